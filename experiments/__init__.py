@@ -1,0 +1,1 @@
+"""Named studies, an example plug-in and the benchmarks."""

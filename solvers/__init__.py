@@ -1,0 +1,1 @@
+"""The backends. The framework finds them by name and imports none."""

@@ -1,0 +1,46 @@
+"""Certified comparisons of support vector machine solvers, and a fast exact SVM."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+__version__ = "0.1.0"
+
+# In a checkout, solvers/, configs/ and experiments/ lie beside the package, not in it.
+_root = Path(__file__).resolve().parent.parent
+if (_root / "pyproject.toml").is_file() and (_root / "solvers").is_dir():
+    __path__.append(str(_root))
+
+# Public names load on first use, so that `import svmbench` costs nothing.
+_PUBLIC = {
+    "errors": ["InputError", "Unsupported"],
+    "kernels.functions": [
+        "Custom",
+        "Gaussian",
+        "Linear",
+        "Polynomial",
+        "Precomputed",
+        "Subsequence",
+    ],
+    "kernels.gram": ["Gram"],
+    "kernels.build": ["make_gram"],
+    "core.problem": ["Problem"],
+    "core.protocol": ["Limits", "Solution", "Solver", "Status"],
+    "core.control": ["Control"],
+    "core.certificate": ["Certificate", "certify"],
+    "core.model": ["Model"],
+    "core.lookup": ["make_solver"],
+    "core.solving": ["Result", "solve"],
+}
+_HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'svmbench' has no attribute {name!r}")
+    return getattr(import_module(f"svmbench.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""What fast code stands on: cached compilation, vector instructions and threads."""

@@ -1,0 +1,53 @@
+"""numba, set up once: cached on disk, free of the GIL, and with IEEE division."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+
+import svmbench
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# numba notices a change only in a function's own file. These files hold compiled code that other
+# files call, so their contents go into every cache entry's name.
+_SHARED = (
+    "compute/jit.py",
+    "compute/simd.py",
+    "compute/threads.py",
+    "core/optimality.py",
+    "solvers/two_variable.py",
+)
+_paths = (Path(folder, name) for folder in svmbench.__path__ for name in _SHARED)
+_STAMP = zlib.crc32(b"".join(path.read_bytes() for path in _paths if path.is_file()))
+
+# numpy's error model drops the zero check on each division, which would block vectorising.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first call, with arithmetic in the order written."""
+    return _cached(function)
+
+
+def reassociated(function: Function) -> Function:
+    """Like `compiled`, but sums may be reordered, which lets reductions vectorise."""
+    return _cached(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def inlined(function: Function) -> Function:
+    """A small helper that becomes part of its compiled callers."""
+    helper: Any = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return helper
+
+
+def _cached(function: Function, **options: Any) -> Function:
+    function.__qualname__ += f"_{_STAMP:08x}"
+    dispatcher: Any
+    try:
+        dispatcher = numba.njit(cache=True, **_OPTIONS, **options)(function)
+    except RuntimeError:  # No folder is writable, so every process compiles.
+        dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    return dispatcher

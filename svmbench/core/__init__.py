@@ -1,0 +1,1 @@
+"""The problem, the solver protocol, the certificate and the model."""

@@ -1,0 +1,1 @@
+"""Kernel functions, and `Gram`: the only place where kernel arithmetic happens."""

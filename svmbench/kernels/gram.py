@@ -1,0 +1,134 @@
+"""`Gram`: a kernel bound to samples, which never holds the n x n matrix unless asked to."""
+
+import copy
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from svmbench.arrays import Array, Samples, frozen
+from svmbench.kernels.functions import Kernel
+
+# Entries of K held at once by a product that has to form them.
+_TILE_ENTRIES = 1 << 21
+
+
+class Gram(ABC):
+    """The matrix K[i, j] = kernel(X[i], X[j]), computed on demand.
+
+    `rows` and `cols` are index arrays; None means all. `dtype` is the precision of the
+    arithmetic. `evaluations` counts the entries computed so far.
+    """
+
+    #: Multiply-adds that one entry costs, roughly. Solvers size their work by it.
+    entry_cost: float = 1.0
+    #: How many roundings of sqrt(K_ii K_jj) an entry may be off by.
+    entry_roundings: float = 1.0
+
+    def __init__(self, kernel: Kernel, X: Samples) -> None:
+        self.kernel = kernel
+        self.X = X
+        self.n: int = X.shape[0]
+        self.evaluations = 0
+
+    def diagonal(self) -> Array:
+        return self._kept_diagonal
+
+    def block(
+        self,
+        rows: Array | None = None,
+        cols: Array | None = None,
+        dtype: DTypeLike = np.float64,
+        out: Array | None = None,
+    ) -> Array:
+        """K[rows][:, cols]. Each row of `out` must be contiguous; its dtype overrides `dtype`."""
+        rows, cols = self._indices(rows), self._indices(cols)
+        if out is None:
+            out = np.empty((len(rows), len(cols)), dtype)
+        elif out.shape != (len(rows), len(cols)):
+            raise ValueError(f"out has shape {out.shape}, not {(len(rows), len(cols))}")
+        if out.size:
+            self._block(rows, cols, out)
+        return out
+
+    def rows(self, rows: Array, dtype: DTypeLike = np.float64, out: Array | None = None) -> Array:
+        """K[rows]. Ask for several at once: a call costs about as much as ten more rows."""
+        return self.block(rows, None, dtype, out)
+
+    def product(
+        self,
+        coef: Array,
+        rows: Array | None = None,
+        cols: Array | None = None,
+        dtype: DTypeLike = np.float64,
+    ) -> Array:
+        """K[rows][:, cols] @ coef as float64, in linear memory. Zeros in coef cost nothing."""
+        rows, cols = self._indices(rows), self._indices(cols)
+        coef = np.asarray(coef, dtype=np.float64)
+        if coef.shape != cols.shape:
+            raise ValueError(f"coef has shape {coef.shape}, not {cols.shape}")
+        used = (coef != 0).nonzero()[0]
+        if not len(used) or not len(rows):
+            return np.zeros(len(rows))
+        return self._product(coef[used], rows, cols[used], np.dtype(dtype))
+
+    @abstractmethod
+    def cross(self, Z: Samples) -> Array:
+        """The kernel between new samples (rows) and these (columns)."""
+
+    def cross_product(self, Z: Samples, coef: Array) -> Array:
+        """cross(Z) @ coef in linear memory; coef is a vector or a matrix."""
+        count = Z.shape[0] if hasattr(Z, "shape") else len(Z)
+        step = max(1, _TILE_ENTRIES // max(1, self.n))
+        if count <= step:
+            return self.cross(Z) @ coef
+        return np.concatenate([self.cross(Z[i : i + step]) @ coef for i in range(0, count, step)])
+
+    def subset(self, rows: Array) -> Self:
+        """The Gram matrix of some samples, with the same kernel values."""
+        part = self.cold()
+        part.X, part.n = self.X[rows], len(rows)
+        return part
+
+    def cold(self) -> Self:
+        """A copy that has computed nothing yet, so that no timing profits from an earlier one."""
+        twin = copy.copy(self)
+        twin.evaluations = 0
+        for name in list(vars(twin)):
+            if isinstance(getattr(type(twin), name, None), cached_property):
+                delattr(twin, name)
+        return twin
+
+    def has_single_precision(self) -> bool:
+        """Whether float32 entries are faster than float64 ones, and roughly right."""
+        return False
+
+    @abstractmethod
+    def _diagonal(self) -> Array: ...
+
+    @abstractmethod
+    def _block(self, rows: Array, cols: Array, out: Array) -> None:
+        """Fill `out`, and count the entries computed."""
+
+    def _product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
+        step = max(1, _TILE_ENTRIES // len(cols))
+        tiles = (self.block(rows[i : i + step], cols) for i in range(0, len(rows), step))
+        return np.concatenate([tile @ coef for tile in tiles])
+
+    @cached_property
+    def _kept_diagonal(self) -> Array:
+        return frozen(self._diagonal())
+
+    def _indices(self, chosen: Array | None) -> Array:
+        if chosen is None:
+            return np.arange(self.n)
+        chosen = np.asarray(chosen)
+        if chosen.dtype == bool:
+            return np.arange(self.n)[chosen]
+        chosen = np.ascontiguousarray(chosen, dtype=np.intp)
+        # Compiled code checks no bounds. Seen as unsigned, a negative index is a huge one.
+        if chosen.size and chosen.view(np.uintp).max() >= self.n:
+            raise IndexError(f"sample indices must lie in 0..{self.n - 1}")
+        return chosen
