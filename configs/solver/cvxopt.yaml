@@ -1,0 +1,1 @@
+_target_: svmbench.solvers.cvxopt_primal.Cvxopt

@@ -1,0 +1,1 @@
+_target_: svmbench.solvers.osqp_dual.Osqp
