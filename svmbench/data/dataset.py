@@ -1,0 +1,118 @@
+"""Data once it is read: a labelled `Dataset`, or `NewRows` to predict."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from svmbench.arrays import Array, Samples, frozen, is_sparse
+from svmbench.data.schema import Label, Schema
+from svmbench.kernels.functions import Gaussian
+
+if TYPE_CHECKING:
+    from svmbench.core.model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Samples, with labels `y` in -1 and +1. `notes` say what was read and what was left out.
+
+    X is a float64 array, a CSR array, or a 1-D object array of strings. `unseen` is as in `NewRows`.
+    """
+
+    name: str
+    X: Samples
+    y: Array
+    schema: Schema
+    notes: tuple[str, ...] = ()
+    row_weights: Array | None = None
+    class_weight: Literal["balanced"] | tuple[float, float] | None = None
+    unseen: Array | None = None
+
+    @property
+    def n(self) -> int:
+        return len(self.y)
+
+    @property
+    def d(self) -> int:
+        """The number of features; a string counts as one."""
+        return 1 if self.X.ndim == 1 else self.X.shape[1]
+
+    @property
+    def labels(self) -> tuple[Label, Label]:
+        """The values that stand for -1 and +1."""
+        return self.schema.labels
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """Row weight times class weight, or None for all ones. Balancing counts these rows only."""
+        if self.class_weight is None:
+            return self.row_weights
+        side = (self.y > 0).astype(np.intp)
+        rows = np.ones(self.n) if self.row_weights is None else self.row_weights
+        if self.class_weight == "balanced":
+            totals = np.bincount(side, rows, minlength=2)
+            factors = np.divide(totals.sum() / 2, totals, out=np.zeros(2), where=totals > 0)
+        else:
+            factors = np.array(self.class_weight)
+        return frozen(rows * factors[side])
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the samples, labels and weights."""
+        X = self.X
+        if is_sparse(X):
+            parts = [X.indptr, X.indices, X.data]
+        elif X.ndim == 1:
+            joined = "".join(X).encode(errors="surrogatepass")
+            parts = [np.array([len(text) for text in X]), np.frombuffer(joined, np.uint8)]
+        else:
+            parts = [X]
+        digest = hashlib.sha256(repr(X.shape).encode())
+        for part in (*parts, self.y, self.weights, self.unseen):
+            if part is not None:
+                digest.update(np.ascontiguousarray(part).data)
+        return digest.hexdigest()
+
+    def take(self, rows: Array, training: Array | None = None) -> "Dataset":
+        """These rows. A Gram matrix keeps the columns `training`, by default the same rows."""
+        X, schema = self.X[rows], self.schema
+        if schema.layout == "gram":
+            X = X[:, rows if training is None else training]
+        return replace(
+            self,
+            X=X if is_sparse(X) else frozen(np.ascontiguousarray(X)),
+            y=frozen(self.y[rows]),
+            row_weights=None if self.row_weights is None else frozen(self.row_weights[rows]),
+            unseen=None if self.unseen is None else frozen(self.unseen[rows]),
+            schema=replace(schema, width=X.shape[1]) if schema.layout == "gram" else schema,
+        )
+
+    def split(self, training: Array, test: Array) -> tuple["Dataset", "Dataset"]:
+        return self.take(training), self.take(test, training)
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """Rows to predict, in the file's order and with the training features; `y` may be unknown.
+
+    `dropped` lists the rows, counted from 0, that `missing=drop` left out of X. LIBSVM text may
+    use features past the last one of the training data: `unseen` is then their squared norm a row.
+    """
+
+    name: str
+    X: Samples
+    y: Array | None
+    notes: tuple[str, ...] = ()
+    dropped: tuple[int, ...] = ()
+    unseen: Array | None = None
+
+
+def with_unseen(values: Array, model: "Model", unseen: Array | None) -> Array:
+    """Decision values corrected for unseen features, which add to each distance but no product."""
+    kernel = model.kernel
+    if unseen is None or not isinstance(kernel, Gaussian) or kernel.gamma is None:
+        return values
+    return (values - model.b) * np.exp(-kernel.gamma * unseen) + model.b

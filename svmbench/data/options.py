@@ -1,0 +1,67 @@
+"""The choices that a user can make about how data is read."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, get_args
+
+from svmbench.data.schema import Layout
+from svmbench.errors import InputError
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each field but `layout` is a key of the command, and may be given as the user typed it.
+
+    A column is a name or a position: 1 is the first and -1 the last. `layout` follows from the
+    kernel: "strings" for the string kernel and "gram" for a precomputed one. `seed` seeds the
+    built-in sets. Lists and mappings become tuples, so that options can key a cache.
+    """
+
+    label: str | int | None = None
+    positive: Any = None
+    drop: Any = ()
+    categorical: Any = ()
+    missing: str | None = "refuse"
+    encoding: str | None = "utf-8"
+    text: str | int | None = None
+    weight: str | int | None = None
+    class_weight: Any = None
+    layout: Layout = "features"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            positive=_several(self.positive),
+            drop=_several(self.drop),
+            categorical=_several(self.categorical),
+            missing=self.missing or "refuse",
+            encoding=str(self.encoding or "utf-8"),
+            class_weight=_class_weight(self.class_weight),
+        )
+        if self.missing not in ("refuse", "drop"):
+            raise InputError(f"missing must be refuse or drop, not {self.missing!r}")
+        if self.layout not in get_args(Layout):
+            raise InputError(f"layout must be features, strings or gram, not {self.layout!r}")
+
+
+def _several(value: Any) -> tuple[Any, ...]:
+    if value is None:
+        return ()
+    return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+
+
+def _class_weight(value: Any) -> Any:
+    if value is None or (isinstance(value, str) and value == "balanced"):
+        return value
+    try:
+        pairs = tuple((value if isinstance(value, Mapping) else dict(value)).items())
+    except (TypeError, ValueError):
+        raise InputError(
+            f"class_weight must be balanced or a weight a label, as in {{yes:5,no:1}}, not {value!r}"
+        ) from None
+    for label, weight in pairs:
+        if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
+            raise InputError(f"class_weight of {label!r} must be a positive number, not {weight!r}")
+    return pairs

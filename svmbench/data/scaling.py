@@ -1,0 +1,99 @@
+"""Feature scaling, fitted on training rows and applied to any."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from svmbench.arrays import Array, Samples, as_matrix, is_sparse
+from svmbench.data.limits import check_dense_size
+from svmbench.data.schema import Layout
+from svmbench.errors import InputError
+
+SCALINGS = ("none", "standard", "minmax")
+
+# Sparse data is centred, and so made dense, up to this many cells or from this density.
+_SMALL = 1 << 25
+_DENSE_ENOUGH = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Scaler:
+    """x -> (x - centre) / spread. `standard` gives mean 0 and variance 1; `minmax` gives [-1, 1].
+
+    A constant column has spread 1. Large sparse data is divided but not centred (`centre` is
+    None): it stays sparse, and a linear or Gaussian SVM is the same wherever the origin lies.
+    """
+
+    method: str = "none"
+    centre: Array | None = field(default=None, repr=False)
+    spread: Array | None = field(default=None, repr=False)
+
+    @classmethod
+    def fit(cls, method: str | None, X: Samples, layout: Layout = "features") -> "Scaler":
+        if method is None or method == "none":
+            return cls()
+        if method not in SCALINGS:
+            raise InputError(f"scale must be none, standard or minmax, not {method!r}")
+        if layout != "features" or X.ndim == 1:
+            what = "a Gram matrix" if layout == "gram" else "strings"
+            raise InputError(f"scale={method} applies to features, not to {what}; use scale=none")
+        cells = X.shape[0] * X.shape[1]
+        if is_sparse(X) and (cells <= _SMALL or X.nnz >= _DENSE_ENOUGH * cells):
+            X = X.toarray()
+        low, high = (_flat(extreme) for extreme in (X.min(axis=0), X.max(axis=0)))
+        if method == "minmax":
+            centre, spread = low / 2 + high / 2, high / 2 - low / 2
+        else:
+            centre, spread = _mean_and_deviation(X, np.maximum(-low, high))
+        constant = (low == high) | (spread == 0)
+        centre[constant], spread[constant] = low[constant], 1.0
+        return cls(method, None if is_sparse(X) else centre, spread)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.spread is None or self.centre is not None:
+            return ()
+        return (f"scale={self.method} divides the sparse features without centring them",)
+
+    def transform(self, X: Samples) -> Samples:
+        if self.spread is None:
+            return X
+        if X.shape[1:] != self.spread.shape:
+            raise InputError(f"the scaling has {len(self.spread)} features, but X is {X.shape}")
+        if not is_sparse(X):
+            return as_matrix((X if self.centre is None else X - self.centre) / self.spread)
+        if self.centre is not None:
+            check_dense_size(*X.shape, fix="use scale=none, or fewer rows at a time")
+            return self.transform(X.toarray())
+        X = X.tocsr()
+        return as_matrix(type(X)((X.data / self.spread[X.indices], X.indices, X.indptr), X.shape))
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values that `json.dumps` takes; floats survive the trip exactly."""
+        centre, spread = (None if v is None else v.tolist() for v in (self.centre, self.spread))
+        return {"method": self.method, "centre": centre, "spread": spread}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Scaler":
+        vectors = (stored["centre"], stored["spread"])
+        return cls(stored["method"], *(None if v is None else np.array(v, float) for v in vectors))
+
+
+def _flat(vector: Any) -> Array:
+    return np.array(vector.toarray() if is_sparse(vector) else vector, dtype=np.float64).ravel()
+
+
+def _mean_and_deviation(X: Samples, size: Array) -> tuple[Array, Array]:
+    # In units of a power of two near each column's size, so that squares cannot overflow.
+    unit = np.ldexp(1.0, np.frexp(size)[1] - 1)
+    if not is_sparse(X):
+        X = X / unit
+        return X.mean(axis=0) * unit, X.std(axis=0) * unit
+    X = X.tocsr()
+    (n, d), columns = X.shape, X.indices
+    values = X.data / unit[columns]
+    mean = np.bincount(columns, values, d) / n
+    zeros = n - np.bincount(columns, minlength=d)
+    squares = np.bincount(columns, (values - mean[columns]) ** 2, d) + zeros * mean**2
+    return mean * unit, np.sqrt(squares / n) * unit

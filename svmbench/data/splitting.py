@@ -1,0 +1,78 @@
+"""Stratified choices of rows. Each returns sorted row numbers and depends only on y and the seed."""
+
+from numbers import Integral, Real
+
+import numpy as np
+
+from svmbench.arrays import Array
+from svmbench.errors import InputError
+
+
+def subsample(y: Array, size: float | None, seed: int = 0) -> Array:
+    """`size` rows, or that share of them if it is at most 1. Too large a size keeps every row."""
+    if size is None:
+        return np.arange(len(y))
+    if not _is_number(size) or not size > 0 or (1 < size < len(y) and size % 1):
+        raise InputError(f"subsample must be a number of rows or a share below 1, not {size!r}")
+    count = round(size * len(y)) if size < 1 or repr(size) == "1.0" else int(min(size, len(y)))
+    if count < 2:
+        raise InputError(f"subsample={size} keeps fewer than 2 rows of {len(y):,}; raise it")
+    classes = _shuffled_classes(y, seed)
+    counts = _shares(classes, count, spare=0)
+    return _sorted([rows[:k] for rows, k in zip(classes, counts, strict=True)])
+
+
+def hold_out(y: Array, share: float, seed: int = 0) -> tuple[Array, Array]:
+    """Training rows and test rows. Each class keeps at least one training row."""
+    if not _is_number(share) or not 0 < share < 1:
+        raise InputError(f"test must be a file or a share between 0 and 1, not {share!r}")
+    classes = _shuffled_classes(y, seed)
+    if len(y) <= len(classes):
+        raise InputError(f"{len(y)} rows are too few to hold any out; remove test={share}")
+    count = min(max(round(share * len(y)), 1), len(y) - len(classes))
+    counts = _shares(classes, count, spare=1)
+    test = _sorted([rows[:k] for rows, k in zip(classes, counts, strict=True)])
+    return np.delete(np.arange(len(y)), test), test
+
+
+def folds(y: Array, count: int, seed: int = 0) -> list[tuple[Array, Array]]:
+    """Training rows and test rows for each fold. Every row is tested exactly once."""
+    if not isinstance(count, Integral) or not 2 <= count <= len(y):
+        raise InputError(f"cv must be a whole number from 2 to the {len(y):,} rows, not {count!r}")
+    classes = _shuffled_classes(y, seed)
+    if min(map(len, classes)) < 2:
+        raise InputError("one class has a single row, so a fold would train without it; remove cv=")
+    fold = np.empty(len(y), dtype=np.intp)
+    fold[np.concatenate(classes)] = np.arange(len(y)) % count
+    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
+
+
+def generator(seed: int) -> np.random.Generator:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
+    return np.random.default_rng(seed)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _shuffled_classes(y: Array, seed: int) -> list[Array]:
+    """Each class's rows, in an order that does not depend on which class is positive."""
+    order = generator(seed).permutation(len(y))
+    like_first = y[order] == y[0]
+    return [rows for rows in (order[like_first], order[~like_first]) if len(rows)]
+
+
+def _shares(classes: list[Array], count: int, spare: int) -> list[int]:
+    """`count` divided in proportion, with one of each where possible and `spare` of each left."""
+    if len(classes) == 1:
+        return [count]
+    first, second = map(len, classes)
+    share = min(max(round(count * first / (first + second)), 1), count - 1)
+    share = min(max(share, count - (second - spare)), first - spare)
+    return [share, count - share]
+
+
+def _sorted(parts: list[Array]) -> Array:
+    return np.sort(np.concatenate(parts))
