@@ -23,7 +23,7 @@ _PUBLIC = {
         "Subsequence",
     ],
     "kernels.gram": ["Gram"],
-    "kernels.build": ["make_gram"],
+    "kernels.build": ["check_psd", "make_gram"],
     "core.problem": ["Problem"],
     "core.protocol": ["Limits", "Solution", "Solver", "Status"],
     "core.control": ["Control"],

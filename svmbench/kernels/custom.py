@@ -1,0 +1,69 @@
+"""The Gram matrix of a kernel that the user wrote."""
+
+from typing import Any
+
+import numpy as np
+
+from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
+from svmbench.errors import InputError
+from svmbench.kernels.functions import Custom
+from svmbench.kernels.gram import Gram
+
+# The function only returns whole blocks, so the diagonal is read off small square ones.
+_DIAGONAL_BLOCK = 32
+
+
+class CustomGram(Gram):
+    """Calls `function(A, B)` on blocks of samples: rows of a matrix, or any Python objects."""
+
+    kernel: Custom
+    # Unknown, and seldom cheap: solvers do well to keep what they have computed.
+    entry_cost = 1000.0
+
+    def __init__(self, kernel: Custom, X: Any) -> None:
+        if not callable(kernel.function):
+            raise InputError(f"a custom kernel must be a function(A, B), not {kernel.function!r}")
+        super().__init__(kernel, as_samples(X))
+
+    def cross(self, Z: Samples) -> Array:
+        Z = as_samples(Z)
+        if Z.shape[1:] != self.X.shape[1:] and 1 not in (Z.ndim, self.X.ndim):
+            expected, got = self.X.shape[1], Z.shape[1]
+            raise InputError(f"the model expects {expected} columns, but the data has {got}")
+        return self._call(Z, self.X)
+
+    def _diagonal(self) -> Array:
+        parts = (self.X[i : i + _DIAGONAL_BLOCK] for i in range(0, self.n, _DIAGONAL_BLOCK))
+        return np.concatenate([self._call(part, part).diagonal() for part in parts])
+
+    def _block(self, rows: Array, cols: Array, out: Array) -> None:
+        out[:] = self._call(self.X[rows], self.X[cols])
+        self.evaluations += out.size
+
+    def _call(self, A: Samples, B: Samples) -> Array:
+        values = self.kernel.function(A, B)
+        values = np.asarray(values.toarray() if is_sparse(values) else values, dtype=np.float64)
+        if values.shape != (wanted := (A.shape[0], B.shape[0])):
+            raise InputError(
+                f"the kernel function returned shape {values.shape}, not {wanted}: given two sets "
+                "of samples A and B, it must return the len(A) x len(B) matrix of its values"
+            )
+        if not np.isfinite(values).all():
+            raise InputError(
+                "the kernel function returned NaN or infinity; its values must be finite"
+            )
+        return values
+
+
+def as_samples(X: Any) -> Samples:
+    """A table of numbers as a matrix; anything else as an array with an object a sample."""
+    if is_sparse(X):
+        return as_matrix(X)
+    try:
+        table = np.asarray(X, dtype=np.float64)
+    except (TypeError, ValueError):
+        table = None
+    if table is not None and table.ndim == 2:
+        return as_matrix(table)
+    items = np.asarray(X) if hasattr(X, "shape") else X
+    return frozen(np.fromiter(items, dtype=object, count=len(items)))

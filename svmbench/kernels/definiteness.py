@@ -1,0 +1,142 @@
+"""Is a Gram matrix positive semidefinite? If not, the dual is not concave and bounds nothing.
+
+Entries are judged relative to sqrt(K_ii K_jj), so that a few large samples hide no fault.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmbench.arrays import Array
+from svmbench.errors import InputError
+from svmbench.kernels.functions import Polynomial, Precomputed
+from svmbench.kernels.gram import Gram
+
+#: Up to this many samples the whole matrix is factored; beyond it, parts of it are.
+EXACT_ROWS = 3000
+# Every sample of a larger matrix is in one random block of about this size.
+_BLOCK_ROWS = 1000
+_KRYLOV_WIDTH, _KRYLOV_STEPS = 32, 8
+# What an entry may be off by, if it was computed in float64, kept as float32, or written as text.
+_DOUBLE, _SINGLE, _TEXT = 1e-8, 2e-6, 1e-5
+
+
+@dataclass(frozen=True)
+class Definiteness:
+    """The outcome of `check_psd`, true if the matrix is positive semidefinite up to rounding.
+
+    Unless `exact`, the matrix was too large to factor whole: the smallest eigenvalue is then
+    at most `smallest_eigenvalue`, and only a negative verdict is proof.
+    """
+
+    is_psd: bool
+    smallest_eigenvalue: float
+    exact: bool
+
+    def __bool__(self) -> bool:
+        return self.is_psd
+
+
+def examine(gram: Gram) -> Definiteness:
+    is_psd, smallest = True, math.inf
+    for part, precision in _parts(gram):
+        is_psd &= _passes(part, precision)
+        smallest = min(smallest, float(np.linalg.eigvalsh(part)[0]))
+    return Definiteness(is_psd, smallest, exact=gram.n <= EXACT_ROWS)
+
+
+def require_semidefinite(gram: Gram) -> None:
+    """Like `examine`, but ten times as fast: eigenvalues are computed only for the message."""
+    for part, precision in _parts(gram):
+        if not _passes(part, precision):
+            bound = "" if gram.n <= EXACT_ROWS else "at most "
+            fix = "use a valid kernel, or add that much to the diagonal"
+            if isinstance(gram.kernel, Polynomial):
+                fix = "use a kernel.coef0 of 0 or more"
+            raise InputError(
+                "the kernel is not positive semidefinite on these samples: its smallest "
+                f"eigenvalue is {bound}{np.linalg.eigvalsh(part)[0]:.4g}; {fix}"
+            )
+
+
+def require_symmetric(matrix: Array, samples: Array | None = None) -> None:
+    """Refuse a matrix that differs from its transpose by more than rounding."""
+    scale, allowed = _scale(matrix), 10 * _precision(matrix)
+    for start in range(0, len(matrix), _BLOCK_ROWS):
+        strip = slice(start, start + _BLOCK_ROWS)
+        excess = np.abs(matrix[strip] - matrix[:, strip].T) / scale / scale[strip, None]
+        i, j = map(int, np.unravel_index(excess.argmax(), excess.shape))
+        if excess[i, j] > allowed:
+            i += start
+            first, second = (i + 1, j + 1) if samples is None else samples[[i, j]] + 1
+            raise InputError(
+                f"a kernel must be symmetric, but K({first}, {second}) is {matrix[i, j]:.8g} and "
+                f"K({second}, {first}) is {matrix[j, i]:.8g}; rows and columns need the same order"
+            )
+
+
+def _parts(gram: Gram) -> Iterator[tuple[Array, float]]:
+    """Matrices Q'KQ with orthonormal Q, whose eigenvalues are no less than K's smallest.
+
+    Each comes with the precision of its entries.
+    """
+    is_given = isinstance(gram.kernel, Precomputed)
+    random = np.random.default_rng(0)
+    blocks = [np.arange(gram.n)]
+    if gram.n > EXACT_ROWS:
+        blocks = np.array_split(random.permutation(gram.n), gram.n // _BLOCK_ROWS)
+    for samples in map(np.sort, blocks):
+        block = gram.block(samples, samples)
+        if not is_given:
+            require_symmetric(block, samples)
+        yield block, _precision(block)
+    if is_given and len(blocks) > 1:
+        # An entry of Q'KQ sums the rounding of many entries of K.
+        yield _krylov_projection(gram.X, random), _precision(gram.X) * math.sqrt(gram.n)
+
+
+def _krylov_projection(matrix: Array, random: np.random.Generator) -> Array:
+    """K on the span of R, KR, K^2 R, ..., which soon holds both ends of the spectrum."""
+    basis = np.empty((len(matrix), 0))
+    images = [random.standard_normal((len(matrix), _KRYLOV_WIDTH))]
+    for _ in range(_KRYLOV_STEPS):
+        fresh = images[-1]
+        for _ in range(2):  # Once is not enough where K has low rank and little is left.
+            fresh = np.linalg.qr(fresh - basis @ (basis.T @ fresh))[0]
+        basis = np.hstack([basis, fresh])
+        images.append(matrix @ fresh)
+    return basis.T @ np.hstack(images[1:])
+
+
+def _passes(matrix: Array, precision: float) -> bool:
+    scale = _scale(matrix)
+    scaled = matrix / scale
+    scaled /= scale[:, None]
+    # Independent errors of relative size e move eigenvalues by about e times a row's length.
+    longest_row = math.sqrt(np.einsum("ij,ij->i", scaled, scaled).max())
+    scaled.flat[:: len(scaled) + 1] += precision * max(1.0, longest_row)
+    try:
+        np.linalg.cholesky(scaled)
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+def _scale(matrix: Array) -> Array:
+    """sqrt(K_ii), but no less than is typical: small samples share the rounding of the rest."""
+    diagonal = np.abs(matrix.diagonal())
+    typical = np.median(diagonal) or diagonal.max() or np.abs(matrix).max() or 1.0
+    return np.sqrt(np.maximum(diagonal, typical))
+
+
+def _precision(matrix: Array) -> float:
+    """The relative error of the entries, as the digits of a few rows show it."""
+    rows = matrix[:: max(1, len(matrix) // 4)]
+    values = rows[rows != 0]
+    values = values[:: max(1, len(values) // 50)]
+    with np.errstate(over="ignore"):
+        if (values.astype(np.float32) == values).all():
+            return _SINGLE
+    return _TEXT if all(float(f"{value:.10g}") == value for value in values) else _DOUBLE
