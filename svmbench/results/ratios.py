@@ -1,0 +1,110 @@
+"""Time ratios: our solvers beside the fastest peer of each problem."""
+
+import math
+from collections.abc import Iterable
+from statistics import geometric_mean
+
+from svmbench.core.protocol import Status
+from svmbench.errors import InputError
+from svmbench.results.comparison import Comparison, Contest, Entry, Row
+from svmbench.results.table import BLANK, Cell, Table, number, setting_cells
+
+PEERS = ("libsvm", "onedal", "liblinear")
+#: A peer stops by its own rule, so its time counts without a certificate, up to this gap.
+PEER_GAP = 1e-2
+FASTEST_PEER = "fastest peer"
+
+
+def has_peers(rows: Iterable[Row]) -> bool:
+    """Whether a study holds peers beside other solvers, and so calls for the table of ratios."""
+    return len({row["solver"] in PEERS for row in rows}) == 2
+
+
+def time_ratios(study: Comparison, reference: str | None = None) -> list[dict[str, float]]:
+    """For each problem, each solver's median seconds over the reference's, and the fastest peer's.
+
+    A ratio is NaN where either time does not count.
+    """
+    reference = reference_solver(study, reference)
+    ratios = []
+    for contest in study.contests:
+        times = {solver: _time(contest.entries.get(solver)) for solver in study.solvers}
+        if peers := _peers(study):
+            counted = [times[peer] for peer in peers if not math.isnan(times[peer])]
+            times[FASTEST_PEER] = min(counted, default=math.nan)
+        ratios.append({solver: time / times[reference] for solver, time in times.items()})
+    return ratios
+
+
+def reference_solver(study: Comparison, wanted: str | None = None) -> str:
+    """The one asked for; else `auto`, or the first solver that is not a peer."""
+    if wanted is None:
+        ours = [solver for solver in study.solvers if solver not in _peers(study)]
+        return "auto" if "auto" in ours else (ours or study.solvers)[0]
+    if wanted not in study.solvers:
+        raise InputError(f"the study has no solver {wanted!r}; it has {', '.join(study.solvers)}")
+    return wanted
+
+
+def ratio_table(rows: Iterable[Row] | Comparison, reference: str | None = None) -> Table:
+    """A row a problem: the reference's seconds, then how many times as long the others took."""
+    study = rows if isinstance(rows, Comparison) else Comparison(rows)
+    reference = reference_solver(study, reference)
+    ratios = time_ratios(study, reference)
+    others = [solver for solver in ratios[0] if solver != reference]
+    body = [
+        [
+            *(setting_cells(contest) or [Cell("")]),
+            _cell(contest, reference, _time(contest.entries.get(reference)), ""),
+            *(_cell(contest, solver, row[solver], "x") for solver in others),
+        ]
+        for contest, row in zip(study.contests, ratios, strict=True)
+    ]
+    keys = study.keys or [""]
+    means = [_mean([row[solver] for row in ratios]) for solver in others]
+    note = (
+        f"Median seconds over those of {reference}; above 1x, {reference} is faster. A peer's time "
+        f"counts unless its gap is over {PEER_GAP:g}; any other solver's only if it is optimal."
+    )
+    if any(cell.short for row in body for cell in row):
+        note += " * Counted, though it missed the tolerance."
+    return Table(
+        "time_ratios",
+        f"Time relative to {reference}",
+        [*keys, f"{reference} (s)", *others],
+        body,
+        note,
+        ([Cell("geometric mean"), *[Cell("")] * len(keys), *means],),
+    )
+
+
+def _peers(study: Comparison) -> set[str]:
+    return {solver for solver in study.solvers if solver.partition(" (")[0] in PEERS}
+
+
+def _time(entry: Entry | None) -> float:
+    if entry is None:
+        return math.nan
+    counts = entry.solved or (entry.worst["solver"] in PEERS and entry.gap <= PEER_GAP)
+    seconds = entry.median("seconds")
+    return seconds if counts and seconds > 0 else math.nan
+
+
+def _cell(contest: Contest, solver: str, value: float, unit: str) -> Cell:
+    entry = contest.entries.get(solver)
+    if not math.isnan(value):
+        short = entry is not None and not entry.solved
+        return Cell(number(value) + unit + "*" * short, value, short=short)
+    if entry is None or not math.isnan(_time(entry)):
+        return Cell(BLANK)
+    is_wrong = entry.status == Status.INACCURATE and math.isfinite(entry.gap)
+    return Cell(f"gap {number(entry.gap, '.1e')}" if is_wrong else entry.status)
+
+
+def _mean(ratios: list[float]) -> Cell:
+    counted = [ratio for ratio in ratios if not math.isnan(ratio)]
+    if not counted:
+        return Cell(BLANK)
+    share = f" ({len(counted)} of {len(ratios)})" if len(counted) < len(ratios) else ""
+    mean = geometric_mean(counted)
+    return Cell(f"{number(mean)}x{share}", mean)
