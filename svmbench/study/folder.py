@@ -1,0 +1,149 @@
+"""Read a study's folder. docs/studies.md describes its format."""
+
+import json
+from collections.abc import Iterator
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from svmbench.arrays import Array
+from svmbench.errors import InputError
+from svmbench.study.best import best_settings
+from svmbench.study.rows import TRACE, Row, to_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+MANIFEST, RUNS, TRACES = "study.json", "runs.jsonl", "traces.jsonl"
+
+
+class Study:
+    """A study's folder as it stands: finished, interrupted or still being written.
+
+    Its table holds the finished runs of the latest command. `run` arguments are values of the
+    `run` column. Only `table` and `traces` import pandas.
+    """
+
+    def __init__(self, folder: str | PathLike[str]) -> None:
+        self.folder = Path(folder).expanduser()
+        manifest = read_manifest(self.folder)
+        #: The shell command, or the Python call, that repeats the study.
+        self.command: str = manifest["command"]
+        #: The experiment's name, or None.
+        self.experiment: str | None = manifest["experiment"]
+        #: `started`, `python`, `platform`, `cpu`, `cores` and `blas` as plain values; `versions`
+        #: by package; `data`, the hash of each data set by name.
+        self.provenance: dict[str, Any] = manifest["provenance"]
+        self.columns: list[str] = manifest["columns"]
+        #: The columns that hold the kernels' parameters, and the solvers' options.
+        self.kernel_columns: list[str] = manifest["kernel_columns"]
+        self.solver_columns: list[str] = manifest["solver_columns"]
+        self.planned: list[str] = manifest["runs"]
+        self._refits: dict[str, str] = manifest["refits"]
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """A dict a finished run, in the order of the sweep."""
+        return [self._records[run]["row"] for run in self.planned if run in self._records]
+
+    def table(self) -> "pd.DataFrame":
+        """`rows` as a DataFrame; its `attrs["folder"]` names this folder."""
+        table = to_frame(self.rows, self.columns)
+        table.attrs["folder"] = str(self.folder.resolve())
+        return table
+
+    def traces(self) -> "pd.DataFrame":
+        """A row a trace point: `run seconds iterations objective dual_objective gap kkt`."""
+        import pandas as pd
+
+        found = {line["run"]: line["points"] for line in read_lines(self.folder / TRACES)}
+        runs = [row["run"] for row in self.rows if row["run"] in found]
+        points = np.array([point for run in runs for point in found[run]], float)
+        table = pd.DataFrame(points.reshape(-1, len(TRACE)), columns=TRACE)
+        table.insert(0, "run", [run for run in runs for _ in found[run]])
+        return table.astype({"iterations": int})
+
+    def model_file(self, run: str) -> Path | None:
+        """The run's model file, or None if it gave no answer."""
+        path = model_path(self.folder, run)
+        return path if path.is_file() else None
+
+    def training_data(self, run: str) -> tuple[Array, Array] | None:
+        """X as the solver saw it (scaled) and y in {-1, +1}. Kept for two features only."""
+        path = points_path(self.folder, self._records[run]["split"])
+        if not path.is_file():
+            return None
+        points = np.load(path)
+        return points[:, :2], points[:, 2]
+
+    def refit(self, setting: str) -> Row | None:
+        """The run on all training rows that followed cross-validation, for a best setting."""
+        record = self._records.get(self._refits.get(setting, ""))
+        return record["row"] if record else None
+
+    def best_run(self) -> Row:
+        """The run whose model stands for the study."""
+        choose = f"name a file in {self.folder / 'models'}; the run column gives its name"
+        answered = [row for row in self.rows if row["objective"] is not None]
+        if not answered:
+            raise InputError(f"no run in {self.folder} gave a model; see its message column")
+        if len({row["data"] for row in self.rows}) > 1:
+            raise InputError(f"{self.folder} covers several data sets; {choose}")
+        if best := best_settings(self.rows):
+            first = next(iter(best.values())).rows[0]
+            row = first if first["fold"] is None else self.refit(first["setting"])
+            if row is not None and row["objective"] is not None:
+                return row
+        if any(row["fold"] is not None for row in self.rows):
+            raise InputError(f"{self.folder} has no refitted model; resume the study to finish it")
+        if len({row["problem"] for row in self.rows}) > 1:
+            raise InputError(f"{self.folder} has no best setting without cv= or test=; {choose}")
+        return min(answered, key=lambda row: (row["status"] != "optimal", row["gap"]))
+
+    @cached_property
+    def _records(self) -> dict[str, Any]:
+        return {record["row"]["run"]: record for record in read_lines(self.folder / RUNS)}
+
+
+def load(folder: str | PathLike[str]) -> "pd.DataFrame":
+    """The results of a study, a row a run."""
+    return Study(folder).table()
+
+
+def model_path(folder: Path, run: str) -> Path:
+    return folder / "models" / f"{run}.npz"
+
+
+def points_path(folder: Path, split: str) -> Path:
+    return folder / "points" / f"{split}.npy"
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    path = folder / MANIFEST
+    try:
+        manifest = json.loads(path.read_bytes())
+        version = int(manifest["svmbench_study"])
+    except OSError as error:
+        reason = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
+        raise InputError(f"{folder} is not a study: {reason}") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{folder} is not a study: {path} is damaged or not ours") from error
+    if version > FORMAT:
+        raise InputError(f"{folder} has format {version}, newer than {FORMAT}; upgrade svmbench")
+    return manifest
+
+
+def read_lines(path: Path) -> Iterator[Any]:
+    """The records of a journal. A line that a crash cut short is a run that never finished."""
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        for line in file:
+            try:
+                yield json.loads(line)
+            except ValueError:
+                continue

@@ -1,0 +1,50 @@
+"""The results table: its columns, and its forms as a DataFrame and as CSV."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: One run: plain JSON values by column name. A value that does not apply is None or left out.
+Row: TypeAlias = Mapping[str, Any]
+
+CERTIFIED = (
+    *("objective", "dual_objective", "gap", "kkt", "kkt_pair", "kkt_feasibility"),
+    *("kkt_stationarity", "b", "margin", "n_sv", "n_bounded"),
+)
+MEASURED = (
+    *CERTIFIED,
+    *("iterations", "kernel_evals", "seconds", "peak_mb", "train_accuracy", "test_accuracy"),
+)
+#: Where and how a run was made, and the identifiers that tie rows together.
+CONTEXT = ("reused", "host", "jobs", "threads", "problem", "setting", "run")
+TRACE = ("seconds", "iterations", "objective", "dual_objective", "gap", "kkt")
+
+_NUMERIC = (*MEASURED, "d", "fold", "gap_tol", "kkt_tol")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+
+
+def to_frame(rows: Sequence[Row], columns: Sequence[str]) -> "pd.DataFrame":
+    """The rows as a DataFrame in which a missing number is NaN."""
+    import pandas as pd
+
+    table = pd.DataFrame({name: [row.get(name) for row in rows] for name in columns})
+    return table.astype({name: float for name in _NUMERIC if table[name].isna().all()})
+
+
+def to_csv(lines: Iterable[Iterable[Any]]) -> bytes:
+    """CSV that a spreadsheet shows as written: UTF-8 with its mark, and no formulas."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(spreadsheet_cell, line) for line in lines)
+    return text.getvalue().encode("utf-8-sig", "backslashreplace")
+
+
+def spreadsheet_cell(value: Any) -> Any:
+    """Text that could be taken for a formula gains one leading apostrophe; NaN becomes empty."""
+    if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):
+        return f"'{value}"
+    return None if isinstance(value, float) and math.isnan(value) else value
