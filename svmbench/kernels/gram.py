@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from svmbench.arrays import Array, Samples, frozen
+from svmbench.kernels.factor import Factor, pivoted_cholesky
 from svmbench.kernels.functions import Kernel
 
 # Entries of K held at once by a product that has to form them.
@@ -85,6 +86,14 @@ class Gram(ABC):
         if count <= step:
             return self.cross(Z) @ coef
         return np.concatenate([self.cross(Z[i : i + step]) @ coef for i in range(0, count, step)])
+
+    def factor(self, max_rank: int | None = None) -> Factor | None:
+        """K = F F' to rounding, or None if F would need more than `max_rank` columns."""
+        return pivoted_cholesky(self, self.n if max_rank is None else int(max_rank))
+
+    def given_samples(self, rows: Array | None = None) -> Samples:
+        """The samples in the user's own coordinates, which `X` may not be in."""
+        return self.X if rows is None else self.X[rows]
 
     def subset(self, rows: Array) -> Self:
         """The Gram matrix of some samples, with the same kernel values."""

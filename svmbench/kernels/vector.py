@@ -1,0 +1,157 @@
+"""The Gram matrix of the linear, polynomial and Gaussian kernels."""
+
+import math
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
+from svmbench.errors import InputError
+from svmbench.kernels import layout, tiles
+from svmbench.kernels.functions import Gaussian, Linear, Polynomial
+from svmbench.kernels.gram import Gram
+
+# Below this share of non-zeros CSR rows are faster, however the data arrived.
+_SPARSE_DENSITY = 0.4
+# Converting is not worth its time for fewer entries than this.
+_SMALL = 20_000
+# Expanding |x - z|^2 loses about gamma |x|^2 roundings. Past this, differences are taken.
+_CANCELLATION = 1e3
+# Sparse data is made dense for the sake of those differences only up to this many entries.
+_DENSE_ENTRIES = 5e7
+# The certificate squares sums of entries, which must stay finite.
+_LARGEST_ENTRY = 1e150
+# What exp or the power costs, in multiply-adds.
+_PROFILE_COST = 10
+
+
+class VectorGram(Gram):
+    """Kernel values of numeric samples, dense or CSR.
+
+    The linear and Gaussian problems do not change when the data is shifted, while a large offset
+    cancels every digit of their kernels. So for them `X` is the given data less `shift`.
+    """
+
+    kernel: Linear | Polynomial | Gaussian
+
+    def __init__(self, kernel: Linear | Polynomial | Gaussian, X: Any) -> None:
+        self._given = as_matrix(X)
+        n, d = self._given.shape
+        if not n or not d:
+            raise InputError(f"there is nothing to learn from {n} rows of {d} features")
+        columns = layout.measure(self._given)
+        if not np.isfinite(columns.variance).all():
+            raise InputError("the features are so large that their squares overflow; use scale=")
+        if isinstance(kernel, Gaussian) and kernel.gamma is None:
+            spread = 2 * kernel.sigma**2 if kernel.sigma else d * columns.overall_variance()
+            kernel = Gaussian(gamma=1 / spread if spread > 1e-300 else 1.0)
+        self.shift = frozen(np.zeros(d) if isinstance(kernel, Polynomial) else columns.far_means())
+        super().__init__(kernel, layout.shifted(self._given, self.shift))
+        self._norms = layout.squared_norms(self.X)
+        self._choose_arithmetic(columns.nonzeros)
+
+    def _choose_arithmetic(self, nonzeros: int) -> None:
+        kernel, (n, d), reach = self.kernel, self.X.shape, float(self._norms.max())
+        self._sparse = nonzeros < _SPARSE_DENSITY * n * d and (is_sparse(self.X) or n * d > _SMALL)
+        if isinstance(kernel, Gaussian):
+            gamma = float(kernel.gamma or 0)
+            cancels = gamma * reach > _CANCELLATION
+            if cancels and (n * d <= _DENSE_ENTRIES or not is_sparse(self.X)):
+                self._sparse = False
+            elif cancels:
+                self.entry_roundings = gamma * reach
+            by_differences = cancels and not self._sparse
+            self._form = tiles.Form(2 * gamma / math.log(2), tiles.EXPONENTIAL, by_differences)
+            self._constant, self._norm_weight = 0.0, -self._form.scale / 2
+            magnitude = gamma * reach
+        else:
+            poly = kernel if isinstance(kernel, Polynomial) else Polynomial(1, 1.0, 0.0)
+            self._form = tiles.Form(float(poly.gamma), int(poly.degree), False)
+            self._constant, self._norm_weight = poly.coef0 / 2, 0.0
+            with np.errstate(over="ignore"):
+                magnitude = np.float64(poly.gamma * reach + abs(poly.coef0)) ** poly.degree
+        if not magnitude <= _LARGEST_ENTRY:
+            raise InputError(
+                f"the {kernel.name} kernel overflows on row {self._norms.argmax() + 1}; "
+                "use scale=standard, or smaller kernel parameters"
+            )
+        within_range = 1e-20 < min(magnitude, reach) and max(magnitude, reach) < 1e20
+        self._single = within_range and self.entry_roundings == 1
+        self.entry_cost = _PROFILE_COST + (1.5 * nonzeros / n if self._sparse else d)
+
+    def has_single_precision(self) -> bool:
+        return bool(self._single)
+
+    def given_samples(self, rows: Array | None = None) -> Samples:
+        return self._given if rows is None else self._given[rows]
+
+    def subset(self, rows: Array) -> Self:
+        part = super().subset(rows)
+        part.X = as_matrix(part.X)
+        part._given = part.X if self._given is self.X else as_matrix(self._given[rows])
+        part._norms = self._norms[rows]
+        return part
+
+    def cross(self, Z: Samples) -> Array:
+        new = self._new_points(Z)
+        out = np.empty((len(new.offsets), self.n))
+        if out.size:
+            rows, cols = np.arange(len(out)), np.arange(self.n)
+            tiles.fill(self._form, new, rows, self._double_points, cols, out, self.entry_cost)
+        return out
+
+    def cross_product(self, Z: Samples, coef: Array) -> Array:
+        if coef.ndim > 1:
+            return super().cross_product(as_matrix(Z), coef)
+        new, own = self._new_points(Z), self._double_points
+        rows, cols = np.arange(len(new.offsets)), np.arange(self.n)
+        return tiles.multiply(self._form, new, rows, own, cols, coef, self.entry_cost)
+
+    def _diagonal(self) -> Array:
+        if isinstance(self.kernel, Gaussian):
+            return np.ones(self.n)
+        return (self._form.scale * self._norms + 2 * self._constant) ** self._form.degree
+
+    def _block(self, rows: Array, cols: Array, out: Array) -> None:
+        self.evaluations += out.size
+        points = self._points(out.dtype)
+        direct = out.flags.c_contiguous and out.flags.writeable and out.dtype == points.values.dtype
+        target = out if direct else np.empty(out.shape, points.values.dtype)
+        tiles.fill(self._form, points, rows, points, cols, target, self.entry_cost)
+        if not direct:
+            out[...] = target
+
+    def _product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
+        self.evaluations += len(rows) * len(cols)
+        points = self._points(dtype)
+        return tiles.multiply(self._form, points, rows, points, cols, coef, self.entry_cost)
+
+    def _points(self, dtype: np.dtype[Any]) -> tiles.Points:
+        return self._single_points if dtype == np.float32 and self._single else self._double_points
+
+    @cached_property
+    def packed(self) -> Samples:
+        """`X` as CSR or dense, whichever is faster to compute with."""
+        return layout.in_layout(self.X, self._sparse)
+
+    @cached_property
+    def _single_points(self) -> tiles.Points:
+        return layout.as_points(self.packed, self._offsets(self._norms), np.float32)
+
+    @cached_property
+    def _double_points(self) -> tiles.Points:
+        return layout.as_points(self.packed, self._offsets(self._norms), np.float64)
+
+    def _offsets(self, norms: Array) -> Array:
+        return self._constant + self._norm_weight * norms
+
+    def _new_samples(self, Z: Any) -> Samples:
+        Z = as_matrix(Z)
+        if Z.shape[1] != self.X.shape[1]:
+            raise InputError(f"expected {self.X.shape[1]} features, but the data has {Z.shape[1]}")
+        return layout.shifted(Z, self.shift)
+
+    def _new_points(self, Z: Any) -> tiles.Points:
+        Z = layout.in_layout(self._new_samples(Z), self._sparse)
+        return layout.as_points(Z, self._offsets(layout.squared_norms(Z)), np.float64)
