@@ -1,0 +1,223 @@
+"""Sequential minimal optimisation, in the textbook's symbols.
+
+This file holds the step and the loops around it; smo_selection.py chooses the pairs, and
+smo_cache.py keeps rows of K. The errors E_i = g(x_i) - y_i are kept as E_i = b - G_i, with
+G = y - K beta, so that a change of b costs nothing.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmbench.arrays import Array
+from svmbench.compute.jit import compiled, inlined
+from svmbench.core.control import Control
+from svmbench.core.optimality import best_bias
+from svmbench.core.problem import Problem
+from svmbench.core.protocol import Solution, Status
+from svmbench.kernels.linear import LinearGram
+
+from .options import require_choice, require_positive
+from .smo_cache import NONE, RowCache
+from .smo_selection import Rule, State, choose_pair, likely_rows
+from .two_variable import two_variable_step
+
+_RULES = {
+    "platt": Rule.PLATT_ALL,
+    "max_violating": Rule.MAX_VIOLATING,
+    "second_order": Rule.SECOND_ORDER,
+}
+_RECORDED = ("i", "j", "E1", "E2", "eta", "L", "H", "alpha1", "alpha2", "b", "d1")
+_MOST_RECORDED_STEPS = 100_000
+# Entries of G updated between two looks at the limits: a few hundredths of a second.
+_SLICE_WORK = 20_000_000
+
+
+@dataclass(frozen=True)
+class SMO:
+    """Maximises the dual over two multipliers at a time.
+
+    `selection` is how the pair is chosen: by Platt's heuristics, as the pair that violates the
+    KKT conditions most (Keerthi et al.), or by the gain in the dual (Fan, Chen and Lin).
+    `cache_mb` bounds the rows of K that are kept.
+    """
+
+    selection: str = "platt"
+    cache_mb: float = 1000
+
+    def __post_init__(self) -> None:
+        require_choice("selection", self.selection, list(_RULES))
+        require_positive("cache_mb", self.cache_mb)
+
+    def solve(self, problem: Problem, control: Control) -> Solution:
+        return _Run(self, problem, control).finish()
+
+    def steps(self, problem: Problem, control: Control) -> dict[str, Array]:
+        """Solve, and return a column for each quantity of the steps taken.
+
+        `i` and `j` are the pair's rows. E1, E2, eta, L and H are as the step found them;
+        alpha1, alpha2, b and the dual value are as it left them.
+        """
+        gram, y = problem.gram, problem.y
+        run = _Run(self, problem, control, recording=True)
+        beta = run.alpha * y
+        first_dual = beta @ (y + run.G) / 2
+        run.finish()
+        steps = dict(zip(_RECORDED, np.concatenate(run.records).T, strict=True))
+        i, j = steps["i"], steps["j"] = steps["i"].astype(int), steps["j"].astype(int)
+        change = y[i] * steps.pop("d1")  # beta_i rises by this much, and beta_j falls by it.
+        gains = change * (steps["E2"] - steps["E1"] - steps["eta"] * change / 2)
+        if isinstance(gram, LinearGram):  # Centring the samples has moved b by w.shift.
+            along = gram.X @ gram.shift
+            steps["b"] -= beta @ along + np.cumsum(change * (along[i] - along[j]))
+        return {"step": np.arange(1, run.steps + 1), **steps, "dual": first_dual + gains.cumsum()}
+
+
+@inlined
+def _step(state: State, i: int, j: int, b: float) -> tuple[float, ...]:
+    """Optimise alpha_i and alpha_j and update G. Returns the values named in `_RECORDED`."""
+    alpha, G, y, C = state.alpha, state.G, state.y, state.C
+    K1, K2 = state.K[state.slot[i]], state.K[state.slot[j]]
+    K11, K12, K22 = K1[i], K1[j], K2[j]
+    y1, y2 = y[i], y[j]
+    E1, E2 = b - G[i], b - G[j]
+    eta = K11 + K22 - 2 * K12
+
+    alpha1, alpha2, L, H = two_variable_step(
+        alpha[i], alpha[j], y1, y2, C[i], C[j], G[j] - G[i], eta
+    )
+    d1, d2 = alpha1 - alpha[i], alpha2 - alpha[j]
+    alpha[i], alpha[j] = alpha1, alpha2
+
+    b1 = b - E1 - y1 * K11 * d1 - y2 * K12 * d2
+    b2 = b - E2 - y1 * K12 * d1 - y2 * K22 * d2
+    b = b1 if 0 < alpha1 < C[i] else b2 if 0 < alpha2 < C[j] else (b1 + b2) / 2
+
+    for k in range(len(G)):
+        G[k] -= y1 * d1 * K1[k] + y2 * d2 * K2[k]
+    return float(i), float(j), E1, E2, eta, L, H, alpha1, alpha2, b, d1
+
+
+@compiled
+def _take_steps(
+    state: State, rule: int, epsilon: float, b: float, first: int, count: int, record: Array
+) -> tuple[int, float, int, int]:
+    """Up to `count` steps, ending early where no pair is left or a row of K is missing.
+
+    Returns the steps taken, b, where Platt's scan resumes, and the missing row or NONE.
+    """
+    taken = fruitless = 0
+    while taken < count and fruitless < len(state.y):
+        i, j = choose_pair(state, rule, epsilon, b, first)
+        if i == NONE:
+            break
+        if state.slot[i] == NONE or state.slot[j] == NONE:
+            return taken, b, i, i if state.slot[i] == NONE else j
+        first = i + 1
+        alpha2 = state.alpha[j]
+        step = _step(state, i, j, b)
+        if step[-1] == 0 and state.alpha[j] == alpha2:
+            fruitless += 1 if rule <= Rule.PLATT_FREE else len(state.y)  # Lost in rounding.
+            continue
+        if len(record):
+            for column, value in enumerate(step):
+                record[taken, column] = value
+        taken, b, fruitless = taken + 1, step[-2], 0
+    return taken, b, first, NONE
+
+
+class _Run:
+    """One solve: the loops around the compiled steps."""
+
+    def __init__(
+        self, options: SMO, problem: Problem, control: Control, recording: bool = False
+    ) -> None:
+        self.problem, self.control, self.rule = problem, control, _RULES[options.selection]
+        n, start = problem.n, control.warm_start
+        control.require_memory(8 * 32 * n, "raise memory_limit")
+        # Two thirds go to whole rows, and the rest to Platt's loop over the free multipliers.
+        self.cache_bytes = min(options.cache_mb * 1e6, control.memory_limit / 2) / 3
+        self.cache = RowCache.of(problem.gram, 2 * self.cache_bytes)
+        self.alpha = np.zeros(n) if start is None else start.copy()
+        self.G = self._fresh_G()
+        self.b = 0.0 if start is None else best_bias(self.G, problem.y, problem.C)
+        self.random = np.random.default_rng(control.seed)
+        self.steps = 0
+        self.stopped: Status | None = None
+        self.records = [np.empty((0, len(_RECORDED)))] if recording else []
+        # A step moves alpha by about 1/eta, so a huge C would otherwise take for ever.
+        default_max_iter = _MOST_RECORDED_STEPS if recording else max(10**7, 10**5 * n)
+        self.max_iter = control.max_iter or default_max_iter
+
+    def finish(self) -> Solution:
+        """Meet the KKT conditions to within epsilon, and lower it until the certificate holds."""
+        epsilon, refreshed_at = 1.0, 0
+        while True:
+            if self.rule == Rule.PLATT_ALL:
+                self._alternate(epsilon)
+            else:
+                self._sweep(self.rule, epsilon)
+            if self.stopped:
+                return self._solution()
+            if self.steps > refreshed_at + 100 * self.problem.n:
+                self.G, refreshed_at = self._fresh_G(), self.steps  # Drops the rounding drift.
+            shortfall = self.control.shortfall(self._solution(), self.problem.y - self.G)
+            if shortfall <= 1 or epsilon < 1e-15:
+                return self._solution()
+            epsilon /= min(10, 1.2 * shortfall)
+
+    def _alternate(self, epsilon: float) -> None:
+        """Platt's outer loop: the free multipliers, then all, until all are left as they were."""
+        y, C = self.problem.y, self.problem.C
+        while not self.stopped:
+            free = ((self.alpha > 0) & (self.alpha < C)).nonzero()[0]
+            if len(free) > 1:
+                # Only the free samples' errors follow each step; the others catch up afterwards.
+                before = self.alpha[free]
+                self._sweep(Rule.PLATT_FREE, epsilon, free)
+                self.G -= self.cache.product((self.alpha[free] - before) * y[free], free)
+            steps = self.steps
+            self._sweep(Rule.PLATT_ALL, epsilon)
+            if self.steps == steps:
+                return
+
+    def _sweep(self, rule: Rule, epsilon: float, among: Array | None = None) -> None:
+        """Take steps, among some samples or all, until the rule finds no pair or a limit comes."""
+        problem, control = self.problem, self.control
+        arrays = [self.alpha, self.G, problem.y, problem.C, problem.gram.diagonal()]
+        cache = self.cache if among is None else self.cache.part(among, self.cache_bytes)
+        alpha, G, *fixed = arrays if among is None else [array[among] for array in arrays]
+        state = State.of(alpha, G, *fixed, cache=cache, random=self.random)
+        first = 0
+        while not self.stopped:
+            count = min(self.max_iter - self.steps, _SLICE_WORK // (len(G) + 100) + 1)
+            if control.tracing:
+                count = min(count, self.steps // 4 + 1)
+            record = np.empty((count if self.records else 0, len(_RECORDED)))
+            taken, self.b, first, missing = _take_steps(
+                state, rule.value, epsilon, self.b, first, count, record
+            )
+            self.steps += taken
+            if among is not None:
+                self.alpha[among] = alpha
+            if self.records:
+                self._keep(record[:taken].copy(), among)
+            if missing != NONE:
+                cache.fetch(missing, likely_rows(state, rule.value, epsilon, self.b, first))
+            self.stopped = control.limit_reached(self.steps, self.max_iter)
+            if taken:
+                control.report(self._solution())
+            if taken < count and missing == NONE:
+                return
+
+    def _keep(self, record: Array, among: Array | None) -> None:
+        if among is not None:
+            record[:, :2] = among[record[:, :2].astype(int)]
+        self.records.append(record)
+
+    def _fresh_G(self) -> Array:
+        beta, rows = self.alpha * self.problem.y, self.alpha.nonzero()[0]
+        return self.problem.y - self.cache.product(beta[rows], rows)
+
+    def _solution(self) -> Solution:
+        return Solution(self.alpha.copy(), iterations=self.steps, stopped=self.stopped)
