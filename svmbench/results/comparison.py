@@ -1,29 +1,27 @@
 """Sort a study's rows into problems and solvers, so that only like is compared with like."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
-from typing import Any, TypeAlias
+from typing import Any
 
 from svmbench.core.protocol import Status
 from svmbench.errors import InputError
+from svmbench.study.rows import MEASURED, Row
 
-Row: TypeAlias = Mapping[str, Any]
-
-#: What poses a problem or sets its rules. Keys that tend to follow from earlier ones come last.
+#: What poses a problem. Keys that tend to follow from earlier ones come last.
 PROBLEM_KEYS = (
     *("data", "kernel", "C", "label", "positive", "scale", "subsample", "test", "cv", "seed"),
-    *("fold", "sigma", "degree", "coef0", "length", "decay", "normalize", "gamma"),
-    *("gap_tol", "kkt_tol", "time_limit", "max_iter", "memory_limit", "threads", "reuse"),
-    *("class_weight", "weight", "missing", "categorical", "drop", "text", "n", "d", "data_hash"),
+    *("class_weight", "weight", "missing", "categorical", "drop", "text", "fold"),
+    *("sigma", "degree", "coef0", "length", "decay", "normalize", "gamma", "n", "d", "problem"),
 )
-#: What a run found, and its bookkeeping. Every other column is taken for an option of the solver.
-OUTCOMES = (
-    *("status", "objective", "dual_objective", "gap", "kkt", "kkt_pair", "kkt_feasibility"),
-    *("kkt_stationarity", "b", "margin", "n_sv", "n_bounded", "iterations", "kernel_evals"),
-    *("seconds", "peak_mb", "train_accuracy", "test_accuracy", "message", "repeat", "run"),
+TOLERANCES = ("gap_tol", "kkt_tol")
+# Any column not named here is an option of the solver or of its run, such as `threads`.
+_NOT_OPTIONS = (
+    *(*PROBLEM_KEYS, *TOLERANCES, *MEASURED),
+    *("solver", "status", "message", "repeat", "reused", "setting", "run"),
 )
 
 
@@ -105,7 +103,8 @@ class Comparison:
         if absent := [key for key in ("solver", "status") if key not in columns]:
             raise InputError(f"the results lack the column {absent[0]!r}; pass whole rows")
         self.keys = splitting_keys(self.rows, [key for key in PROBLEM_KEYS if key in columns])
-        options = [key for key in columns if key not in (*PROBLEM_KEYS, *OUTCOMES, "solver")]
+        self.keys += splitting_keys(self.rows, TOLERANCES, [*self.keys, "solver"])
+        options = [key for key in columns if key not in _NOT_OPTIONS]
         self.labels = _labels(self.rows, self.keys, options)
         self.solvers = list(dict.fromkeys(self.labels))
         contests: dict[tuple[Any, ...], Contest] = {}
@@ -133,6 +132,11 @@ def splitting_keys(
     return chosen
 
 
+def family(label: str) -> str:
+    """The solver behind a label: "smo" for "smo (platt)"."""
+    return label.partition(" (")[0]
+
+
 def describe(setting: Row) -> str:
     """A setting as it would be typed: "kernel=rbf C=10"."""
     return " ".join(f"{key}={show(value)}" for key, value in setting.items() if value is not None)
@@ -151,8 +155,11 @@ def _labels(rows: Sequence[Row], keys: Sequence[str], options: Sequence[str]) ->
     by_solver: dict[str, list[Row]] = {}
     for row in rows:
         by_solver.setdefault(row["solver"], []).append(row)
+    # Solvers that were held to different tolerances on one problem say so in their names.
+    unequal = splitting_keys(rows, TOLERANCES, keys)
     swept = {
-        solver: splitting_keys(own, options, [*keys, "repeat"]) for solver, own in by_solver.items()
+        solver: splitting_keys(own, options, [*keys, "repeat"]) + unequal
+        for solver, own in by_solver.items()
     }
     return [_label(row, swept[row["solver"]]) for row in rows]
 

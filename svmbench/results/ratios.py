@@ -6,8 +6,9 @@ from statistics import geometric_mean
 
 from svmbench.core.protocol import Status
 from svmbench.errors import InputError
-from svmbench.results.comparison import Comparison, Contest, Entry, Row
+from svmbench.results.comparison import Comparison, Contest, Entry, family
 from svmbench.results.table import BLANK, Cell, Table, number, setting_cells
+from svmbench.study.rows import Row
 
 PEERS = ("libsvm", "onedal", "liblinear")
 #: A peer stops by its own rule, so its time counts without a certificate, up to this gap.
@@ -40,7 +41,7 @@ def reference_solver(study: Comparison, wanted: str | None = None) -> str:
     """The one asked for; else `auto`, or the first solver that is not a peer."""
     if wanted is None:
         ours = [solver for solver in study.solvers if solver not in _peers(study)]
-        return "auto" if "auto" in ours else (ours or study.solvers)[0]
+        return min(ours or study.solvers, key=lambda solver: family(solver) != "auto")
     if wanted not in study.solvers:
         raise InputError(f"the study has no solver {wanted!r}; it has {', '.join(study.solvers)}")
     return wanted
@@ -79,7 +80,7 @@ def ratio_table(rows: Iterable[Row] | Comparison, reference: str | None = None) 
 
 
 def _peers(study: Comparison) -> set[str]:
-    return {solver for solver in study.solvers if solver.partition(" (")[0] in PEERS}
+    return {solver for solver in study.solvers if family(solver) in PEERS}
 
 
 def _time(entry: Entry | None) -> float:

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from svmbench.core.protocol import Status
-from svmbench.results.comparison import Comparison, Contest, Entry, Row
+from svmbench.results.comparison import Comparison, Contest, Entry
 from svmbench.results.table import number
+from svmbench.study.rows import Row
 
 _NO_ANSWER = {Status.FAILED: "failed on", Status.UNSUPPORTED: "declined"}
 _MESSAGES_SHOWN = 3
@@ -69,8 +70,8 @@ def _spread(contest: Contest, solvers: Sequence[str] | None = None) -> float:
 
 
 def _clashes(contest: Contest, gap_tol: float | None) -> bool:
-    tolerance = contest.row.get("gap_tol", gap_tol)
-    return tolerance is not None and _spread(contest) > tolerance
+    tolerances = [entry.worst.get("gap_tol", gap_tol) for entry in contest.solved.values()]
+    return None not in tolerances and _spread(contest) > max(tolerances, default=0)
 
 
 def _agreement(sound: list[str], solvers: int, posed: list[Contest]) -> str:
