@@ -80,18 +80,30 @@ class Dataset:
         """These rows. A Gram matrix keeps the columns `training`, by default the same rows."""
         X, schema = self.X[rows], self.schema
         if schema.layout == "gram":
-            X = X[:, rows if training is None else training]
+            training = rows if training is None else training
+            X, schema = X[:, training], _with_columns(schema, training)
         return replace(
             self,
             X=X if is_sparse(X) else frozen(np.ascontiguousarray(X)),
             y=frozen(self.y[rows]),
             row_weights=None if self.row_weights is None else frozen(self.row_weights[rows]),
             unseen=None if self.unseen is None else frozen(self.unseen[rows]),
-            schema=replace(schema, width=X.shape[1]) if schema.layout == "gram" else schema,
+            schema=schema,
         )
 
     def split(self, training: Array, test: Array) -> tuple["Dataset", "Dataset"]:
         return self.take(training), self.take(test, training)
+
+
+def _with_columns(schema: Schema, kept: Array) -> Schema:
+    """The schema of some columns of a Gram matrix; a table that has them all still lines up."""
+    kept = np.arange(schema.width)[kept]
+    if not schema.columns or (np.diff(kept) <= 0).any():
+        return replace(schema, width=len(kept), columns=())
+    features = [j for j, column in enumerate(schema.columns) if column.role == "number"]
+    gone = set(np.delete(features, kept).tolist())
+    columns = (replace(c, role="unused") if j in gone else c for j, c in enumerate(schema.columns))
+    return replace(schema, width=len(kept), columns=tuple(columns))
 
 
 @dataclass(frozen=True, eq=False)

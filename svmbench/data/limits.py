@@ -6,10 +6,12 @@ MAX_FEATURE_INDEX = 100_000_000
 MAX_DENSE_CELLS = 2_000_000_000
 MAX_TABLE_COLUMNS = 100_000
 MAX_CATEGORIES = 10_000
-MAX_LINE_BYTES = 256 << 20
+MAX_LINE_LENGTH = 100_000_000
 
 
-def check_dense_size(rows: int, columns: int, fix: str = "save it sparse, or use fewer rows") -> None:
+def check_dense_size(
+    rows: int, columns: int, fix: str = "save it sparse, or use fewer rows"
+) -> None:
     if rows * columns > MAX_DENSE_CELLS:
         raise InputError(
             f"{rows:,} x {columns:,} values pass the limit of {MAX_DENSE_CELLS:,} "

@@ -14,7 +14,7 @@ from svmbench.errors import InputError
 class ReadOptions:
     """Each field but `layout` is a key of the command, and may be given as the user typed it.
 
-    A column is a name or a position: 1 is the first and -1 the last. `layout` follows from the
+    A column is a name or a position: 0 is the first and -1 the last. `layout` follows from the
     kernel: "strings" for the string kernel and "gram" for a precomputed one. `seed` seeds the
     built-in sets. Lists and mappings become tuples, so that options can key a cache.
     """
@@ -28,6 +28,8 @@ class ReadOptions:
     text: str | int | None = None
     weight: str | int | None = None
     class_weight: Any = None
+    header: bool | None = None
+    decimal: str | None = None
     layout: Layout = "features"
     seed: int = 0
 
@@ -36,12 +38,17 @@ class ReadOptions:
             positive=_several(self.positive),
             drop=_several(self.drop),
             categorical=_several(self.categorical),
+            decimal={".": "point", ",": "comma"}.get(str(self.decimal), self.decimal),
             missing=self.missing or "refuse",
             encoding=str(self.encoding or "utf-8"),
             class_weight=_class_weight(self.class_weight),
         )
         if self.missing not in ("refuse", "drop"):
             raise InputError(f"missing must be refuse or drop, not {self.missing!r}")
+        if self.header is not None and not isinstance(self.header, bool):
+            raise InputError(f"header must be true or false, not {self.header!r}")
+        if self.decimal not in (None, "point", "comma"):
+            raise InputError(f"decimal must be point or comma, not {self.decimal!r}")
         if self.layout not in get_args(Layout):
             raise InputError(f"layout must be features, strings or gram, not {self.layout!r}")
 

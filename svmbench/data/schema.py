@@ -24,7 +24,8 @@ class Column:
 class Schema:
     """`labels` are the values that stand for -1 and +1, and `width` is the number of features.
 
-    With more than two classes, `classes` lists them and the first label is "not <positive>".
+    With more than two classes, `classes` lists them, `positives` those that are +1, and the first
+    label is "not <positive>".
     `columns` is empty unless the data was a table. `index_base` is the index of the first feature
     in LIBSVM text, and `decimal` the decimal mark that the table was seen to use.
     """
@@ -34,6 +35,7 @@ class Schema:
     layout: Layout = "features"
     columns: tuple[Column, ...] = ()
     classes: tuple[Label, ...] = ()
+    positives: tuple[Label, ...] = ()
     index_base: int | None = None
     decimal: str | None = None
 
@@ -41,7 +43,7 @@ class Schema:
     def feature_names(self) -> list[str]:
         """A name for each column of X; a categorical column gives `name=value` for each value."""
         names = []
-        for position, column in enumerate(self.columns, 1):
+        for position, column in enumerate(self.columns):
             name = column.name or f"column {position}"
             if column.role in ("number", "text"):
                 names.append(name)
@@ -62,6 +64,7 @@ class Schema:
             layout=stored["layout"],
             columns=tuple(columns),
             classes=tuple(stored["classes"]),
+            positives=tuple(stored["positives"]),
             index_base=stored["index_base"],
             decimal=stored["decimal"],
         )

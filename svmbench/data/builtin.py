@@ -1,0 +1,90 @@
+"""Data sets that need no download. Each takes a seed and gives X and y."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from svmbench.arrays import Array
+from svmbench.data.scaling import Scaler
+from svmbench.data.splitting import generator
+
+_POINTS = 200
+_MOTIF = "GATTACA"
+
+
+def breast_cancer(seed: int) -> tuple[Array, Array]:
+    """Wisconsin diagnostic (Wolberg, Street and Mangasarian), standardised; 1 is benign."""
+    table = _bundled("breast_cancer.csv", skip=1)
+    X = table[:, :-1]
+    return Scaler.fit("standard", X).transform(X), table[:, -1]
+
+
+def digits(seed: int) -> tuple[Array, Array]:
+    """Handwritten digits of 8 x 8 pixels (Alpaydin and Kaynak), even against odd."""
+    table = _bundled("digits.csv.gz", skip=0)
+    return table[:, :-1], np.where(table[:, -1] % 2, "odd", "even")
+
+
+def textbook(seed: int) -> tuple[Array, Array]:
+    """Three points whose hard margin is w = (1/2, 1/2), b = -2."""
+    return np.array([[3.0, 3.0], [4.0, 3.0], [1.0, 1.0]]), np.array([1, 1, -1])
+
+
+def blobs(seed: int) -> tuple[Array, Array]:
+    """Two clouds that a line separates, whatever the seed."""
+    y = _alternating(_POINTS)
+    noise = generator(seed).normal(scale=0.7, size=(_POINTS, 2))
+    noise /= np.maximum(1.0, np.linalg.norm(noise, axis=1, keepdims=True) / 1.9)
+    return 1.5 * y[:, None] + noise, y
+
+
+def moons(seed: int) -> tuple[Array, Array]:
+    """Two interleaved half circles."""
+    rng, y = generator(seed), _alternating(_POINTS)
+    angle = rng.uniform(0, np.pi, _POINTS)
+    arcs = y[:, None] * np.column_stack([0.5 - np.cos(angle), 0.25 - np.sin(angle)])
+    return arcs + rng.normal(scale=0.15, size=(_POINTS, 2)), y
+
+
+def xor(seed: int) -> tuple[Array, Array]:
+    """Four clouds around (+-1, +-1), labelled by the sign of x1 x2."""
+    y, first = _alternating(_POINTS), np.repeat(_alternating(_POINTS // 2), 2)
+    noise = generator(seed).normal(scale=0.3, size=(_POINTS, 2)).clip(-0.9, 0.9)
+    return np.column_stack([first, first * y]) + noise, y
+
+
+def motifs(seed: int) -> tuple[Array, Array]:
+    """DNA of 30 letters. Half hold a motif twice, with a stray letter in it.
+
+    The others hold the same letters in random order, so counting letters tells nothing.
+    """
+    rng, y, strings = generator(seed), _alternating(_POINTS), []
+    for label in y:
+        pieces = list(rng.choice(list("ACGT"), 14))
+        for _ in range(2):
+            cut = rng.integers(1, len(_MOTIF))
+            copy = _MOTIF[:cut] + rng.choice(list("ACGT")) + _MOTIF[cut:]
+            pieces.insert(rng.integers(len(pieces) + 1), copy)
+        letters = list("".join(pieces))
+        strings.append("".join(letters if label > 0 else rng.permutation(letters)))
+    return np.array(strings, dtype=object), y
+
+
+def _alternating(count: int) -> Array:
+    return np.resize([1, -1], count)
+
+
+def _bundled(name: str, skip: int) -> Array:
+    """A file that scikit-learn ships, found without the second that importing it takes."""
+    package = find_spec("sklearn")
+    if package is None or package.origin is None:
+        raise ModuleNotFoundError("this data set comes with scikit-learn: pip install scikit-learn")
+    path = Path(package.origin).parent / "datasets" / "data" / name
+    return np.loadtxt(path, delimiter=",", skiprows=skip)
+
+
+BUILT_IN: dict[str, Callable[[int], tuple[Array, Array]]] = {
+    make.__name__: make for make in (breast_cancer, digits, textbook, blobs, moons, xor, motifs)
+}

@@ -1,0 +1,120 @@
+"""Finding a file and reading it as text, a block of whole lines at a time."""
+
+import bz2
+import difflib
+import gzip
+import io
+import lzma
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from svmbench.data.limits import MAX_LINE_LENGTH
+from svmbench.errors import InputError
+
+# What a damaged or unreadable file raises, in any of the formats that are read.
+READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
+
+# Small enough that a block and what is parsed from it stay in the processor's cache.
+_BLOCK = 1 << 17
+_UNDECODED = re.compile("[\0\ud800-\udfff]")
+
+
+def _open_only_member(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        names = [n for n in archive.namelist() if not (n.endswith("/") or n.startswith("__MACOSX"))]
+        if len(names) != 1:
+            raise InputError(f"the archive holds {len(names)} files; unpack it and name one")
+        return archive.open(names[0])
+
+
+_OPENERS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _open_only_member,
+}
+
+
+def find_file(name: str | os.PathLike[str], other_names: Iterable[str] = ()) -> Path:
+    """The file at this path, or else the one of this name in $SVMBENCH_DATA, with any ending."""
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on "~file.csv")
+    folder = os.environ.get("SVMBENCH_DATA")
+    places = [path]
+    if folder and not path.is_absolute():
+        endings = ("", *_OPENERS, ".npz", ".csv", ".csv.gz", ".data", ".data.gz")
+        places += [Path(folder, f"{path}{ending}") for ending in endings]
+    try:
+        if found := next(filter(Path.is_file, places), None):
+            return found
+        if path.exists():
+            raise InputError(f"{path} is a folder or a pipe; name a file")
+        known = [*other_names, *map(str, path.parent.glob("*"))]
+        known += [file.name for file in Path(folder).glob("*")] if folder else []
+    except OSError as error:
+        raise InputError(f"cannot open {str(name)[:200]!r}: {error.strerror}") from error
+    nearest = difflib.get_close_matches(str(path), known, 1)
+    where = f"here or in {folder}" if len(places) > 1 else "here"
+    fix = f"did you mean {nearest[0]}?" if nearest else "check the path"
+    if other_names and not nearest:
+        fix += f", or use one of {', '.join(other_names)}"
+    raise InputError(f"there is no file {str(name)!r} {where}; {fix}")
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """Text that can be read more than once. Every line ends in \\n, however it was saved."""
+
+    path: Path
+    encoding: str
+
+    def lines(self) -> Iterator[str]:
+        return chain.from_iterable(map(io.StringIO, self.blocks()))
+
+    def blocks(self) -> Iterator[str]:
+        opener = _OPENERS.get(self.path.suffix.lower(), lambda path: path.open("rb"))
+        try:
+            with (
+                opener(self.path) as binary,
+                io.TextIOWrapper(binary, self.encoding, "surrogateescape") as stream,
+            ):
+                yield from self._checked_blocks(stream)
+        except LookupError as error:
+            raise InputError(f"encoding={self.encoding} is unknown; try utf-8 or cp1252") from error
+        except UnicodeError as error:
+            raise self._not_text("the file") from error
+        except READ_ERRORS as error:
+            raise InputError(
+                f"the file cannot be read ({error}); check that it is whole"
+            ) from error
+
+    def _checked_blocks(self, stream: io.TextIOWrapper) -> Iterator[str]:
+        first_line = 1
+        while block := stream.read(_BLOCK):
+            if "\0" not in block:
+                block += stream.readline(MAX_LINE_LENGTH)
+            if ("\0" in block or not block.isascii()) and (bad := _UNDECODED.search(block)):
+                line = first_line + block.count("\n", 0, bad.start())
+                raise self._not_text(f"line {line}")
+            first_line += block.count("\n")
+            if not block.endswith("\n"):
+                if len(block) - block.rfind("\n") > MAX_LINE_LENGTH:
+                    raise InputError(
+                        f"line {first_line} passes the limit of {MAX_LINE_LENGTH:,} characters; "
+                        "put each sample on a line of its own"
+                    )
+                block += "\n"
+            # Files that were joined end to end keep their byte-order marks.
+            yield block.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+
+    def _not_text(self, where: str) -> InputError:
+        return InputError(
+            f"{where} is not {self.encoding} text; if the file is text, name its encoding, as in "
+            "encoding=cp1252, encoding=utf-16 or encoding=gbk"
+        )

@@ -1,0 +1,158 @@
+"""From labels of any spelling to -1 and +1."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from svmbench.arrays import Array, frozen
+from svmbench.data.cells import folded, listed, shown, tidy, value_of
+from svmbench.data.schema import Label, Schema
+from svmbench.errors import InputError
+
+Where = Callable[[int], str]
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """A column as its distinct values in sort order, and a code a row; -1 is a missing value."""
+
+    values: list[Label]
+    codes: Array
+
+    @classmethod
+    def of(cls, column: Array, read: Callable[[str], Label | None] = str) -> "Coded":
+        """`read` says what each distinct piece of text stands for."""
+        if column.dtype.kind in "biuf":
+            distinct = np.unique(column)
+            codes, cells = np.searchsorted(distinct, column), distinct.tolist()
+        else:
+            seen: dict[Any, int] = {}
+            codes = np.array([seen.setdefault(cell, len(seen)) for cell in column.tolist()], int)
+            cells = list(seen)
+        return cls._sorted([read(c) if isinstance(c, str) else _plain(c) for c in cells], codes)
+
+    @classmethod
+    def _sorted(cls, meanings: Sequence[Label | None], codes: Array) -> "Coded":
+        values = sorted({value for value in meanings if value is not None}, key=_sort_key)
+        place: dict[Label | None, int] = {value: code for code, value in enumerate(values)}
+        return cls(values, np.array([place.get(value, -1) for value in meanings], int)[codes])
+
+    def take(self, rows: Array) -> "Coded":
+        codes = self.codes[rows]
+        left = np.bincount(codes + 1, minlength=len(self.values) + 1)[1:] > 0
+        kept = [value if stays else None for value, stays in zip(self.values, left, strict=True)]
+        return self._sorted([*kept, None], codes)
+
+    def without_case(self) -> "Coded":
+        """Yes, yes and YES as one value, in the commonest spelling, if that leaves two."""
+        if len(self.values) <= 2 or len(set(map(_meaning, self.values))) != 2:
+            return self
+        counts = np.bincount(self.codes + 1)[1:]
+        usual = {_meaning(self.values[code]): self.values[code] for code in counts.argsort()}
+        return self._sorted([*(usual[_meaning(value)] for value in self.values), None], self.codes)
+
+    def first_row(self, code: int) -> int:
+        return int((self.codes == code).argmax())
+
+
+def _plain(cell: Any) -> Label | None:
+    if isinstance(cell, np.generic):
+        cell = cell.item()
+    if isinstance(cell, float):
+        return None if math.isnan(cell) else tidy(cell)
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    return cell if cell is None or isinstance(cell, int) else str(cell)
+
+
+def _sort_key(value: Label) -> tuple[float, str, str]:
+    return (math.inf, value.casefold(), value) if isinstance(value, str) else (value, "", "")
+
+
+def _meaning(value: Any) -> Any:
+    """What is left of a value without its spelling; YAML and Hydra turn "true" into True."""
+    if not isinstance(value, str):
+        return _plain(value)
+    value = value_of(value.strip())
+    if isinstance(value, str):
+        return {"true": 1, "false": 0}.get(folded(value), folded(value))
+    return value
+
+
+def finder(values: Sequence[Label]) -> Callable[[Any], int | None]:
+    """A function that gives a value's place among these, exactly spelt or else in meaning."""
+    exact = {value: place for place, value in enumerate(values)}
+    loose: dict[Any, int | None] = {}
+    for place, value in enumerate(values):
+        loose[_meaning(value)] = None if _meaning(value) in loose else place
+
+    def find(value: Any) -> int | None:
+        value = _plain(value)
+        if value in exact:
+            return exact[value]
+        if isinstance(value, bool) and value not in loose:
+            return loose.get("yes" if value else "no")
+        return loose.get(_meaning(value))
+
+    return find
+
+
+def choose_sides(labels: Coded, positive: Sequence[Any], where: Where) -> dict[str, Any]:
+    """The fields of a `Schema` that say which labels are -1 and which +1."""
+    values = labels.values
+    if len(values) < 2:
+        raise InputError(f"every row has the label {shown(values[0])}; an SVM needs two classes")
+    if not positive and len(values) > 2:
+        counts = np.bincount(labels.codes)
+        rare = int(counts.argmin())
+        odd = f"; {shown(values[rare])} is only on {where(labels.first_row(rare))}"
+        raise InputError(
+            f"the labels have {len(values):,} values ({listed(map(shown, values))}"
+            f"{odd if counts[rare] == 1 else ''}); say which is +1 against the rest, as in "
+            f"positive={shown(values[-1])}"
+        )
+    chosen = {_place(value, values, "positive") for value in positive} or {1}
+    if len(chosen) == len(values):
+        raise InputError("positive= names every class; leave at least one out")
+    if len(values) == 2:
+        return {"labels": (values[1], values[0]) if 0 in chosen else tuple(values)}
+    positives = tuple(values[place] for place in sorted(chosen))
+    name = positives[0] if len(positives) == 1 else " or ".join(map(str, positives))
+    return {"labels": (f"not {name}", name), "classes": tuple(values), "positives": positives}
+
+
+def signs(labels: Coded, schema: Schema, where: Where) -> Array:
+    """y under the training data's choice of sides."""
+    known = [*schema.classes, *(label for label in schema.labels if label not in schema.classes)]
+    places = list(map(finder(known), labels.values))
+    # Against the rest, a class that training never saw is part of the rest.
+    if None in places and not (schema.classes and any(place is not None for place in places)):
+        code = places.index(None)
+        raise InputError(
+            f"{where(labels.first_row(code))} has the label {shown(labels.values[code])}, but the "
+            f"training data has {listed(map(shown, schema.classes or schema.labels))}; "
+            "spell the labels alike"
+        )
+    positives = (*schema.positives, schema.labels[1])
+    sides = [1.0 if place is not None and known[place] in positives else -1.0 for place in places]
+    return frozen(np.array(sides)[labels.codes])
+
+
+def class_weights(given: Any, schema: Schema) -> Literal["balanced"] | tuple[float, float] | None:
+    """`class_weight` as the factors of -1 and +1. A class that is not named has the factor 1."""
+    if given is None or given == "balanced":
+        return given
+    factors = {_place(label, schema.labels, "class_weight"): float(f) for label, f in given}
+    return factors.get(0, 1.0), factors.get(1, 1.0)
+
+
+def _place(value: Any, values: Sequence[Label], key: str) -> int:
+    if (place := finder(values)(value)) is None:
+        raise InputError(
+            f"{key} names {shown(value)}, which is not a label; use one of "
+            f"{listed(map(shown, values))}"
+        )
+    return place

@@ -1,0 +1,190 @@
+"""The three loaders: training data, a test set, and rows to predict."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
+from svmbench.data.cells import counted, shown
+from svmbench.data.dataset import Dataset, NewRows
+from svmbench.data.labels import choose_sides, class_weights, signs
+from svmbench.data.limits import MAX_FEATURE_INDEX, check_dense_size
+from svmbench.data.options import ReadOptions
+from svmbench.data.reading import Reading
+from svmbench.data.schema import Layout, Schema
+from svmbench.data.sources import Request, locate
+from svmbench.errors import InputError
+
+
+def load_data(source: Any, options: ReadOptions | None = None) -> Dataset:
+    """Training data: a file, a built-in or remote name, a DataFrame, (X, y) or (X, y, weights)."""
+    if isinstance(source, Dataset):
+        return source
+    options = options or ReadOptions()
+    name, source = locate(source)
+    with _naming(name):
+        reading = _read(source, Request(options))
+        assert reading.labels is not None
+        schema = Schema(
+            width=_width(reading.X),
+            layout=options.layout,
+            columns=reading.columns,
+            index_base=reading.index_base,
+            decimal=reading.decimal,
+            **choose_sides(reading.labels, options.positive, reading.where),
+        )
+        y = signs(reading.labels, schema, reading.where)
+        class_weight = class_weights(options.class_weight, schema)
+    notes = (_summary(name, y, schema), *reading.notes)
+    return Dataset(name, reading.X, y, schema, notes, reading.weights, class_weight)
+
+
+def load_test(source: Any, schema: Schema, options: ReadOptions | None = None) -> Dataset:
+    """Labelled rows, lined up with the training data. They may all be of one class."""
+    if isinstance(source, Dataset):
+        source = source.X, np.array(source.labels, dtype=object)[(source.y > 0).astype(int)]
+    name, source = locate(source)
+    with _naming(name):
+        reading = _read(source, _matching(schema, options, scored=True))
+        assert reading.labels is not None
+        y = signs(reading.labels, schema, reading.where)
+    notes = (_summary(name, y, schema), *reading.notes)
+    return Dataset(name, reading.X, y, schema, notes, unseen=reading.unseen)
+
+
+def load_rows(source: Any, schema: Schema, options: ReadOptions | None = None) -> NewRows:
+    """Rows to predict: any source of `load_data`, or X alone. Placeholder labels are ignored."""
+    name, source = locate(source.X if isinstance(source, Dataset) else source)
+    with _naming(name):
+        reading = _read(source, _matching(schema, options, scored=False))
+    y, labels, notes = None, reading.labels, reading.notes
+    if labels is not None and labels.values:
+        try:
+            if (labels.codes < 0).any():
+                raise InputError(f"{reading.where(labels.first_row(-1))} has none")
+            y = signs(labels, schema, reading.where)
+        except InputError as reason:
+            notes += (f"the labels are ignored: {reason}",)
+    summary = (
+        f"{name}: {counted(reading.X.shape[0], 'row')}" if y is None else _summary(name, y, schema)
+    )
+    return NewRows(name, reading.X, y, (summary, *notes), reading.dropped, reading.unseen)
+
+
+def _matching(schema: Schema, options: ReadOptions | None, scored: bool) -> Request:
+    return Request(replace(options or ReadOptions(), layout=schema.layout), schema, scored)
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    """Start each refusal with the name of the data."""
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):
+            yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error.__cause__
+    except MemoryError as error:
+        raise InputError(f"{name} does not fit in memory; save fewer rows, or sparse") from error
+
+
+def _read(source: Any, request: Request) -> Reading:
+    """The checks that every source goes through."""
+    reading = request.read(source)
+    if not reading.X.shape[0]:
+        raise InputError("there are no rows")
+    if request.scored and reading.labels is None:
+        raise InputError("there are no labels; add them, as a column, as y or first on each line")
+    _check_shape(reading.X, request.options.layout, request.schema)
+    _handle_missing(reading, request)
+    if reading.weights is not None:
+        if (bad := (reading.weights < 0) | np.isinf(reading.weights)).any():
+            row = int(bad.argmax())
+            raise InputError(
+                f"{reading.where(row)} has the weight {reading.weights[row]:g}; "
+                "weights must be finite and at least 0"
+            )
+        reading.weights = frozen(reading.weights)
+    if request.options.layout == "gram" and is_sparse(reading.X):
+        check_dense_size(*reading.X.shape, fix="a precomputed kernel is dense, so use fewer rows")
+        reading.X = reading.X.toarray()
+    reading.X = frozen(reading.X) if reading.X.ndim == 1 else as_matrix(reading.X)
+    return reading
+
+
+def _width(X: Samples) -> int:
+    return 1 if X.ndim == 1 else X.shape[1]
+
+
+def _check_shape(X: Samples, layout: Layout, schema: Schema | None) -> None:
+    if X.ndim == 1 and layout != "strings":
+        raise InputError("the samples are strings; use kernel=string")
+    if X.ndim == 2 and layout == "strings":
+        raise InputError("kernel=string needs text, but the samples are numbers; try data=motifs")
+    n, width = X.shape[0], _width(X)
+    if not 0 < width <= MAX_FEATURE_INDEX + 1:
+        raise InputError(f"it has {width:,} features; there must be 1 to {MAX_FEATURE_INDEX:,}")
+    if schema is not None and width != schema.width:
+        wanted = "rows, each of which needs a column" if layout == "gram" else "features"
+        raise InputError(
+            f"it has {counted(width, 'column')}, but the training data has {schema.width:,} {wanted}"
+        )
+    if schema is None and layout == "gram" and width != n:
+        raise InputError(
+            f"a precomputed kernel must be square, but this is {n:,} x {width:,} without its "
+            "labels; name other columns in drop="
+        )
+
+
+def _handle_missing(reading: Reading, request: Request) -> None:
+    incomplete = _rows_with(np.isnan, reading.X)
+    unlabelled = np.zeros_like(incomplete)
+    if request.scored and reading.labels is not None:
+        unlabelled = reading.labels.codes < 0
+    if reading.weights is not None:
+        incomplete |= np.isnan(reading.weights)
+    incomplete |= unlabelled
+    if incomplete.any():
+        row = int(incomplete.argmax())
+        fault = (
+            f"{reading.where(row)} has {'no label' if unlabelled[row] else 'a missing value (NaN)'}"
+        )
+        if request.options.missing == "refuse":
+            raise InputError(f"{fault}; fill it in, or leave out such rows with missing=drop")
+        if request.options.layout == "gram" and request.schema is None:
+            raise InputError(f"{fault}; a precomputed kernel must be complete, so fill it in")
+        if incomplete.all():
+            raise InputError("every row has a missing value; name the emptiest columns in drop=")
+        reading.drop(incomplete)
+    if reading.X.ndim == 2 and (infinite := _rows_with(np.isinf, reading.X)).any():
+        where = reading.where(int(infinite.argmax()))
+        raise InputError(f"{where} has an infinite value (inf); correct it or remove the row")
+
+
+def _rows_with(test: np.ufunc, X: Samples) -> Array:
+    if X.ndim == 1:
+        return np.array([text is None for text in X])
+    rows = np.zeros(X.shape[0], dtype=bool)
+    values = X.data if is_sparse(X) else X.ravel()
+    if not np.isfinite(values.sum()):
+        found = np.flatnonzero(test(values))
+        rows[
+            np.searchsorted(X.indptr, found, "right") - 1 if is_sparse(X) else found // X.shape[1]
+        ] = True
+    return rows
+
+
+def _summary(name: str, y: Array, schema: Schema) -> str:
+    positives = int((y > 0).sum())
+    size = {
+        "features": f"{counted(len(y), 'row')}, {counted(schema.width, 'feature')}",
+        "strings": counted(len(y), "string"),
+        "gram": f"{len(y):,} x {schema.width:,} kernel values",
+    }
+    negative, positive = map(shown, schema.labels)
+    return (
+        f"{name}: {size[schema.layout]}; +1 is {positive} ({positives:,}), "
+        f"-1 is {negative} ({len(y) - positives:,})"
+    )

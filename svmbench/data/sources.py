@@ -1,0 +1,122 @@
+"""From whatever the user passed as data to a `Reading`, by the reader that suits it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from svmbench.arrays import is_sparse
+from svmbench.data import objects
+from svmbench.data.builtin import BUILT_IN
+from svmbench.data.files import TextFile, find_file
+from svmbench.data.libsvm import looks_like_libsvm, read_libsvm
+from svmbench.data.options import ReadOptions
+from svmbench.data.reading import Reading
+from svmbench.data.remote import FETCHERS
+from svmbench.data.schema import Schema
+from svmbench.data.tables.delimited import read_table
+from svmbench.data.tables.features import matching_reading, training_reading
+from svmbench.data.tables.table import Table
+from svmbench.errors import InputError
+
+_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".feather", ".json", ".jsonl", ".arff"}
+_OTHER_FORMATS |= {".mat", ".pkl", ".npy", ".h5", ".rds", ".sav", ".dta", ".tar", ".tgz"}
+_COLUMN_KEYS = ("label", "weight", "text", "drop", "categorical")
+
+
+def locate(source: Any) -> tuple[str, Any]:
+    """A name for the data, and the source with a file's name resolved to its `Path`."""
+    if isinstance(source, str) and (source in BUILT_IN or _is_remote(source)):
+        return source, source
+    if isinstance(source, str | os.PathLike):
+        path = find_file(source, BUILT_IN)
+        return path.name, path
+    return "DataFrame" if objects.is_frame(source) else "arrays", source
+
+
+def _is_remote(name: str) -> bool:
+    return ":" in name and name.partition(":")[0] in FETCHERS
+
+
+@dataclass(frozen=True)
+class Request:
+    """Training data, or with `schema` rows that must line up with it. `scored` needs labels."""
+
+    options: ReadOptions
+    schema: Schema | None = None
+    scored: bool = True
+
+    def read(self, source: Any) -> Reading:
+        if isinstance(source, Path):
+            return self._file(source)
+        if isinstance(source, str) and source in BUILT_IN:
+            return self._arrays(*BUILT_IN[source](self.options.seed))
+        if isinstance(source, str):
+            scheme, _, name = source.partition(":")
+            return self.read(FETCHERS[scheme](name))
+        if objects.is_frame(source):
+            return self._table(objects.as_table(source))
+        if _is_pair(source):
+            return self._arrays(*source)
+        if self.scored:
+            raise InputError(
+                "data must be a file, a built-in name, a DataFrame, (X, y) or (X, y, weights), "
+                f"not {type(source).__name__}"
+            )
+        return self._arrays(source)
+
+    def _file(self, path: Path) -> Reading:
+        if path.suffix.lower() == ".npz":
+            return self._arrays(*objects.read_npz(path))
+        if other := _OTHER_FORMATS.intersection(s.lower() for s in path.suffixes[-2:]):
+            raise InputError(f"{other.pop()} files are not read; save it as CSV or .npz")
+        text = TextFile(path, str(self.options.encoding))
+        if self.options.layout == "strings" or not looks_like_libsvm(text, self.schema):
+            return self._table(read_table(text, self.options, self.schema))
+        self._refuse_column_keys(_COLUMN_KEYS, "LIBSVM text")
+        return read_libsvm(text, self.options.layout, self.schema)
+
+    def _table(self, table: Table, labelled: bool = True) -> Reading:
+        table.decimal = self.options.decimal
+        if self.schema is None:
+            return training_reading(table, self.options, labelled)
+        return matching_reading(table, self.schema, self.options, self.scored and labelled)
+
+    def _arrays(self, X: Any, y: Any = None, weights: Any = None) -> Reading:
+        self._refuse_column_keys(("label",), "data whose labels come as y")
+        if self._has_columns(X):
+            reading = self._table(objects.as_table(X), labelled=False)
+        else:
+            self._refuse_column_keys(_COLUMN_KEYS, "a sparse matrix")
+            reading = Reading(objects.as_samples(X), None)
+        n = reading.X.shape[0]
+        if y is not None:
+            reading.labels = objects.as_labels(y, n)
+        if weights is not None:
+            self._refuse_column_keys(("weight",), "data that comes with weights")
+            reading.weights = objects.as_weights(weights, n)
+        return reading
+
+    def _has_columns(self, X: Any) -> bool:
+        """A bare array is taken as it is, unless its columns have been given roles."""
+        if objects.is_frame(X) or is_sparse(X):
+            return objects.is_frame(X)
+        if self.schema is None:
+            return any(getattr(self.options, key) not in (None, ()) for key in _COLUMN_KEYS)
+        roles = {column.role for column in self.schema.columns} - {"number", "label"}
+        return bool(roles) and self.schema.layout == "features"
+
+    def _refuse_column_keys(self, keys: tuple[str, ...], what: str) -> None:
+        for key in keys if self.schema is None else ():
+            if getattr(self.options, key) not in (None, ()):
+                raise InputError(f"{key}= names a table's column, but this is {what}; remove it")
+
+
+def _is_pair(source: Any) -> bool:
+    """(X, y) or (X, y, weights), as opposed to two or three rows."""
+    if not isinstance(source, tuple) or len(source) not in (2, 3):
+        return False
+    X = source[0]
+    if hasattr(X, "shape"):
+        return len(X.shape) > 1 or X.dtype.kind in "OUST"
+    return isinstance(X, list | tuple) and not all(isinstance(item, int | float) for item in X)

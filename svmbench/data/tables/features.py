@@ -1,0 +1,161 @@
+"""From a table's columns to samples, labels and weights."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from svmbench.arrays import Array, Samples
+from svmbench.data.cells import counted, listed, shown
+from svmbench.data.labels import finder
+from svmbench.data.limits import MAX_CATEGORIES, check_dense_size
+from svmbench.data.options import ReadOptions
+from svmbench.data.reading import Reading
+from svmbench.data.schema import Column, Schema
+from svmbench.data.tables.matching import Placed, match_columns
+from svmbench.data.tables.roles import assign_roles
+from svmbench.data.tables.table import Table
+from svmbench.errors import InputError
+
+# Columns are copied into rows this many cells at a time, so that the target stays in cache.
+_TILE = 1 << 16
+# One-hot columns past this count make the matrix sparse.
+_MAX_DENSE_INDICATORS = 256
+
+
+def training_reading(table: Table, options: ReadOptions, labelled: bool = True) -> Reading:
+    roles, notes = assign_roles(table, options, labelled)
+    columns = [
+        Column(table.name(j), role, _categories(table, j) if role == "category" else ())
+        for j, role in enumerate(roles)
+    ]
+    if "label" in roles:
+        notes.insert(0, f"the label is column {table.titles([roles.index('label')])}")
+    reading = _gather(table, list(enumerate(columns)), options, notes)
+    reading.columns = tuple(columns)
+    return reading
+
+
+def matching_reading(table: Table, schema: Schema, options: ReadOptions, scored: bool) -> Reading:
+    """Unless the rows are `scored`, their labels may have gaps."""
+    placed, notes = match_columns(table, schema, options)
+    return _gather(table, placed, options, notes, scored)
+
+
+def _categories(table: Table, position: int) -> tuple[bool | int | float | str, ...]:
+    values = table.coded(position).values
+    if len(values) > MAX_CATEGORIES:
+        raise InputError(
+            f"column {table.titles([position])} has {len(values):,} values, past the limit of "
+            f"{MAX_CATEGORIES:,} categories; name it in drop="
+        )
+    return tuple(values)
+
+
+def _gather(
+    table: Table, placed: Placed, options: ReadOptions, notes: list[str], scored: bool = True
+) -> Reading:
+    """Missing values come out as NaN, None or the code -1, for the caller to drop."""
+    reading = Reading(None, None, where=table.where)
+    parts: list[tuple[Array, int]] = []
+    gaps: list[tuple[int, int]] = []
+    for position, column in placed:
+        if column.role == "unused":
+            continue
+        if column.role == "label":
+            reading.labels = table.labels(position)
+            missing = (reading.labels.codes < 0) & scored
+        elif column.role == "text":
+            reading.X = _strings(table, position)
+            missing = np.array([text is None for text in reading.X])
+        elif column.role == "category":
+            codes = _category_codes(table, position, column, notes)
+            parts.append((codes, len(column.categories)))
+            missing = np.isnan(codes)
+        elif column.role == "weight":
+            reading.weights = np.array(table.numbers(position), dtype=np.float64)
+            missing = np.isnan(reading.weights)
+        else:
+            parts.append((table.numbers(position), 0))
+            continue
+        if missing.any():
+            gaps.append((int(missing.argmax()), position))
+    if reading.X is None:
+        reading.X = _matrix(parts, table.n)
+        if not np.isfinite(reading.X.sum()):
+            gaps += _numeric_gaps(table, [j for j, column in placed if column.role == "number"])
+    if gaps and options.missing == "refuse":
+        row, position = min(gaps)
+        cell = table.columns[position][row]
+        marker = f" ({shown(cell.strip())})" if isinstance(cell, str) and cell.strip() else ""
+        raise InputError(
+            f"{table.place(row, position)}: a value is missing{marker}; fill it in, or leave out "
+            "such rows with missing=drop"
+        )
+    reading.notes = (*notes, *table.notes)
+    reading.decimal = table.seen_decimal
+    return reading
+
+
+def _numeric_gaps(table: Table, positions: list[int]) -> list[tuple[int, int]]:
+    gaps = []
+    for position in positions:
+        numbers = table.numbers(position)
+        if (infinite := np.isinf(numbers)).any():
+            place = table.place(int(infinite.argmax()), position)
+            raise InputError(f"{place}: the value is infinite; correct it or remove the row")
+        if (missing := np.isnan(numbers)).any():
+            gaps.append((int(missing.argmax()), position))
+    return gaps
+
+
+def _strings(table: Table, position: int) -> Array:
+    column = table.columns[position]
+    if column.dtype != object:
+        raise InputError(f"column {table.titles([position])} holds numbers, not text; check text=")
+    return np.array([text or None for text in column], dtype=object)
+
+
+def _category_codes(table: Table, position: int, column: Column, notes: list[str]) -> Array:
+    """Each row's place among the training categories: -1 for a new one, NaN if missing."""
+    coded = table.coded(position)
+    places = list(map(finder(column.categories), coded.values))
+    if new := [value for value, place in zip(coded.values, places, strict=True) if place is None]:
+        notes.append(
+            f"column {table.titles([position])} has {counted(len(new), 'value')} unknown to "
+            f"training, read as none of its categories: {listed(map(shown, new), 5)}"
+        )
+    return np.array([*(-1 if place is None else place for place in places), np.nan])[coded.codes]
+
+
+def _matrix(parts: Sequence[tuple[Array, int]], n: int) -> Samples:
+    """Each part is a column of numbers, or of codes with the count of its categories."""
+    if not parts:
+        raise InputError("no column is left as a feature; check drop= and label=")
+    indicators = sum(count for _, count in parts)
+    if indicators > _MAX_DENSE_INDICATORS:
+        return _sparse_matrix(parts, n)
+    columns = []
+    for values, count in parts:
+        columns += [values == code for code in range(count)] if count else [values]
+    check_dense_size(n, len(columns))
+    X = np.empty((n, len(columns)))
+    step = max(512, _TILE // len(columns))
+    for start in range(0, n, step):
+        X[start : start + step] = np.array([column[start : start + step] for column in columns]).T
+    for values, count in parts:
+        if count:
+            X[np.isnan(values)] = np.nan
+    return X
+
+
+def _sparse_matrix(parts: Sequence[tuple[Array, int]], n: int) -> Samples:
+    from scipy.sparse import csr_array
+
+    data, indices, first = np.empty((n, len(parts))), np.empty((n, len(parts)), np.int64), 0
+    for j, (values, count) in enumerate(parts):
+        data[:, j] = np.sign(values + 1) if count else values
+        indices[:, j] = first + (np.fmax(values, 0) if count else 0)
+        first += count or 1
+    X = csr_array((data.ravel(), indices.ravel(), np.arange(n + 1) * len(parts)), (n, first))
+    X.eliminate_zeros()
+    return X

@@ -1,0 +1,199 @@
+"""What each column of a training table is for: the user's word first, then the usual rules."""
+
+import re
+
+import numpy as np
+
+from svmbench.data.cells import folded, listed, shown
+from svmbench.data.labels import finder
+from svmbench.data.options import ReadOptions
+from svmbench.data.schema import Role
+from svmbench.data.tables.header import LABEL_NAMES
+from svmbench.data.tables.table import Table
+from svmbench.errors import InputError
+
+_UNNAMED = re.compile(r"|unnamed:_0(\.[0-9]+)?|\.\.\.1|row\.?names")
+_ID_SUFFIX = re.compile(r".*([ _.-](?i:id)|[a-z](Id|ID))")
+_COUNTER = re.compile(
+    r"#|x|idx|index|level_0|(row|s|sl|sr|serial|case)?[_.]*(no|nr|num|number)?\.?"
+)
+_MAX_CLASSES = 1000
+
+
+def assign_roles(
+    table: Table, options: ReadOptions, labelled: bool
+) -> tuple[list[Role], list[str]]:
+    """A role for each column, and notes on the choices. `labelled` asks for a label column."""
+    roles = _named_roles(table, options)
+    notes = []
+    if dropped := [j for j, role in roles.items() if role == "unused"]:
+        notes.append(f"left out {_columns(table, dropped)}: named in drop=")
+
+    def free() -> list[int]:
+        return [j for j in table.positions if j not in roles]
+
+    def leave_out(positions: list[int], reason: str) -> None:
+        if positions:
+            roles.update(dict.fromkeys(positions, "unused"))
+            notes.append(f"left out {_columns(table, positions)}: {reason}")
+
+    leave_out([j for j in free() if table.is_empty(j)], "empty")
+    if options.layout != "gram":
+        leave_out([j for j in free() if _identifies_rows(table, j)], "an id or row number")
+    elif 0 in free() and is_unnamed(table, 0):
+        needed = table.n + (labelled and "label" not in roles.values())
+        leave_out([0] if len(free()) > needed else [], "row names, with no header")
+    if labelled and "label" not in roles.values():
+        roles[_label_column(table, free(), options)] = "label"
+    if options.layout == "strings":
+        if "text" not in roles.values():
+            roles[_text_column(table, free())] = "text"
+        leave_out(free(), "the string kernel reads one column")
+    everything = "auto" in options.categorical
+    for j in free():
+        if j in table.categorical or (everything and table.is_text(j)):
+            roles[j] = "category"
+    _refuse_text(table, [j for j in free() if table.is_text(j)])
+    if options.layout == "features" and 0 in free() and table.n >= 20 and _counts_rows(table, 0):
+        notes.append(
+            f"{_columns(table, [0])} counts the rows, yet is a feature; drop=0 leaves it out"
+        )
+    return [roles.get(j, "number") for j in table.positions], notes
+
+
+def _columns(table: Table, positions: list[int]) -> str:
+    return f"column{'s' * (len(positions) > 1)} {table.titles(positions)}"
+
+
+def _named_roles(table: Table, options: ReadOptions) -> dict[int, Role]:
+    if options.text is not None and options.layout != "strings":
+        raise InputError("text= names the column for kernel=string; use that kernel, or drop=")
+    if options.categorical and options.layout != "features":
+        raise InputError("categorical= makes features, which this kernel does not use; remove it")
+    keys: list[tuple[str, Role, tuple[object, ...]]] = [
+        ("label", "label", (options.label,)),
+        ("weight", "weight", (options.weight,)),
+        ("text", "text", (options.text,)),
+        ("drop", "unused", options.drop),
+        ("categorical", "category", tuple(c for c in options.categorical if c != "auto")),
+    ]
+    roles: dict[int, Role] = {}
+    named_by: dict[int, str] = {}
+    for key, role, columns in keys:
+        for j in (table.find(column, key) for column in columns if column is not None):
+            if named_by.setdefault(j, key) != key:
+                raise InputError(
+                    f"{named_by[j]}= and {key}= both name {_columns(table, [j])}; keep one of them"
+                )
+            roles[j] = role
+    return roles
+
+
+def is_unnamed(table: Table, position: int) -> bool:
+    """Whether its header cell is the blank that pandas and R give row names, or was once."""
+    name = table.name(position)
+    return (
+        name is not None and bool(_UNNAMED.fullmatch(folded(name))) and (bool(name) or not position)
+    )
+
+
+def _identifies_rows(table: Table, position: int) -> bool:
+    name = table.name(position)
+    if name is None:
+        return position == 0 and len(table.columns) > 3 and table.n >= 20 and _counts_rows(table, 0)
+    found = table.readings(position)
+    if is_unnamed(table, position) or folded(name) == "id":
+        fractions = bool(found) and all((numbers % 1 > 0).any() for numbers in found.values())
+        return not fractions and not (table.n > 2 and table.has_two_values(position))
+    if _ID_SUFFIX.fullmatch(name):
+        values = table.coded(position).values
+        return len(values) == table.n > 2 and not any(isinstance(value, float) for value in values)
+    is_counter = bool(name) and name != "x" and _COUNTER.fullmatch(folded(name))
+    return (
+        bool(is_counter)
+        and len(table.columns) > 2
+        and table.n > 4
+        and _counts_rows(table, position)
+    )
+
+
+def _counts_rows(table: Table, position: int) -> bool:
+    numbers = table.readings(position).get("any")
+    return numbers is not None and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
+
+
+def _label_column(table: Table, free: list[int], options: ReadOptions) -> int:
+    if len(free) + bool(options.categorical or options.text is not None) < 2:
+        raise InputError(
+            "a table needs a label column and at least one other, parted by commas, semicolons, "
+            "tabs or spaces; LIBSVM text needs `label index:value ...`"
+        )
+    names = {j: folded(table.name(j)) for j in table.positions}
+    named = [j for j in free if names[j] in LABEL_NAMES]
+    two_valued = [j for j in named if table.has_two_values(j)]
+    # Beside an x or a better name, y is a coordinate.
+    if len(named) > 1 or (not two_valued and "x" in names.values()):
+        named = [j for j in named if names[j] != "y"]
+    if len(named) > 1 and two_valued:
+        named = [j for j in named if j in two_valued]
+    if len(named) == 1:
+        return named[0]
+    if named:
+        raise InputError(f"{_columns(table, named)} could each be the label; choose with label=")
+
+    def holds_positive(j: int) -> bool:
+        values = table.labels(j).values
+        return len(values) <= _MAX_CLASSES and None not in map(finder(values), options.positive)
+
+    last = free[-1]
+    if table.has_two_values(last) and holds_positive(last):
+        return last
+    two_valued = [j for j in free if table.has_two_values(j)]
+    candidates = [j for j in two_valued if holds_positive(j)]
+    if len(candidates) == 1:
+        return candidates[0]
+    if options.positive:
+        classes = [j for j in (last, free[0]) if _holds_classes(table, j) and holds_positive(j)]
+        if classes or len(two_valued) == 1 or last in two_valued:
+            return classes[0] if classes else two_valued[-1]
+    raise _no_label(table, last, two_valued)
+
+
+def _holds_classes(table: Table, position: int) -> bool:
+    return not any(isinstance(value, float) for value in table.labels(position).values)
+
+
+def _no_label(table: Table, last: int, two_valued: list[int]) -> InputError:
+    labels = table.labels(last)
+    values = listed(map(shown, labels.values), 5)
+    if len(labels.values) == 1:
+        return InputError(
+            f"every row has {values} in the last column, and an SVM needs two classes; "
+            "name the label column with label="
+        )
+    counts = np.bincount(labels.codes + 1)[1:]
+    if len(counts) == 3 and counts.min() == 1:
+        values += f"; see {table.where(labels.first_row(int(counts.argmin())))}"
+    others = f"{_columns(table, two_valued)} have" if two_valued else "no column has"
+    return InputError(
+        f"which column is the label? The last has {len(labels.values):,} values ({values}), and "
+        f"{others} two; name it with label=, or pick one class against the rest with positive="
+    )
+
+
+def _text_column(table: Table, free: list[int]) -> int:
+    texts = [j for j in free if table.is_text(j)] or [j for j in free if len(free) == 1]
+    if len(texts) == 1:
+        return texts[0]
+    if texts:
+        raise InputError(f"{_columns(table, texts)} hold text; name the one to use with text=")
+    raise InputError("kernel=string needs a column of text; name it with text=, or change kernel")
+
+
+def _refuse_text(table: Table, texts: list[int]) -> None:
+    if texts:
+        example = next(filter(None, table.texts(texts[0])))
+        raise InputError(
+            f"there is text, such as {shown(example)}, in {_columns(table, texts)}; name each in "
+            "categorical=[...] or drop=[...], or use categorical=auto or kernel=string"
+        )
