@@ -19,7 +19,7 @@ from svmbench.kernels.linear import LinearGram
 
 from .options import require_choice, require_positive
 from .smo_cache import NONE, RowCache
-from .smo_selection import Rule, State, choose_pair, likely_rows
+from .smo_selection import Rule, State, best_partner, choose_pair
 from .two_variable import two_variable_step
 
 _RULES = {
@@ -100,30 +100,38 @@ def _step(state: State, i: int, j: int, b: float) -> tuple[float, ...]:
 
 @compiled
 def _take_steps(
-    state: State, rule: int, epsilon: float, b: float, first: int, count: int, record: Array
-) -> tuple[int, float, int, int]:
+    state: State, rule: int, epsilon: float, b: float, pair: Array, count: int, record: Array
+) -> tuple[int, float, int]:
     """Up to `count` steps, ending early where no pair is left or a row of K is missing.
 
-    Returns the steps taken, b, where Platt's scan resumes, and the missing row or NONE.
+    Returns the steps taken, b, and the missing row or NONE. `pair` carries over between calls:
+    i and j if they are chosen already, and the last step's i.
     """
-    taken = fruitless = 0
+    i, j, last = pair[0], pair[1], pair[2]
+    taken, fruitless, missing = 0, 0, NONE
     while taken < count and fruitless < len(state.y):
-        i, j = choose_pair(state, rule, epsilon, b, first)
+        if i == NONE:
+            i, j = choose_pair(state, rule, epsilon, b, last)
         if i == NONE:
             break
+        if j == NONE and state.slot[i] != NONE:
+            j = best_partner(state, i)
         if state.slot[i] == NONE or state.slot[j] == NONE:
-            return taken, b, i, i if state.slot[i] == NONE else j
-        first = i + 1
-        alpha2 = state.alpha[j]
+            missing = i if state.slot[i] == NONE else j
+            break
+        before = state.alpha[i], state.alpha[j]
         step = _step(state, i, j, b)
-        if step[-1] == 0 and state.alpha[j] == alpha2:
-            fruitless += 1 if rule <= Rule.PLATT_FREE else len(state.y)  # Lost in rounding.
-            continue
-        if len(record):
-            for column, value in enumerate(step):
-                record[taken, column] = value
-        taken, b, fruitless = taken + 1, step[-2], 0
-    return taken, b, first, NONE
+        if before == (state.alpha[i], state.alpha[j]):
+            # The step was lost in rounding. Only Platt's scan would offer another pair.
+            fruitless += 1 if rule <= Rule.PLATT_FREE else len(state.y)
+        else:
+            if len(record):
+                for column, value in enumerate(step):
+                    record[taken, column] = value
+            taken, b, fruitless = taken + 1, step[-2], 0
+        i, j, last = NONE, NONE, i
+    pair[0], pair[1], pair[2] = i, j, last
+    return taken, b, missing
 
 
 class _Run:
@@ -188,14 +196,14 @@ class _Run:
         cache = self.cache if among is None else self.cache.part(among, self.cache_bytes)
         alpha, G, *fixed = arrays if among is None else [array[among] for array in arrays]
         state = State.of(alpha, G, *fixed, cache=cache, random=self.random)
-        first = 0
+        pair = np.full(3, NONE)
         while not self.stopped:
             count = min(self.max_iter - self.steps, _SLICE_WORK // (len(G) + 100) + 1)
             if control.tracing:
                 count = min(count, self.steps // 4 + 1)
             record = np.empty((count if self.records else 0, len(_RECORDED)))
-            taken, self.b, first, missing = _take_steps(
-                state, rule.value, epsilon, self.b, first, count, record
+            taken, self.b, missing = _take_steps(
+                state, rule.value, epsilon, self.b, pair, count, record
             )
             self.steps += taken
             if among is not None:
@@ -203,7 +211,7 @@ class _Run:
             if self.records:
                 self._keep(record[:taken].copy(), among)
             if missing != NONE:
-                cache.fetch(missing, likely_rows(state, rule.value, epsilon, self.b, first))
+                cache.fetch(missing)
             self.stopped = control.limit_reached(self.steps, self.max_iter)
             if taken:
                 control.report(self._solution())

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from svmbench.arrays import Array
-from svmbench.compute.jit import compiled, inlined
-from svmbench.core.optimality import can_fall, can_rise, violating_pair
+from svmbench.compute.jit import inlined
+from svmbench.core.optimality import can_fall, can_rise
 
-from .smo_cache import BATCH, NONE, RowCache
+from .smo_cache import NONE, RowCache
 
-_INDEX_BITS = (1 << 32) - 1
+_LOWEST, _HIGHEST = -(1 << 63), (1 << 63) - 1
 
 
 class Rule(IntEnum):
@@ -47,16 +47,42 @@ class State(NamedTuple):
 
 
 @inlined
-def choose_pair(state: State, rule: int, epsilon: float, b: float, first: int) -> tuple[int, int]:
-    """The next pair, or NONE twice. A rule that needs row i and lacks it returns i twice."""
+def choose_pair(state: State, rule: int, epsilon: float, b: float, last: int) -> tuple[int, int]:
+    """The pair after one that began with `last`, or NONE twice.
+
+    The second-order rule gives only i, since its `best_partner` needs row i.
+    """
     if rule <= Rule.PLATT_FREE:
-        return _platt_pair(state, rule == Rule.PLATT_FREE, epsilon, b, first)
-    i, j, violation = _worst_pair(state.alpha, state.G, state.y, state.C)
-    if not violation > epsilon:
+        return _platt_pair(state, rule == Rule.PLATT_FREE, epsilon, b, last + 1)
+    i, j = _worst_pair(state)
+    if not (state.G[i] - state.G[j] > epsilon and _can_rise(state, i) and _can_fall(state, j)):
         return NONE, NONE
-    if rule == Rule.MAX_VIOLATING:
-        return i, j
-    return i, i if state.slot[i] == NONE else _best_gain(state, i)
+    return i, j if rule == Rule.MAX_VIOLATING else NONE
+
+
+@inlined
+def best_partner(state: State, i: int) -> int:
+    """The j for which an unclipped step gains the most, (G_i - G_j)^2 / (2 eta)."""
+    G, diagonal, K1 = state.G, state.diagonal, state.K[state.slot[i]]
+    least_eta = max(1e-12 * diagonal[i], 1e-200)
+    mask, best = _index_mask(len(G)), 0
+    for j in range(len(G)):
+        eta = max(diagonal[i] + diagonal[j] - 2 * K1[j], least_eta)
+        violation = max(G[i] - G[j], 0.0) * _can_fall(state, j)
+        best = max(best, _ranked(violation * violation / eta, j, mask))
+    return ~best & mask
+
+
+@inlined
+def _worst_pair(state: State) -> tuple[int, int]:
+    """The largest G whose beta can rise, and the smallest whose beta can fall."""
+    G = state.G
+    mask, top, bottom = _index_mask(len(G)), _LOWEST, _LOWEST
+    for k in range(len(G)):
+        value = G[k]
+        top = max(top, _ranked(value if _can_rise(state, k) else -np.inf, k, mask))
+        bottom = max(bottom, _ranked(-value if _can_fall(state, k) else -np.inf, k, mask))
+    return ~top & mask, ~bottom & mask
 
 
 @inlined
@@ -77,10 +103,11 @@ def _platt_pair(
 @inlined
 def _platt_partner(state: State, i: int, only_free: bool, epsilon: float) -> int:
     """The free sample with the largest |E1 - E2|; else any free one; else any at all."""
-    n, G, best = len(state.y), state.G, 0
+    n, G = len(state.y), state.G
+    mask, best = _index_mask(n), 0
     for j in range(n):
-        best = max(best, _ranked(abs(G[i] - G[j]) * _is_free(state, j), j))
-    j = _index_of(best)
+        best = max(best, _ranked(abs(G[i] - G[j]) * _is_free(state, j), j, mask))
+    j = ~best & mask
     if _is_free(state, j) and _can_progress(state, i, j, epsilon):
         return j
     for must_be_free in (True, only_free):
@@ -89,50 +116,6 @@ def _platt_partner(state: State, i: int, only_free: bool, epsilon: float) -> int
             if (_is_free(state, j) or not must_be_free) and _can_progress(state, i, j, epsilon):
                 return j
     return NONE
-
-
-@inlined
-def _worst_pair(alpha: Array, G: Array, y: Array, C: Array) -> tuple[int, int, float]:
-    """The maximal violating pair, and its violation."""
-    top, bottom = violating_pair(alpha, G, y, C)
-    i = j = n = len(G)
-    for k in range(n):
-        i = min(i, k if (G[k] == top) & can_rise(alpha[k], y[k], C[k]) else n)
-        j = min(j, k if (G[k] == bottom) & can_fall(alpha[k], y[k], C[k]) else n)
-    return i, j, top - bottom
-
-
-@inlined
-def _best_gain(state: State, i: int) -> int:
-    """The j for which an unclipped step gains the most, (G_i - G_j)^2 / (2 eta)."""
-    G, diagonal, K1, best = state.G, state.diagonal, state.K[state.slot[i]], 0
-    least_eta = max(1e-12 * diagonal[i], 1e-200)
-    for j in range(len(G)):
-        eta = max(diagonal[i] + diagonal[j] - 2 * K1[j], least_eta)
-        violation = max(G[i] - G[j], 0.0) * _can_fall(state, j)
-        best = max(best, _ranked(violation * violation / eta, j))
-    return _index_of(best)
-
-
-@compiled
-def likely_rows(state: State, rule: int, epsilon: float, b: float, first: int) -> Array:
-    """A guess at the rows that the coming steps will need, the likeliest first."""
-    found, count = np.empty(BATCH, np.intp), 0
-    if rule <= Rule.PLATT_FREE:
-        for i in range(first, len(state.y)):
-            if count < BATCH and _is_violator(state, i, epsilon, b):
-                found[count], count = i, count + 1
-        return found[:count]
-    # The worst violator of each kind in each stretch of the samples: far cheaper than sorting.
-    n, stretches = len(state.y), BATCH // 2
-    for stretch in range(stretches):
-        start, end = stretch * n // stretches, (stretch + 1) * n // stretches
-        i, j, violation = _worst_pair(
-            state.alpha[start:end], state.G[start:end], state.y[start:end], state.C[start:end]
-        )
-        if violation > epsilon:
-            found[count], found[count + 1], count = start + i, start + j, count + 2
-    return found[:count]
 
 
 @inlined
@@ -165,14 +148,18 @@ def _can_fall(state: State, i: int) -> bool:
 
 
 @inlined
-def _ranked(value: float, index: int) -> int:
-    """A value's leading bits and its index in one integer, since an integer max vectorises.
+def _ranked(value: float, index: int, mask: int) -> int:
+    """An integer that is ordered like `value` and holds ~index in its last bits.
 
-    Non-negative floats are ordered as their bits are. Of equal values, the first index wins.
+    A loop that keeps the largest integer vectorises, where one that finds an arg-max does not.
     """
-    return (np.float64(value).view(np.int64) | _INDEX_BITS) - index
+    bits = np.float64(value).view(np.int64)
+    return ((bits ^ ((bits >> 63) & _HIGHEST)) | mask) - index
 
 
 @inlined
-def _index_of(ranked: int) -> int:
-    return _INDEX_BITS - (ranked & _INDEX_BITS)
+def _index_mask(n: int) -> int:
+    mask = 1
+    while mask < n:
+        mask = 2 * mask + 1
+    return mask

@@ -1,7 +1,7 @@
 """Subgradient descent on the hinge loss, with a dual bound of its own."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,8 @@ from svmbench.core.protocol import Solution
 from svmbench.errors import Unsupported
 from svmbench.kernels.linear import LinearGram
 
-_DEFAULT_MAX_ITER = 100_000
+# Without max_iter, a run goes past the first count only if it looks set to end by the second.
+_USUAL_STEPS, _MOST_STEPS = 50_000, 1_000_000
 # The iterate is checked each time the iteration count has grown by this factor.
 _CHECK_GROWTH = 1.25
 # Multiply-adds of one compiled call at worst, so that the time limit and Ctrl-C are noticed.
@@ -53,7 +54,7 @@ class Subgradient:
         gram, y, C, n = problem.gram, problem.y, problem.C, problem.n
         K = gram.block() if _gram_is_worth_keeping(problem, control) else None
         state = _State(*(np.zeros(n) for _ in _State._fields))
-        last = control.max_iter or _DEFAULT_MAX_ITER
+        last = control.max_iter or _USUAL_STEPS
         t, next_check = 0, 1
         while True:
             if K is None:
@@ -62,16 +63,21 @@ class Subgradient:
                 state.pull_scores[:] += gram.product(state.change)
                 _descend(state, t)
             else:
-                until = min(next_check, last, t + math.ceil(_SLICE_WORK / n**2))
+                until = min(next_check, t + math.ceil(_SLICE_WORK / n**2))
                 _descend_until(state, y, C, K, t, until)
                 t = until
-            stopped = control.limit_reached(t, _DEFAULT_MAX_ITER)
-            if stopped or t >= next_check:
-                solution = Solution(state.mean_beta * y, iterations=t, stopped=stopped)
-                if stopped or control.accepts(solution, state.mean_scores):
-                    return solution
-                control.report(solution)
-                next_check = math.ceil(t * _CHECK_GROWTH)
+            if t < next_check and control.seconds_left() > 0:
+                continue
+            solution = Solution(np.abs(state.mean_beta), iterations=t)
+            shortfall = control.shortfall(solution, state.mean_scores)
+            if shortfall <= 1:
+                return solution
+            if control.max_iter is None:  # The gap falls about as 1/t.
+                last = _MOST_STEPS if t * shortfall <= _MOST_STEPS else _USUAL_STEPS
+            if stopped := control.limit_reached(t, last):
+                return replace(solution, stopped=stopped)
+            control.report(solution)
+            next_check = min(math.ceil(t * _CHECK_GROWTH), last)
 
 
 def _gram_is_worth_keeping(problem: Problem, control: Control) -> bool:
