@@ -32,6 +32,7 @@ _PUBLIC = {
     "core.lookup": ["make_solver"],
     "core.solving": ["Result", "solve"],
     "study.folder": ["Study", "load"],
+    "estimator": ["SVC"],
     "study.models": ["SavedModel", "export_libsvm", "load_model", "predict", "save_model"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}

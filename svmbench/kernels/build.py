@@ -53,9 +53,9 @@ def _bind(kernel: Any, X: Any) -> Gram:
         case Polynomial() | Gaussian():
             return VectorGram(kernel, X)
         case Subsequence():
-            from svmbench.kernels.strings import string_gram
+            from svmbench.kernels.strings import StringGram
 
-            return string_gram(kernel, X)
+            return StringGram(kernel, X)
         case Precomputed():
             return PrecomputedGram(kernel, X)
         case Custom():

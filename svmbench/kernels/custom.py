@@ -1,5 +1,6 @@
 """The Gram matrix of a kernel that the user wrote."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ class CustomGram(Gram):
 
     def cross(self, Z: Samples) -> Array:
         Z = as_samples(Z)
-        if Z.shape[1:] != self.X.shape[1:] and 1 not in (Z.ndim, self.X.ndim):
+        if Z.ndim == self.X.ndim == 2 and Z.shape[1] != self.X.shape[1]:
             expected, got = self.X.shape[1], Z.shape[1]
             raise InputError(f"the model expects {expected} columns, but the data has {got}")
         return self._call(Z, self.X)
@@ -56,14 +57,10 @@ class CustomGram(Gram):
 
 
 def as_samples(X: Any) -> Samples:
-    """A table of numbers as a matrix; anything else as an array with an object a sample."""
+    """Something that can be cut into rows, with the values left as the function expects them."""
     if is_sparse(X):
         return as_matrix(X)
-    try:
-        table = np.asarray(X, dtype=np.float64)
-    except (TypeError, ValueError):
-        table = None
-    if table is not None and table.ndim == 2:
-        return as_matrix(table)
-    items = np.asarray(X) if hasattr(X, "shape") else X
-    return frozen(np.fromiter(items, dtype=object, count=len(items)))
+    if hasattr(X, "shape") or not any(isinstance(sample, str) for sample in X):
+        with suppress(ValueError):  # Samples of unequal sizes make no table.
+            return frozen(np.asarray(X))
+    return frozen(np.fromiter(X, dtype=object, count=len(X)))

@@ -41,16 +41,16 @@ class Definiteness:
 
 def examine(gram: Gram) -> Definiteness:
     is_psd, smallest = True, math.inf
-    for part, precision in _parts(gram):
-        is_psd &= _passes(part, precision)
+    for part, passes in _parts(gram):
+        is_psd &= bool(passes)
         smallest = min(smallest, float(np.linalg.eigvalsh(part)[0]))
     return Definiteness(is_psd, smallest, exact=gram.n <= EXACT_ROWS)
 
 
 def require_semidefinite(gram: Gram) -> None:
-    """Like `examine`, but ten times as fast: eigenvalues are computed only for the message."""
-    for part, precision in _parts(gram):
-        if not _passes(part, precision):
+    """Like `examine`, but faster: eigenvalues are computed only for the message."""
+    for part, passes in _parts(gram):
+        if not passes:
             bound = "" if gram.n <= EXACT_ROWS else "at most "
             fix = "use a valid kernel, or add that much to the diagonal"
             if isinstance(gram.kernel, Polynomial):
@@ -77,51 +77,52 @@ def require_symmetric(matrix: Array, samples: Array | None = None) -> None:
             )
 
 
-def _parts(gram: Gram) -> Iterator[tuple[Array, float]]:
-    """Matrices Q'KQ with orthonormal Q, whose eigenvalues are no less than K's smallest.
-
-    Each comes with the precision of its entries.
-    """
+def _parts(gram: Gram) -> Iterator[tuple[Array, bool]]:
+    """Matrices Q'KQ for orthonormal Q, none with an eigenvalue below K's, and their verdicts."""
     is_given = isinstance(gram.kernel, Precomputed)
-    random = np.random.default_rng(0)
     blocks = [np.arange(gram.n)]
     if gram.n > EXACT_ROWS:
-        blocks = np.array_split(random.permutation(gram.n), gram.n // _BLOCK_ROWS)
+        blocks = np.array_split(np.random.default_rng(0).permutation(gram.n), gram.n // _BLOCK_ROWS)
     for samples in map(np.sort, blocks):
         block = gram.block(samples, samples)
         if not is_given:
             require_symmetric(block, samples)
-        yield block, _precision(block)
+        yield block, _has_cholesky(block)
     if is_given and len(blocks) > 1:
-        # An entry of Q'KQ sums the rounding of many entries of K.
-        yield _krylov_projection(gram.X, random), _precision(gram.X) * math.sqrt(gram.n)
+        yield _lowest_direction(gram.X)
 
 
-def _krylov_projection(matrix: Array, random: np.random.Generator) -> Array:
-    """K on the span of R, KR, K^2 R, ..., which soon holds both ends of the spectrum."""
-    basis = np.empty((len(matrix), 0))
-    images = [random.standard_normal((len(matrix), _KRYLOV_WIDTH))]
-    for _ in range(_KRYLOV_STEPS):
-        fresh = images[-1]
-        for _ in range(2):  # Once is not enough where K has low rank and little is left.
-            fresh = np.linalg.qr(fresh - basis @ (basis.T @ fresh))[0]
-        basis = np.hstack([basis, fresh])
-        images.append(matrix @ fresh)
-    return basis.T @ np.hstack(images[1:])
-
-
-def _passes(matrix: Array, precision: float) -> bool:
+def _has_cholesky(matrix: Array) -> bool:
     scale = _scale(matrix)
     scaled = matrix / scale
     scaled /= scale[:, None]
-    # Independent errors of relative size e move eigenvalues by about e times a row's length.
-    longest_row = math.sqrt(np.einsum("ij,ij->i", scaled, scaled).max())
-    scaled.flat[:: len(scaled) + 1] += precision * max(1.0, longest_row)
+    scaled.flat[:: len(scaled) + 1] += _allowance(matrix, scale)
     try:
         np.linalg.cholesky(scaled)
     except np.linalg.LinAlgError:
         return False
     return True
+
+
+def _lowest_direction(matrix: Array) -> tuple[Array, bool]:
+    """The least v'Kv in the span of R, KR, K^2 R, ..., which soon holds the spectrum's ends."""
+    scale = _scale(matrix)[:, None]
+    basis = np.empty((len(matrix), 0))
+    images = [np.random.default_rng(0).standard_normal((len(matrix), _KRYLOV_WIDTH))]
+    for _ in range(_KRYLOV_STEPS):
+        fresh = np.linalg.qr(np.hstack([basis, images[-1]]))[0][:, -_KRYLOV_WIDTH:]
+        basis = np.hstack([basis, fresh])
+        images.append(matrix @ (fresh / scale) / scale)
+    values, vectors = np.linalg.eigh(basis.T @ np.hstack(images[1:]))
+    direction = basis @ vectors[:, :1] / scale
+    return values[0] / (direction.T @ direction), values[0] > -_allowance(matrix, scale[:, 0])
+
+
+def _allowance(matrix: Array, scale: Array) -> float:
+    """How far rounding may move an eigenvalue: the entries' error times a scaled row's length."""
+    step = max(1, len(matrix) // 64)
+    rows = matrix[::step] / scale / scale[::step, None]
+    return _precision(matrix) * max(1.0, float(np.linalg.norm(rows, axis=1).max()))
 
 
 def _scale(matrix: Array) -> Array:

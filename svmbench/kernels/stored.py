@@ -60,8 +60,9 @@ class PrecomputedGram(MatrixGram):
         matrix = _dense(matrix)
         if not _is_symmetric(matrix):
             require_symmetric(matrix)
-            matrix = frozen((matrix + matrix.T) / 2)
-        super().__init__(kernel, matrix, matrix)
+            matrix = matrix.copy()
+            _mirror_lower_triangle(matrix)
+        super().__init__(kernel, frozen(matrix), matrix)
 
     def cross(self, Z: Samples) -> Array:
         Z = as_matrix(Z)
@@ -122,12 +123,12 @@ def _whole_matrix(gram: Gram) -> Array:
     for start in range(0, gram.n, _STRIP_ROWS):
         end = start + _STRIP_ROWS
         gram.block(everyone[start:end], everyone[:end], out=matrix[start:end, :end])
-    mirror_lower_triangle(matrix)
+    _mirror_lower_triangle(matrix)
     return matrix
 
 
 @compiled
-def mirror_lower_triangle(matrix: Array) -> None:
+def _mirror_lower_triangle(matrix: Array) -> None:
     # In tiles, so that the column-wise side stays in the cache.
     for top in range(0, len(matrix), _MIRROR_TILE):
         bottom = min(top + _MIRROR_TILE, len(matrix))

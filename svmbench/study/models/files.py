@@ -146,7 +146,7 @@ def _packed_vectors(X: Samples | None) -> tuple[dict[str, Any], dict[str, Array 
             "indices": X.indices,
             "indptr": X.indptr,
         }
-    if X is None or X.ndim == 2:
+    if X is None or X.dtype != object:
         return {}, {"vectors": X}
     if not all(isinstance(sample, str) for sample in X):
         raise InputError("only a model of numbers or strings can be saved; use pickle for others")

@@ -47,19 +47,18 @@ class Prediction:
         return text.getvalue()
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        write_whole(path, self.to_csv().encode())
+        text = self.to_csv()
+        # Without the byte-order mark, Excel garbles labels that are not ASCII.
+        write_whole(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))
 
 
-def predict(
-    model: SavedModel | str | os.PathLike[str],
-    data: Any,
-    *,
-    encoding: str | None = None,
-    missing: str | None = None,
-) -> Prediction:
-    """Apply a model, or a model file, to a data file, a DataFrame, an array or a list of strings."""
+def predict(model: SavedModel | str | os.PathLike[str], data: Any, **reading: Any) -> Prediction:
+    """Apply a model, or a model file, to a data file, a DataFrame, an array or a list of strings.
+
+    `reading` takes the keys `encoding`, `missing`, `header` and `decimal`.
+    """
     saved = model if isinstance(model, SavedModel) else load_model(model)
-    options = ReadOptions(encoding=encoding, missing=missing, layout=saved.schema.layout)
+    options = ReadOptions(layout=saved.schema.layout, **reading)
     rows = load_rows(data, saved.schema, options)
     values = with_unseen(saved.decision_function(rows.X), saved.model, rows.unseen)
     correct = None if rows.y is None else int(np.count_nonzero((values > 0) == (rows.y > 0)))

@@ -1,0 +1,250 @@
+"""A drop-in for `sklearn.svm.SVC` whose every fit is certified."""
+
+import warnings
+from functools import partial
+from numbers import Integral
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from scipy.sparse import csr_array, csr_matrix
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from svmbench.arrays import Array, Samples, frozen, is_sparse
+from svmbench.core.problem import weighted_bounds
+from svmbench.core.protocol import Limits, Solver, Status
+from svmbench.core.solving import solve
+from svmbench.errors import InputError
+from svmbench.estimator.pairs import Ensemble, Pair, solve_pairs
+from svmbench.estimator.parameters import (
+    NO_PROBABILITIES,
+    check_parameters,
+    kernel_kind,
+    make_kernel,
+)
+from svmbench.kernels.build import make_gram
+from svmbench.kernels.custom import as_samples
+from svmbench.kernels.functions import Custom, Precomputed, Subsequence
+from svmbench.kernels.gram import Gram
+from svmbench.kernels.strings import as_strings
+
+
+class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """C-support vector classification, with the parameters and attributes of scikit-learn's.
+
+    What differs:
+
+    - `kernel` may also be "string", or a kernel object such as `Subsequence(length=5)`.
+    - `tol` bounds the certified KKT violation, and `gap_tol`, if set, the relative duality gap.
+    - `solver` is a backend's name or a solver object. `max_iter` counts its iterations.
+    - `cache_size` (MB) caps the kernel matrix kept for several classes or a callable kernel.
+    - `certificate_` is the fit's `Certificate`; with several classes, a list with one a pair.
+    - `shrinking` has no effect. The sigmoid kernel and `probability=True` are refused.
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float | None = 1e-3,
+        cache_size: float = 200,
+        class_weight: dict[Any, float] | str | None = None,
+        verbose: bool = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+        solver: Solver | str = "auto",
+        gap_tol: float | None = None,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.probability = probability
+        self.tol = tol
+        self.cache_size = cache_size
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
+        self.random_state = random_state
+        self.solver = solver
+        self.gap_tol = gap_tol
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on X, with sample i's bound C * sample_weight[i] * its class's weight."""
+        check_parameters(vars(self))
+        max_iter = None if self.max_iter == -1 else self.max_iter
+        limits = Limits(self.gap_tol, self.tol, time_limit=None, max_iter=max_iter)
+        seed = int(self.random_state) if isinstance(self.random_state, Integral) else 0
+        X = self._samples(X, kernel_kind(self.kernel), reset=True)
+        labels, classes = _classes(y, X.shape[0])
+        class_weight = np.ones(len(labels))
+        if self.class_weight is not None:
+            class_weight = compute_class_weight(
+                self.class_weight, classes=labels, y=labels[classes]
+            )
+        C = np.asarray(weighted_bounds(self.C, _weights(sample_weight, class_weight[classes])))
+
+        kernel = make_kernel(self.kernel, self.degree, self.gamma, self.coef0, X)
+        cache_bytes = self.cache_size * 2**20
+        if isinstance(kernel, Custom) and 8 * len(classes) ** 2 <= cache_bytes:
+            # One call of the function then serves the check and every pair.
+            gram = make_gram(kernel, X, check=False)
+            training = make_gram(Precomputed(), gram.block())
+        else:
+            training = gram = make_gram(kernel, X)
+        run = partial(solve, solver=self.solver, limits=limits, seed=seed)
+        pairs = solve_pairs(training, classes, C, run, cache_bytes)
+
+        self.classes_, self.class_weight_ = labels, class_weight
+        self._publish(pairs, gram, classes)
+        self._warn_of_misses(pairs)
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """Two classes: g(x), positive for `classes_[1]`. More: a column a class or a pair."""
+        values = self._pair_values(X)
+        if len(self.classes_) == 2:
+            return values[:, 0]
+        if self.decision_function_shape == "ovo":
+            return values
+        # Votes, and a confidence within (-1/3, 1/3) that can only break their ties.
+        confidence = self._ensemble.totals(values, -values)
+        votes = self._ensemble.totals(values >= 0, values < 0)
+        return votes + confidence / (3 * (np.abs(confidence) + 1))
+
+    def predict(self, X: Any) -> Array:
+        """The class with the most votes. A tie goes to the first, unless `break_ties` is set."""
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise InputError("break_ties must be False when decision_function_shape is 'ovo'")
+        if self.break_ties and len(getattr(self, "classes_", ())) > 2:
+            return self.classes_[self.decision_function(X).argmax(axis=1)]
+        wins = self._pair_values(X) > 0
+        if len(self.classes_) == 2:
+            return self.classes_[wins[:, 0].astype(np.intp)]
+        return self.classes_[self._ensemble.totals(wins, ~wins).argmax(axis=1)]
+
+    @property
+    def coef_(self) -> Any:
+        """w, a row a pair of classes. Only the linear kernel has it."""
+        check_is_fitted(self)
+        if self._ensemble.w is None:
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        w = frozen(self._ensemble.w)
+        return _sparse(w) if is_sparse(self.dual_coef_) else w
+
+    @property
+    def predict_proba(self) -> NoReturn:
+        raise AttributeError(NO_PROBABILITIES)
+
+    predict_log_proba = predict_proba
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_ensemble")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        kind = kernel_kind(self.kernel)
+        tags.input_tags.pairwise = kind is Precomputed
+        tags.input_tags.sparse = kind not in (Precomputed, Subsequence)
+        tags.input_tags.string = kind is Subsequence
+        return tags
+
+    def _samples(self, X: Any, kind: type | None, reset: bool) -> Samples:
+        if kind is Subsequence:
+            return as_strings(X)
+        if kind is Custom:
+            samples = as_samples(X)
+            if samples.ndim == 2:
+                validate_data(self, X, reset=reset, skip_check_array=True)
+            return samples
+        if isinstance(X, list | tuple) and X and isinstance(X[0], str):
+            raise InputError("the samples are strings; use kernel='string'")
+        sparse = False if kind is Precomputed else "csr"
+        return validate_data(self, X, reset=reset, accept_sparse=sparse, dtype=np.float64)
+
+    def _pair_values(self, X: Any) -> Array:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        X = self._samples(X, type(self._ensemble.kernel), reset=False)
+        return self._ensemble.decision_values(X)
+
+    def _publish(self, pairs: list[Pair], gram: Gram, classes: Array) -> None:
+        self._ensemble = ensemble = Ensemble.of(pairs, gram, classes)
+        vectors = ensemble.vectors
+        if vectors is None or isinstance(gram.kernel, Custom):
+            vectors = np.empty((0, 0))
+        self.support_ = ensemble.support.astype(np.int32)
+        self.n_support_ = ensemble.counts.astype(np.int32)
+        self.support_vectors_ = _sparse(vectors) if is_sparse(vectors) else vectors
+        self.dual_coef_ = _sparse(ensemble.coef) if is_sparse(vectors) else ensemble.coef
+        self.intercept_ = ensemble.b
+        self.shape_fit_ = gram.X.shape
+        # Code that converts a fitted SVC reads this, as scikit-learn has no public name for it.
+        self._gamma = getattr(gram.kernel, "gamma", 0.0)
+        results = [pair.result for pair in pairs]
+        self.n_iter_ = np.array([result.iterations if result else 0 for result in results])
+        proofs = [result.certificate if result else None for result in results]
+        self.certificate_ = proofs if len(proofs) > 1 else proofs[0]
+
+    def _warn_of_misses(self, pairs: list[Pair]) -> None:
+        results = (pair.result for pair in pairs if pair.result)
+        misses = [
+            (result.certificate.gap, result.status, result.message)
+            for result in results
+            if result.certificate and result.status != Status.OPTIMAL
+        ]
+        self.fit_status_ = int(bool(misses))
+        if misses:
+            gap, status, message = max(misses)
+            where = f" on {len(misses)} of {len(pairs)} pairs of classes" if len(pairs) > 1 else ""
+            warnings.warn(
+                f"The fit missed its tolerance{where}, with a relative duality gap of {gap:.2g} "
+                f"({status}: {message.replace('scale=standard', 'StandardScaler')}).",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+
+def _classes(y: Any, count: int) -> tuple[Array, Array]:
+    """The sorted labels, and each sample's position among them."""
+    if y is None:
+        raise InputError("SVC requires y to be passed, but the target y is None")
+    y = column_or_1d(y, warn=True)
+    if len(y) != count:
+        raise InputError(f"X has {count} samples, but y has {len(y)}")
+    if y.dtype.kind not in "biuU":
+        check_classification_targets(y)
+    labels, classes = np.unique(y, return_inverse=True)
+    if len(labels) < 2:
+        raise InputError(f"an SVM needs at least two classes, but y has {len(labels)} class")
+    return labels, classes
+
+
+def _weights(sample_weight: Any, of_class: Array) -> Array:
+    if sample_weight is None:
+        return of_class
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.shape not in ((), of_class.shape):
+        raise InputError(f"sample_weight has shape {weights.shape}, not {of_class.shape}")
+    return weights * of_class
+
+
+def _sparse(X: Samples) -> Any:
+    return csr_array(X) if get_config().get("sparse_interface") == "sparray" else csr_matrix(X)
