@@ -94,7 +94,9 @@ def certify(problem: Problem, solution: Solution, scores: Array | None = None) -
         coef = np.zeros(problem.n) if raw is None else raw * y
 
     if linear:
-        w = linear.weights(coef) if w is None else w
+        if w is None:
+            # Given scores would not match this w to the last digit, and the gap would show it.
+            w, scores = linear.weights(coef), None
         scores = linear.scores(w) if scores is None else scores
         squared_norm = _dot(w, w)
     else:

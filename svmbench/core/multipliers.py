@@ -14,23 +14,25 @@ _LARGEST_BAND = 1500
 _REFITS = 12
 
 
-def make_feasible(alpha: Array, y: Array, C: Array) -> Array:
-    """Project onto 0 <= alpha <= C and y'alpha = 0; alpha itself if it is there already.
+def make_feasible(alpha: Array, y: Array, C: Array, balance: float = 0.0) -> Array:
+    """Project onto 0 <= alpha <= C and y'alpha = balance; alpha itself if it is there already.
 
     The imbalance is spread in proportion to each multiplier's distance from its bounds, so those
     at a bound stay there and the support does not grow. If that is not room enough, the heavier
     class is scaled down.
     """
     outside, excess, total = _breaches(alpha, y, C)
-    if outside == 0 and abs(excess) <= _BALANCE * total:
+    if outside == 0 and abs(excess - balance) <= _BALANCE * total:
         return alpha
     alpha = np.clip(alpha, 0, C)
-    excess = float((alpha * y).sum())
+    excess = float((alpha * y).sum()) - balance
     if excess == 0:
         return alpha
     room = np.minimum(alpha, C - alpha)
     if room.sum() < abs(excess):
         room = np.where(y * excess > 0, alpha, 0.0)
+    if room.sum() < abs(excess):  # Only a balance other than zero can need the other class to grow.
+        room = np.where(y * excess > 0, alpha, np.minimum(C - alpha, abs(excess)))
     return np.clip(alpha - y * room * (excess / room.sum()), 0, C)
 
 

@@ -1,0 +1,3 @@
+_target_: svmbench.solvers.block_smo.BlockSMO
+working_set: null
+precision: mixed

@@ -1,0 +1,71 @@
+"""Working-set decomposition: the fast backend for any kernel."""
+
+import math
+from dataclasses import dataclass
+
+from svmbench.core.control import Control
+from svmbench.core.problem import Problem
+from svmbench.core.protocol import Solution
+from svmbench.errors import InputError
+
+from .search import Search
+
+# float32 reaches this violation on its own; the first float64 check happens here.
+_FIRST_TARGET = 1e-3
+_PATIENCE = 4
+
+
+@dataclass(frozen=True)
+class BlockSMO:
+    """Maximise the dual over a few hundred multipliers at a time, with shrinking.
+
+    The search computes kernel values in float32 where that is safe. This is iterative refinement:
+    the gradient is then recomputed in float64, and the search goes on from it with errors that
+    shrink with its steps. If they do not shrink, it goes on in float64.
+
+    `working_set` is the size of a block (default: from the problem); `precision` is `mixed` or
+    `float64`.
+    """
+
+    working_set: int | None = None
+    precision: str = "mixed"
+
+    def __post_init__(self) -> None:
+        if self.working_set is not None and self.working_set not in range(4, 8193):
+            raise InputError(f"solver.working_set must be 4 to 8192, not {self.working_set!r}")
+        if self.precision not in ("mixed", "float64"):
+            raise InputError(f"solver.precision must be mixed or float64, not {self.precision!r}")
+
+    def solve(self, problem: Problem, control: Control) -> Solution:
+        search = Search(problem, control, self.working_set, self.precision == "mixed")
+        kkt_tol = control.kkt_tol or math.inf
+        target = 0.9 * max(_FIRST_TARGET, min(kkt_tol, control.gap_tol or math.inf, 0.1))
+        best, idle_rounds = math.inf, 0
+        while True:
+            stopped = search.descend(target)
+            if stopped:
+                return Solution(search.multipliers(), iterations=search.steps, stopped=stopped)
+            violation, scores = search.verify()
+            solution = Solution(search.multipliers(), iterations=search.steps)
+            # kkt_tol is met in its strict form, with exact bounds, as LIBSVM meets it.
+            shortfall = violation / (0.99 * kkt_tol)
+            if shortfall <= 1 or control.gap_tol:
+                shortfall = max(shortfall, control.shortfall(solution, scores))
+            if shortfall <= 1:
+                return solution
+            idle_rounds = 0 if shortfall < best / 2 else idle_rounds + 1
+            best = min(best, shortfall)
+            if idle_rounds >= _PATIENCE and not search.single:
+                return Solution(solution.alpha, iterations=search.steps, message="no more progress")
+            if idle_rounds and search.single and violation > 2 * target:
+                search.use_double_precision()
+                idle_rounds = 0
+            elif idle_rounds >= _PATIENCE:
+                search.use_double_precision()
+                idle_rounds = 0
+            # The gap is about proportional to the violation.
+            target = (
+                0.8 * min(target, violation) / 2
+                if shortfall == math.inf
+                else 0.8 * violation / shortfall
+            )

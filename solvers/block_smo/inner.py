@@ -1,0 +1,100 @@
+"""Second-order SMO on one block of K, in vector instructions and without branches."""
+
+import numpy as np
+
+from svmbench.arrays import Array
+from svmbench.compute.jit import compiled, inlined
+from svmbench.compute.simd import (
+    Vector,
+    fma,
+    lane_numbers,
+    largest,
+    load,
+    maximum,
+    splat,
+    store,
+    where_greater,
+    width,
+)
+from svmbench.core.optimality import can_fall, can_rise, violating_pair
+
+from ..two_variable import two_variable_step
+
+
+@compiled
+def block_steps(
+    K: Array, alpha: Array, G: Array, y: Array, C: Array, target: float, share: float, most: int
+) -> tuple[int, bool]:
+    """Update alpha until the violation is `target`, or `share` of what it was at the start.
+
+    K's rows are padded to whole vectors. Returns the steps taken, and whether that was reached.
+    """
+    q, padded = K.shape
+    W = width(K)
+    top, bottom = violating_pair(alpha, G, y, C)
+    if not top - bottom > target:
+        return 0, True
+    target = max(target, share * (top - bottom))
+    scratch = np.zeros(4 * padded + W, K.dtype)
+    scratch = scratch[(-np.intp(scratch.ctypes.data) % 64) // scratch.itemsize :]
+    g, diagonal = scratch[:padded], scratch[padded : 2 * padded]
+    # Adding these to g rules out the multipliers that cannot move that way.
+    rising, falling = scratch[2 * padded : 3 * padded], scratch[3 * padded : 4 * padded]
+    rising[:], falling[:] = -np.inf, np.inf
+    for k in range(q):
+        # Centred, so that float32 spends its digits on the differences.
+        g[k], diagonal[k] = G[k] - (top + bottom) / 2, K[k, k]
+        rising[k] = 0.0 if can_rise(alpha[k], y[k], C[k]) else -np.inf
+        falling[k] = 0.0 if can_fall(alpha[k], y[k], C[k]) else np.inf
+
+    # A curvature below the rounding of K is noise, and trusting it would overshoot.
+    noise, tiny = 2 * np.finfo(K.dtype).eps, np.finfo(K.dtype).tiny
+    zero = splat(K, 0)
+    i, j, drop_i, drop_j = 0, 0, 0.0, 0.0
+    for steps in range(most):
+        best, where = splat(K, -np.inf), zero
+        for k in range(0, padded, W):
+            value = fma(load(K, i * padded + k), splat(K, drop_i), load(g, k))
+            value = fma(load(K, j * padded + k), splat(K, drop_j), value)
+            store(g, k, value)
+            value = value + load(rising, k)
+            where = where_greater(value, best, splat(K, k), where)
+            best = maximum(value, best)
+        i = _position(best, where)
+
+        top_value, own = splat(K, g[i] + rising[i]), splat(K, diagonal[i])
+        least = splat(K, 2 * noise * diagonal[i] + tiny)
+        best, where, violation = zero, zero, zero
+        for k in range(0, padded, W):
+            excess = maximum(top_value - (load(g, k) + load(falling, k)), zero)
+            eta = fma(load(K, i * padded + k), splat(K, -2), own + load(diagonal, k))
+            gain = excess * excess / maximum(eta, least)
+            violation = maximum(excess, violation)
+            where = where_greater(gain, best, splat(K, k), where)
+            best = maximum(gain, best)
+        if largest(violation) <= target:
+            return steps, True
+        j = _position(best, where)
+        if j >= q or not g[i] - g[j] - falling[j] > 0:
+            return steps, False
+
+        both = np.float64(diagonal[i]) + diagonal[j]
+        curvature = max(both - 2.0 * K[i, j], noise * both)
+        new_i, new_j, _, _ = two_variable_step(
+            alpha[i], alpha[j], y[i], y[j], C[i], C[j], np.float64(g[j]) - g[i], curvature
+        )
+        drop_i, drop_j = y[i] * (alpha[i] - new_i), y[j] * (alpha[j] - new_j)
+        if drop_i == 0 and drop_j == 0:
+            return steps, False
+        alpha[i], alpha[j] = new_i, new_j
+        for k in (i, j):
+            rising[k] = 0.0 if can_rise(alpha[k], y[k], C[k]) else -np.inf
+            falling[k] = 0.0 if can_fall(alpha[k], y[k], C[k]) else np.inf
+    return most, False
+
+
+@inlined
+def _position(best: Vector, where: Vector) -> int:
+    """The index of the largest value, from each lane's best and the offset that it came from."""
+    places = where + lane_numbers(where)
+    return int(largest(where_greater(splat(best, largest(best)), best, splat(best, 0), places)))

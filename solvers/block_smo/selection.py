@@ -1,0 +1,59 @@
+"""Which multipliers to work on next, and which to set aside."""
+
+import numpy as np
+
+from svmbench.arrays import Array
+from svmbench.compute.jit import compiled
+from svmbench.core.optimality import can_fall, can_rise
+
+
+@compiled
+def working_set(
+    alpha: Array, G: Array, y: Array, C: Array, previous: Array, size: int, keep: float
+) -> Array:
+    """The newest free members of the previous set, then violators from both ends of G.
+
+    Rows are dealt into buckets and each bucket gives its best for either end. That takes one
+    vectorised pass where sorting would take many, and still includes the worst pair.
+    """
+    n = len(alpha)
+    chosen, taken = np.empty(size, np.intp), np.zeros(n, np.bool_)
+    kept = 0
+    for i in previous:
+        if kept < size * keep and 0 < alpha[i] < C[i]:
+            kept += 1
+            chosen[size - kept], taken[i] = i, True
+    buckets = (size - kept) // 2
+    tops, bottoms = np.full(buckets, -np.inf), np.full(buckets, np.inf)
+    top_starts, bottom_starts = np.zeros(buckets, np.intp), np.zeros(buckets, np.intp)
+    for start in range(0, n, buckets):
+        for k in range(min(buckets, n - start)):
+            i = np.uintp(start + k)
+            higher = can_rise(alpha[i], y[i], C[i]) & (G[i] > tops[k]) & ~taken[i]
+            lower = can_fall(alpha[i], y[i], C[i]) & (G[i] < bottoms[k]) & ~taken[i]
+            tops[k] = G[i] if higher else tops[k]
+            top_starts[k] = start if higher else top_starts[k]
+            bottoms[k] = G[i] if lower else bottoms[k]
+            bottom_starts[k] = start if lower else bottom_starts[k]
+    count = 0
+    for k in range(buckets):
+        if tops[k] > -np.inf:
+            chosen[count] = top_starts[k] + k
+            count += 1
+        if bottoms[k] < np.inf and (bottom_starts[k] != top_starts[k] or tops[k] == -np.inf):
+            chosen[count] = bottom_starts[k] + k
+            count += 1
+    for k in range(kept):
+        chosen[count + k] = chosen[size - kept + k]
+    return chosen[: count + kept]
+
+
+@compiled
+def clearances(alpha: Array, G: Array, y: Array, C: Array, top: float, bottom: float) -> Array:
+    """How far each G may move before its multiplier is part of a violating pair."""
+    room = np.empty(len(alpha))
+    for i in range(len(alpha)):
+        above = bottom - G[i] if can_rise(alpha[i], y[i], C[i]) else np.inf
+        below = G[i] - top if can_fall(alpha[i], y[i], C[i]) else np.inf
+        room[i] = min(above, below)
+    return room

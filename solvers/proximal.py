@@ -1,0 +1,158 @@
+"""The proximal point method on the dual, each step solved by semismooth Newton.
+
+A proximal step maximises D(alpha) - |alpha - centre|^2 / (2 s). Its answer is
+
+    alpha = clip(centre + s (1 - m), 0, C),
+
+where the margins m belong to the (w, b) that minimises a convex, piecewise quadratic function with
+gradient (w - sum alpha_i y_i phi(x_i), -y'alpha). Only the unclipped rows enter its Hessian, and
+the term in 1/s keeps every system definite, duplicates and low rank included. As s grows, one
+proximal step becomes the plain Newton step on the free multipliers.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy.linalg import lapack
+
+from svmbench.arrays import Array
+from svmbench.compute.jit import compiled, reassociated
+
+# A proximal step is solved once Newton's predicted gain is this share of the step's own gain.
+_INEXACTNESS = 0.05
+_MOST_NEWTON_STEPS = 40
+_LINE_SEARCH_STEPS = 60
+
+
+class Direction(NamedTuple):
+    """A Newton step (dw, db): what it adds to the margins, |dw|^2, db, and how to take it."""
+
+    margins: Array
+    squared_norm: float
+    bias: float
+    take: Callable[[float], None]
+
+
+class Space(Protocol):
+    """Where w lives: among the features, or as an expansion over rows."""
+
+    def direction(self, alpha: Array, free: Array, s: float, damping: float) -> Direction:
+        """Solve Newton's system; `damping` joins the Hessian's entry for b.
+
+        Raises LinAlgError if s is too large for float64.
+        """
+        ...
+
+
+class ProximalNewton:
+    """Iterates from `alpha`, given the shortfalls 1 - m of the space's current (w, b)."""
+
+    def __init__(
+        self, space: Space, alpha: Array, shortfalls: Array, C: Array, s: float, largest_s: float
+    ) -> None:
+        self.space, self.C, self.s, self.largest_s = space, C, min(s, largest_s), largest_s
+        self.shortfalls = shortfalls
+        self.centre = alpha
+        self._newton_steps = 0
+        self.alpha, self._free, _ = _clip(alpha, shortfalls, C, self.s)
+
+    def step(self) -> Array | None:
+        """One Newton step. Returns the new multipliers if that completes a proximal step."""
+        s, free = self.s, self._free
+        # With no free row the function is linear in b; the line search then finds the next kink.
+        damping = 0.0 if len(free) else s
+        try:
+            move = self.space.direction(self.alpha, free, s, damping)
+        except np.linalg.LinAlgError:
+            self.largest_s = s / 10
+            return self._recentre(self.centre, self.largest_s)
+        decrement = move.squared_norm + damping * move.bias**2
+        decrement += s * float(np.square(move.margins[free]).sum())
+        length = _line_search(
+            self.centre, self.shortfalls, self.C, s, move.margins, move.squared_norm, decrement
+        )
+        move.take(length)
+        self.shortfalls -= length * move.margins
+        self.alpha, self._free, moved = _clip(self.centre, self.shortfalls, self.C, s)
+        self._newton_steps += 1
+        exact = abs(length - 1) < 1e-9 and np.array_equal(free, self._free)
+        close = decrement <= _INEXACTNESS * moved / s
+        if not (exact or close or length == 0 or self._newton_steps >= _MOST_NEWTON_STEPS):
+            return None
+        growth = 10 if self._newton_steps <= 2 else 4 if self._newton_steps <= 8 else 2
+        return self._recentre(self.alpha, min(growth * s, self.largest_s))
+
+    def _recentre(self, centre: Array, s: float) -> Array:
+        self.centre, self.s, self._newton_steps = centre, s, 0
+        self.alpha, self._free, _ = _clip(centre, self.shortfalls, self.C, s)
+        return centre
+
+
+def solve_definite(matrix: Array, right: Array) -> Array:
+    """Cholesky on the lower triangle of a C-ordered matrix, which it overwrites."""
+    _, solution, failed = lapack.dposv(matrix.T, right, lower=False, overwrite_a=True)
+    if failed or not np.isfinite(solution).all():
+        raise np.linalg.LinAlgError("the Newton system is singular to rounding")
+    return solution
+
+
+def solve_in_rows(
+    K: Array, s: float, right: Array, imbalance: float, damping: float
+) -> tuple[Array, float]:
+    """(K + I/s) v + db = right, with sum(v) + imbalance = damping db. Overwrites K."""
+    if not len(K):
+        return right, imbalance / damping
+    K.reshape(-1)[:: len(K) + 1] += 1 / s
+    particular, unit = solve_definite(K, np.array([right, np.ones(len(K))]).T).T
+    db = (particular.sum() + imbalance) / (unit.sum() + damping)
+    return particular - db * unit, float(db)
+
+
+@reassociated
+def _clip(centre: Array, shortfalls: Array, C: Array, s: float) -> tuple[Array, Array, float]:
+    """alpha, the rows that are not clipped, and |alpha - centre|^2."""
+    alpha, free = np.empty(len(C)), np.empty(len(C), np.intp)
+    moved, count = 0.0, 0
+    for i in range(len(C)):
+        alpha[i] = min(max(centre[i] + s * shortfalls[i], 0.0), C[i])
+        moved += (alpha[i] - centre[i]) ** 2
+    for i in range(len(C)):
+        free[np.uintp(count)] = i
+        count += (alpha[i] > 0) & (alpha[i] < C[i])
+    return alpha, free[:count], moved
+
+
+@compiled
+def _line_search(
+    centre: Array, shortfalls: Array, C: Array, s: float, dm: Array, dw2: float, decrement: float
+) -> float:
+    """The root of the slope, which is piecewise linear and rising: Newton inside a bracket."""
+    if not 0 < decrement < np.inf:
+        return 0.0
+    low, high, length = 0.0, np.inf, 1.0
+    for _ in range(_LINE_SEARCH_STEPS):
+        rise, curvature = _slope_change(centre, shortfalls, C, s, dm, length)
+        slope = rise + length * dw2 - decrement
+        if abs(slope) <= 1e-3 * decrement:
+            return length
+        low, high = (length, high) if slope < 0 else (low, length)
+        length -= slope / (curvature + dw2)
+        if not low < length < high:
+            length = 4 * low if high == np.inf else (low + high) / 2 if low else high / 4
+    return low if high < np.inf else 0.0
+
+
+@reassociated
+def _slope_change(
+    centre: Array, shortfalls: Array, C: Array, s: float, dm: Array, length: float
+) -> tuple[float, float]:
+    rise, curvature = 0.0, 0.0
+    for i in range(len(C)):
+        before = centre[i] + s * shortfalls[i]
+        start = min(max(before, 0.0), C[i])
+        # As a clipped difference, so that a short step is not lost to rounding against alpha.
+        wanted = (before - start) - s * length * dm[i]
+        rise -= min(max(wanted, -start), C[i] - start) * dm[i]
+        curvature += s * dm[i] ** 2 if (wanted > -start) & (wanted < C[i] - start) else 0.0
+    return rise, curvature
