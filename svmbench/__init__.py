@@ -34,6 +34,19 @@ _PUBLIC = {
     "study.folder": ["Study", "load"],
     "estimator": ["SVC"],
     "study.models": ["SavedModel", "export_libsvm", "load_model", "predict", "save_model"],
+    "results.frames": ["kkt_table", "objective_table", "pivot", "runtime_table", "time_ratios"],
+    "results.ranking": ["performance_profile", "shifted_geometric_means"],
+    "results.plots": [
+        "plot_accuracy",
+        "plot_boundary",
+        "plot_convergence",
+        "plot_margin",
+        "plot_profile",
+        "plot_runtime",
+        "plot_support_vectors",
+    ],
+    "results.teaching": ["point_table", "smo_steps"],
+    "results.report": ["write_report"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = sorted(_HOMES)

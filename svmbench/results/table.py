@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -12,7 +13,7 @@ BLANK = "-"
 
 @dataclass(frozen=True)
 class Cell:
-    """`value` is the number to sort by. `best` marks a winner, `short` an uncertified figure."""
+    """`value` is the number in `text`. `best` marks a winner, `short` an uncertified figure."""
 
     text: str
     value: float | None = None
@@ -32,7 +33,11 @@ class Table:
     footer: tuple[list[Cell], ...] = ()
 
     def is_numeric(self, column: int) -> bool:
-        return any(row[column].value is not None for row in self.body)
+        return column in self._numeric
+
+    @cached_property
+    def _numeric(self) -> set[int]:
+        return {i for row in self.body for i, cell in enumerate(row) if cell.value is not None}
 
 
 def key_cell(value: Any) -> Cell:

@@ -1,0 +1,120 @@
+"""Convergence curves, measured against the best certified lower bound."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from svmbench.errors import InputError
+from svmbench.results.charts.chart import Chart, evenly, selection_note
+from svmbench.results.comparison import Comparison, Contest, describe
+from svmbench.results.style import GREY, log_ticks, solver_looks
+
+_X_LABELS = {"seconds": "seconds", "iterations": "iterations"}
+_Y_LABELS = {
+    "suboptimality": "(P \N{MINUS SIGN} best D) / P",
+    "gap": "certified gap",
+    "kkt": "KKT residual",
+}
+_MEANINGS = {
+    "suboptimality": "The objective P of each iterate against the best certified dual bound D of "
+    "any solver, so the true relative error is no larger than what is drawn.",
+    "gap": "The gap between each iterate's objective and its own dual bound.",
+    "kkt": "The largest violation of the KKT conditions at each iterate.",
+}
+# A logarithmic axis has no zero; float64 cannot tell smaller errors apart anyway.
+_FLOOR = 1e-16
+
+
+def convergence(
+    study: Comparison, traces: pd.DataFrame, x: str = "seconds", y: str = "suboptimality"
+) -> Chart | None:
+    """A panel for each problem, with the first traced repeat of each solver."""
+    for key, value, choices in (("x", x, _X_LABELS), ("y", y, _Y_LABELS)):
+        if value not in choices:
+            raise InputError(f"{key} must be one of {', '.join(choices)}, not {value!r}")
+    lengths = traces["run"].value_counts().to_dict()
+    traced = [
+        contest
+        for contest in study.contests
+        if not contest.row.get("fold")
+        and any(lengths.get(run, 0) > 1 for run in _runs(contest, lengths).values())
+    ]
+    if not traced:
+        return None
+    shown = evenly(traced)
+    data = _points(shown, traces, lengths)
+    data = data[(data[x] > 0) & np.isfinite(data[y])]
+    if data.empty:
+        return None
+    data = data.assign(**{y: data[y].clip(lower=_FLOOR)})
+    looks = solver_looks(study.solvers)
+    key = "kkt_tol" if y == "kkt" else "gap_tol"
+    tolerances = {contest.row.get(key) for contest in shown}
+    tolerance = tolerances.pop() if len(tolerances) == 1 else None
+
+    def draw(ax: Axes, rows: pd.DataFrame) -> None:
+        if ax.get_xscale() != "log" or ax.get_yscale() != "log":
+            ax.set(xscale="log", yscale="log")
+            log_ticks(ax.xaxis, data[x], most=4)
+            log_ticks(ax.yaxis, data[y], most=6)
+        ax.grid(True)
+        if tolerance:
+            ax.axhline(tolerance, color=GREY, lw=0.7, ls="--")
+        for solver, curve in rows.groupby("solver", sort=False):
+            look = looks[str(solver)]
+            ax.plot(curve[x], curve[y], **look | {"marker": ""}, label=solver)
+            end = look if curve["status"].iloc[0] == "optimal" else look | {"mfc": "white"}
+            ax.plot(curve[x].iloc[-1], curve[y].iloc[-1], **end, zorder=3)
+
+    caption = f"{_MEANINGS[y]} A marker is the final answer, hollow if it is not optimal."
+    if tolerance:
+        caption += f" The dashed line is {key}."
+    if x == "iterations":
+        caption += " An iteration means different work to each solver."
+    if (data[y] == _FLOOR).any():
+        caption += " Values below 1e-16 are drawn there."
+    if "fold" in study.keys:
+        caption += " First fold only."
+    caption += selection_note(len(shown), len(traced), "problems")
+    subject = {"suboptimality": "Convergence", "gap": "Gap", "kkt": "KKT residual"}[y]
+    return Chart(
+        f"{'convergence' if y == 'suboptimality' else y}_{x}",
+        f"{subject} against {'time' if x == 'seconds' else x}",
+        caption,
+        data,
+        draw,
+        _X_LABELS[x],
+        _Y_LABELS[y],
+        {solver: look for solver, look in looks.items() if solver in set(data["solver"])},
+    )
+
+
+def _runs(contest: Contest, lengths: dict[object, int]) -> dict[str, str]:
+    """Each solver's first run that has a trace."""
+    return {
+        solver: runs[0]
+        for solver, entry in contest.entries.items()
+        if (runs := [row["run"] for row in entry.rows if row["run"] in lengths])
+    }
+
+
+def _points(
+    contests: list[Contest], traces: pd.DataFrame, lengths: dict[object, int]
+) -> pd.DataFrame:
+    curves = pd.DataFrame(
+        {
+            "panel": describe({k: v for k, v in contest.setting.items() if k != "fold"}),
+            "solver": solver,
+            "status": contest.entries[solver].status,
+            "run": run,
+            "best_dual": contest.dual_bound,
+        }
+        for contest in contests
+        for solver, run in _runs(contest, lengths).items()
+    )
+    points = curves.merge(traces, on="run").drop(columns="run")
+    # An early iterate may hold a better bound than any final answer.
+    traced_bound = points.groupby("panel")["dual_objective"].transform("max")
+    points["best_dual"] = np.fmax(points["best_dual"], traced_bound)
+    points["suboptimality"] = (points["objective"] - points["best_dual"]) / points["objective"]
+    return points

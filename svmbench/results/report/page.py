@@ -1,0 +1,146 @@
+"""Write report.html, and beside it each figure and table as files."""
+
+import base64
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib as mpl
+import pandas as pd
+
+from svmbench import __version__
+from svmbench.errors import InputError
+from svmbench.results.charts.chart import Chart
+from svmbench.results.comparison import TOLERANCES, Comparison, describe
+from svmbench.results.export import to_latex, to_markdown
+from svmbench.results.report import tables
+from svmbench.results.report.sections import Block, Folded, Heading, sections
+from svmbench.results.style import settings
+from svmbench.results.table import Table
+from svmbench.results.verdict import verdict
+from svmbench.study.folder import Study
+from svmbench.study.rows import to_csv
+
+Folder = str | os.PathLike[str]
+
+# More rows would make the page slow to open; the LaTeX and Markdown files hold them all.
+_MOST_ROWS = 1000
+_PIXELS_AN_INCH = 135
+_SHARED_KEYS = ("data", "n", "d", "kernel", "C", "scale", "cv", "test", *TOLERANCES)
+
+
+def write_report(folders: Folder | Sequence[Folder], output: Folder | None = None) -> Path:
+    """Report on one study, or on several together. Returns the path of report.html.
+
+    It is written into the folder `output`, by default the first study's, with the subfolders
+    figures/ and tables/.
+    """
+    given = [folders] if isinstance(folders, str | os.PathLike) else folders
+    studies = list({study.folder.resolve(): study for study in map(Study, given)}.values())
+    if not any(study.rows for study in studies):
+        raise InputError(
+            "there is nothing to report: name the folder of a study with finished runs"
+        )
+    target = studies[0].folder if output is None else Path(output).expanduser()
+    comparison, traces, sources = _merged(studies)
+    contents = {"Pictures": _pictures(comparison, sources)} | sections(comparison, traces)
+    failures = tables.shortfalls(comparison)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    try:
+        page = environment.get_template("report.html").render(
+            title=" and ".join(dict.fromkeys(map(_title, studies))),
+            scope=_scope(comparison),
+            studies=studies,
+            verdict=verdict(comparison),
+            shortfalls=failures and _publish(Folded(failures), target),
+            sections={
+                title: [_publish(block, target) for block in blocks]
+                for title, blocks in contents.items()
+                if blocks
+            },
+            most_rows=_MOST_ROWS,
+            version=__version__,
+        )
+        return _write(target / "report.html", page)
+    except OSError as error:
+        raise InputError(f"cannot write the report into {target}: {error.strerror}") from error
+
+
+def _merged(studies: list[Study]) -> tuple[Comparison, pd.DataFrame, dict[str, tuple[Study, str]]]:
+    """All rows and traces, with identifiers made unique, and where each run came from."""
+    names = [study.folder.resolve().name for study in studies]
+    if len(set(names)) < len(names):
+        names = [str(study.folder) for study in studies]
+    rows, traces, sources = [], [], {}
+    for name, study in zip(names, studies, strict=True):
+        for row in study.rows:
+            run, setting = f"{name}/{row['run']}", f"{name}/{row['setting']}"
+            rows.append({**row, "run": run, "setting": setting, "study": name})
+            sources[run] = study, row["run"]
+        own = study.traces()
+        traces.append(own.assign(run=[f"{name}/{run}" for run in own["run"]]))
+    return Comparison(rows), pd.concat(traces), sources
+
+
+def _pictures(study: Comparison, sources: dict[str, tuple[Study, str]]) -> list[Block]:
+    plane = [each for each in study.contests if each.row.get("d") == 2 and not each.row.get("fold")]
+    if not plane:
+        return []
+    # Imported here because it loads numba.
+    from svmbench.results.report.lessons import lessons
+
+    return lessons(plane, sources)
+
+
+def _title(study: Study) -> str:
+    names = list(dict.fromkeys(row["data"] for row in study.rows))
+    return study.experiment or (", ".join(names) if 0 < len(names) <= 3 else study.folder.name)
+
+
+def _scope(study: Comparison) -> str:
+    counts = {"run": len(study.rows), "problem": len(study.contests), "solver": len(study.solvers)}
+    sizes = ", ".join(f"{count:,} {noun}{'s' * (count > 1)}" for noun, count in counts.items())
+    first = study.rows[0]
+    shared = [k for k in _SHARED_KEYS if all(row.get(k) == first.get(k) for row in study.rows)]
+    return f"{sizes}. {describe({key: first.get(key) for key in shared})}"
+
+
+def _publish(block: Block, target: Path) -> dict[str, Any]:
+    """Write a block's files, and return what the template needs to show it."""
+    match block:
+        case Chart():
+            return _publish_chart(block, target / "figures")
+        case Folded(table) | (Table() as table):
+            _write(target / "tables" / f"{table.name}.tex", to_latex(table))
+            _write(target / "tables" / f"{table.name}.md", to_markdown(table))
+            return {"table": table, "folded": isinstance(block, Folded)}
+        case Heading(text):
+            return {"heading": text}
+    return {"text": block}
+
+
+def _publish_chart(chart: Chart, folder: Path) -> dict[str, Any]:
+    data = chart.data if chart.data["panel"].any() else chart.data.drop(columns="panel")
+    lines = [data.columns, *data.itertuples(index=False)]
+    stem = _write(folder / f"{chart.name}.csv", to_csv(lines))
+    figure, svg = chart.figure(), stem.with_suffix(".svg")
+    with mpl.rc_context(settings()):
+        # Without dates, the same study gives the same files.
+        figure.savefig(stem.with_suffix(".pdf"), dpi=300, metadata={"CreationDate": None})
+        figure.savefig(svg, dpi=300, metadata={"Date": None})
+    width = round(figure.get_figwidth() * _PIXELS_AN_INCH)
+    return {"chart": chart, "svg": base64.b64encode(svg.read_bytes()).decode(), "width": width}
+
+
+def _write(path: Path, contents: str | bytes) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(contents.encode(errors="replace") if isinstance(contents, str) else contents)
+    return path

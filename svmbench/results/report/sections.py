@@ -1,0 +1,90 @@
+"""What the report says, in order. A section with nothing to show is left out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import pandas as pd
+
+from svmbench.results.charts import sweeps
+from svmbench.results.charts.accuracy import accuracy
+from svmbench.results.charts.chart import Chart
+from svmbench.results.charts.convergence import convergence
+from svmbench.results.charts.profile import profile
+from svmbench.results.comparison import Comparison, describe, splitting_keys
+from svmbench.results.ranking import common_contests
+from svmbench.results.ratios import has_peers, ratio_table
+from svmbench.results.report import tables
+from svmbench.results.table import Table
+from svmbench.study.best import best_settings
+
+
+@dataclass(frozen=True)
+class Folded:
+    """A table that the reader opens when wanted."""
+
+    table: Table
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+#: Text is a paragraph.
+Block: TypeAlias = str | Heading | Table | Folded | Chart
+
+
+def sections(study: Comparison, traces: pd.DataFrame) -> dict[str, list[Block]]:
+    views = [("seconds", "suboptimality"), ("iterations", "suboptimality"), ("seconds", "kkt")]
+    return {
+        "Accuracy": _present([*_best_settings(study), accuracy(study)]),
+        "Tables": _tables(study),
+        "Convergence": _present(convergence(study, traces, x, y) for x, y in views),
+        "Speed": _speed(study),
+        "Along C": _present([sweeps.support_vectors(study), sweeps.margin(study)]),
+    }
+
+
+def _tables(study: Comparison) -> list[Block]:
+    if all(row.get("objective") is None for row in study.rows):
+        return []
+    runs, residuals = tables.runs(study), tables.residuals(study)
+    if len(study.solvers) == 1 or len(study.contests) == 1:
+        return [runs, Folded(residuals)]
+    pivots = [tables.by_solver(study, column) for column in ("objective", "gap", "kkt", "seconds")]
+    return [*pivots, Folded(residuals), Folded(runs)]
+
+
+def _speed(study: Comparison) -> list[Block]:
+    blocks: list[Block | None] = [ratio_table(study) if has_peers(study.rows) else None]
+    common = common_contests(study)
+    if len(study.solvers) > 1 and len(common) > 1 and any(each.solved for each in common):
+        blocks += [profile(study), tables.means(study)]
+    return _present([*blocks, sweeps.runtime(study, "C"), sweeps.runtime(study, "n")])
+
+
+def _best_settings(study: Comparison) -> list[str]:
+    lines = []
+    for data, best in best_settings(study.rows).items():
+        row = best.rows[0]
+        own = [other for other in study.rows if other["data"] == data]
+        keys = splitting_keys(own, [key for key in study.keys if key != "fold"], ["fold"])
+        setting = describe({key: row.get(key) for key in keys})
+        score = f"{best.accuracy:.2%} on the test rows"
+        if row.get("fold") is not None:
+            score = f"{best.accuracy:.2%} over {row['cv']} folds"
+            score += f" (standard deviation {best.spread:.2%})"
+        if not setting:
+            lines.append(f"Accuracy on {data}: {score}.")
+            continue
+        lines.append(f"Best on {data}: {setting}, with {score}.")
+    if lines and any(line.startswith("Best") for line in lines):
+        lines.append(
+            "A best setting was chosen by this score, so expect a little less on new data."
+        )
+    return lines
+
+
+def _present(blocks: Iterable[Block | None]) -> list[Block]:
+    return [block for block in blocks if block is not None]

@@ -1,0 +1,69 @@
+import math
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from scipy.sparse import csr_array
+
+import svmbench
+
+X = np.array([[3.0, 3.0], [4.0, 3.0], [1.0, 1.0]])
+
+
+def textbook(y=(1, 1, -1), samples=X, C=math.inf):
+    return svmbench.Problem.from_data(samples, y, svmbench.Linear(), C=C)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return svmbench.solve(textbook(), "smo").model
+
+
+def test_points_of_the_worked_example(model):
+    points = svmbench.point_table(model, csr_array(X))
+    assert list(points["x1"]) == [3, 4, 1]
+    assert list(points["alpha"]) == pytest.approx([0.25, 0, 0.25])
+    assert list(points["functional_margin"]) == pytest.approx([1, 1.5, 1])
+    assert list(points["geometric_margin"]) == pytest.approx(np.array([1, 1.5, 1]) * math.sqrt(2))
+    assert list(points["kind"]) == ["on the margin", "not a support vector", "on the margin"]
+    assert points[["slack", "kkt"]].to_numpy() == pytest.approx(0, abs=1e-9)
+
+
+def test_steps_follow_the_update_rule_and_end_at_the_optimum():
+    steps = svmbench.smo_steps(textbook())
+    y, alpha = np.array([1, 1, -1]), np.zeros(3)
+    for step in steps.itertuples():
+        assert step.eta == pytest.approx(np.sum((X[step.i] - X[step.j]) ** 2))
+        unclipped = alpha[step.j] + y[step.j] * (step.E1 - step.E2) / step.eta
+        assert step.alpha2 == pytest.approx(np.clip(unclipped, step.L, step.H))
+        alpha[[step.i, step.j]] = step.alpha1, step.alpha2
+    assert alpha == pytest.approx([0.25, 0, 0.25], abs=1e-5)
+    assert steps[["b", "dual"]].iloc[-1].tolist() == pytest.approx([-2, 0.25], abs=1e-4)
+
+
+def test_steps_on_an_inseparable_problem_are_refused():
+    with pytest.raises(svmbench.InputError, match="finite C"):
+        svmbench.smo_steps(textbook((1, -1, 1), [[0.0], [1.0], [2.0]]))
+
+
+def test_the_picture_draws_the_true_boundary_and_band(model):
+    ax = svmbench.plot_boundary(model, X, ax=Figure().subplots())
+    lines = {c.levels[0]: c.get_paths()[0].vertices for c in ax.collections if not c.filled}
+    assert set(lines) == {-1, 0, 1}
+    for level, vertices in lines.items():
+        assert vertices.sum(axis=1) / 2 - 2 == pytest.approx(level, abs=1e-5)
+    ringed = [xy for line in ax.lines if line.get_markeredgewidth() for xy in line.get_xydata()]
+    assert np.array(ringed).tolist() == [[3, 3], [1, 1]]
+
+
+def test_a_model_with_no_boundary_is_still_drawn():
+    same = np.full((3, 2), 7.0)
+    flat = svmbench.solve(textbook(samples=same, C=2), "smo").model
+    ax = svmbench.plot_boundary(flat, same, ax=Figure().subplots())
+    assert "misclassified" in [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+@pytest.mark.parametrize(("samples", "cause"), [(X[:2], "3 rows"), (X[:, :1], "two features")])
+def test_the_picture_needs_the_training_points(model, samples, cause):
+    with pytest.raises(svmbench.InputError, match=cause):
+        svmbench.plot_boundary(model, samples)

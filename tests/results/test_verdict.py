@@ -1,0 +1,72 @@
+import math
+import subprocess
+import sys
+
+from svmbench.results.verdict import verdict
+from tests.results.rows import row
+
+
+def test_agreement_and_the_fastest():
+    judged = verdict([row("smo", 0.5), row("osqp", 0.25, objective=10.000002), row("cvxopt", 2)])
+    assert judged.agree
+    assert judged.lines == [
+        "All 3 solvers agree: certified optimal, with objectives within 2.0e-7.",
+        "Fastest to the tolerance: osqp in 0.250 s, then smo in 0.500 s.",
+    ]
+
+
+def test_a_quick_wrong_answer_falls_short_and_does_not_win():
+    rows = [row(solver, t, C=C) for C in (1, 2) for solver, t in [("smo", 2), ("osqp", 3)]]
+    rows += [row("sub", 1, C=1), row("sub", 1, "iteration_limit", objective=11, gap=0.2, C=2)]
+    judged = verdict(rows)
+    assert not judged.agree
+    assert judged.lines == [
+        "smo and osqp agree on both problems: certified optimal, with equal objectives.",
+        "sub fell short on 1 of 2 problems (iteration_limit) at C=2: gap 2.0e-1; "
+        "objective 1.0e-1 above the best.",
+        "Fastest to the tolerance: sub on 1 of 2 problems, smo on 1.",
+    ]
+
+
+def test_one_bad_repeat_is_enough_to_fall_short():
+    rows = [row("smo"), row("smo", status="time_limit", gap=0.5, repeat=1), row("smo", repeat=2)]
+    assert verdict(rows).lines == [
+        "No run reached the tolerance.",
+        "smo fell short (time_limit): gap 5.0e-1.",
+    ]
+
+
+def test_certified_objectives_that_differ_are_a_disagreement_unless_no_gap_was_asked():
+    rows = [row("smo"), row("osqp", objective=10.1)]
+    assert not verdict(rows).agree
+    assert "disagree" in verdict(rows).headline
+    assert verdict([each | {"gap_tol": math.nan} for each in rows]).agree
+
+
+def test_failures_and_refusals_give_their_reasons():
+    rows = [
+        row("smo"),
+        row("mine", status="failed", message="ZeroDivisionError: x\ntraceback"),
+        row("osqp", status="unsupported", message="needs 20 GB"),
+    ]
+    assert verdict(rows).lines == [
+        "Only smo is certified optimal.",
+        "mine failed on the problem: ZeroDivisionError: x",
+        "osqp declined the problem: needs 20 GB",
+    ]
+
+
+def test_an_inseparable_problem_counts_against_nobody():
+    hard = [row(solver, status="not_separable", C=math.inf) for solver in ("smo", "osqp")]
+    assert not verdict(hard).agree
+    judged = verdict([row("smo"), row("osqp"), *hard])
+    assert judged.agree
+    assert judged.details[0].startswith("No hyperplane separates the classes at C=inf")
+
+
+def test_the_summary_imports_no_heavy_library():
+    code = (
+        "import sys, svmbench.results.verdict, svmbench.results.ratios;"
+        "print({'pandas', 'matplotlib', 'numba'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
