@@ -60,7 +60,7 @@ def time_ratios(results: pd.DataFrame, reference: str | None = None) -> pd.DataF
 
 def _by_problem(study: Comparison, cells: list[dict[str, Any]], solvers: list[str]) -> pd.DataFrame:
     leading = [key for key in ("data", "kernel", "C") if key in study.rows[0]]
-    keys = [key for key in leading if key != "data" or key in study.keys]
+    keys: list[str] = [key for key in leading if key != "data" or key in study.keys]
     keys += [key for key in study.keys if key not in keys]
     settings = pd.DataFrame([contest.row for contest in study.contests], columns=keys)
     index = pd.MultiIndex.from_frame(settings) if keys else None

@@ -99,7 +99,7 @@ def _heat_map(
         columns, rows, percent, cells["optimal"], cells["best"], strict=True
     ):
         if text := (f"{value:.1f}" if labelled else "") + ("" if optimal else "*"):
-            colour = INK if image.norm(value) > 0.55 else "white"
+            colour = INK if value > 0.45 * limits[0] + 0.55 * limits[1] else "white"
             ax.text(x, y, text, ha="center", va="center", size=6.5, color=colour)
         if best:
             outline = Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, ec=INK, lw=1.6)

@@ -42,7 +42,7 @@ def boundary(
         for kind, look in _KINDS.items():
             for label, colour in _CLASSES.items():
                 own = X[(kinds == kind) & (points["y"] == label)]
-                style = look | {"mfc": colour, "mec": INK, "rasterized": len(X) > _MOST_AS_VECTORS}
+                style: Look = look | {"mfc": colour, "mec": INK, "rasterized": len(X) > _MOST_AS_VECTORS}
                 ax.plot(own[:, 0], own[:, 1], ls="", **style)
         if len(X) <= _MOST_NUMBERED:
             for index, place in zip(points.index, X, strict=True):

@@ -62,7 +62,7 @@ def convergence(
             ax.axhline(tolerance, color=GREY, lw=0.7, ls="--")
         for solver, curve in rows.groupby("solver", sort=False):
             look = looks[str(solver)]
-            ax.plot(curve[x], curve[y], **look | {"marker": ""}, label=solver)
+            ax.plot(curve[x], curve[y], **dict(look, marker=""), label=solver)
             end = look if curve["status"].iloc[0] == "optimal" else look | {"mfc": "white"}
             ax.plot(curve[x].iloc[-1], curve[y].iloc[-1], **end, zorder=3)
 

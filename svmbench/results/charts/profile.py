@@ -25,7 +25,7 @@ def profile(study: Comparison) -> Chart | None:
         for i, (solver, steps) in enumerate(rows.groupby("solver", sort=False)):
             ratios, shares = [*steps["ratio"], edge], [*steps["share"], steps["share"].iloc[-1]]
             # Staggered markers keep curves that coincide visible.
-            style = looks[str(solver)] | {"markevery": (0.2 * (i + 1) / len(looks), 0.2)}
+            style = dict(looks[str(solver)], markevery=(0.2 * (i + 1) / len(looks), 0.2))
             ax.plot(ratios, shares, drawstyle="steps-post", label=solver, **style)
 
     caption = (

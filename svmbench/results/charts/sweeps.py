@@ -184,7 +184,7 @@ def _lines(
             every = math.ceil(len(line) / _MOST_MARKERS)
             ax.plot(at, line["median"], **look, markevery=every, label=series)
             if short.any():
-                ax.plot(at[short], line["median"][short], **look | {"ls": "", "mfc": "white"})
+                ax.plot(at[short], line["median"][short], **dict(look, ls="", mfc="white"))
             if (line["least"] < line["most"]).any():
                 ax.vlines(at, line["least"], line["most"], color=look["color"], lw=0.7)
 
