@@ -16,6 +16,8 @@ from svmbench.results.comparison import family
 Look: TypeAlias = dict[str, Any]
 
 INK, GREY = "#222222", "#888888"
+#: What marks a run that is not optimal.
+HOLLOW: Look = {"ls": "", "mfc": "white"}
 # Colours from the palettes of Okabe and Ito and of Paul Tol, made for colour-blind readers.
 # No two solvers share a marker either, so a figure also survives grey print.
 _SOLVERS = {

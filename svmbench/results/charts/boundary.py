@@ -9,8 +9,9 @@ from svmbench.core.model import Kind, Model
 from svmbench.results.charts.chart import Chart
 from svmbench.results.style import GREY, INK, Look
 
-_CLASSES = {1: "#CC6677", -1: "#44AA99"}
-_TINTS = ["#e3f3f0", "#f9e9ec"]
+# One light and one dark, so that the classes differ without colour too.
+_CLASSES = {1: "#EEA820", -1: "#2860A8"}
+_TINTS = ["#e2ebf6", "#fdf3dc"]
 _GRID = 200
 _MOST_NUMBERED, _MOST_AS_VECTORS = 12, 2000
 _KINDS: dict[str, Look] = {
@@ -42,7 +43,11 @@ def boundary(
         for kind, look in _KINDS.items():
             for label, colour in _CLASSES.items():
                 own = X[(kinds == kind) & (points["y"] == label)]
-                style: Look = look | {"mfc": colour, "mec": INK, "rasterized": len(X) > _MOST_AS_VECTORS}
+                style: Look = look | {
+                    "mfc": colour,
+                    "mec": INK,
+                    "rasterized": len(X) > _MOST_AS_VECTORS,
+                }
                 ax.plot(own[:, 0], own[:, 1], ls="", **style)
         if len(X) <= _MOST_NUMBERED:
             for index, place in zip(points.index, X, strict=True):

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from svmbench.errors import InputError
 from svmbench.results.charts.chart import Chart, evenly, selection_note
 from svmbench.results.comparison import Comparison, Contest, describe
-from svmbench.results.style import GREY, log_ticks, solver_looks
+from svmbench.results.style import GREY, HOLLOW, log_ticks, solver_looks
 
 _X_LABELS = {"seconds": "seconds", "iterations": "iterations"}
 _Y_LABELS = {
@@ -62,8 +62,8 @@ def convergence(
             ax.axhline(tolerance, color=GREY, lw=0.7, ls="--")
         for solver, curve in rows.groupby("solver", sort=False):
             look = looks[str(solver)]
-            ax.plot(curve[x], curve[y], **dict(look, marker=""), label=solver)
-            end = look if curve["status"].iloc[0] == "optimal" else look | {"mfc": "white"}
+            ax.plot(curve[x], curve[y], **look, markevery=[], label=solver)
+            end = look if curve["status"].iloc[0] == "optimal" else look | HOLLOW
             ax.plot(curve[x].iloc[-1], curve[y].iloc[-1], **end, zorder=3)
 
     caption = f"{_MEANINGS[y]} A marker is the final answer, hollow if it is not optimal."

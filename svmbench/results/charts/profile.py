@@ -25,8 +25,8 @@ def profile(study: Comparison) -> Chart | None:
         for i, (solver, steps) in enumerate(rows.groupby("solver", sort=False)):
             ratios, shares = [*steps["ratio"], edge], [*steps["share"], steps["share"].iloc[-1]]
             # Staggered markers keep curves that coincide visible.
-            style = dict(looks[str(solver)], markevery=(0.2 * (i + 1) / len(looks), 0.2))
-            ax.plot(ratios, shares, drawstyle="steps-post", label=solver, **style)
+            look, every = looks[str(solver)], (0.2 * (i + 1) / len(looks), 0.2)
+            ax.plot(ratios, shares, drawstyle="steps-post", label=solver, markevery=every, **look)
 
     caption = (
         f"Dolan and Moré's profile over {problems:,} problems: the share that a solver finished "

@@ -20,7 +20,7 @@ from svmbench.results.comparison import (
     describe,
     splitting_keys,
 )
-from svmbench.results.style import GREY, INK, Look, log_ticks, solver_looks
+from svmbench.results.style import GREY, HOLLOW, INK, Look, log_ticks, solver_looks
 from svmbench.study.rows import Row
 
 #: Problems that differ only in these are samples of one setting, and share a point of a figure.
@@ -184,7 +184,7 @@ def _lines(
             every = math.ceil(len(line) / _MOST_MARKERS)
             ax.plot(at, line["median"], **look, markevery=every, label=series)
             if short.any():
-                ax.plot(at[short], line["median"][short], **dict(look, ls="", mfc="white"))
+                ax.plot(at[short], line["median"][short], **look | HOLLOW)
             if (line["least"] < line["most"]).any():
                 ax.vlines(at, line["least"], line["most"], color=look["color"], lw=0.7)
 
