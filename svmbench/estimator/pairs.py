@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 
 from svmbench.arrays import Array, Samples
-from svmbench.compute.threads import parallel_map, single_threaded_blas
+from svmbench.compute.threads import parallel_map, single_threaded_blas, thread_count
 from svmbench.core.model import Model
 from svmbench.core.problem import Problem
 from svmbench.core.solving import Result
 from svmbench.errors import InputError
 from svmbench.kernels.build import make_gram
-from svmbench.kernels.functions import Kernel, Linear, Precomputed
+from svmbench.kernels.functions import Custom, Kernel, Linear, Precomputed
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.stored import store
+from svmbench.kernels.stored import pair_grams
 
 # Kernel values held at once while predicting several classes.
 _TILE_ENTRIES = 1 << 21
+_ROWS_A_CLASS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,16 +61,19 @@ def solve_pairs(
     if len(has_weight) == 2:
         return [solved(1, 0, np.arange(gram.n), gram)]
 
-    # With the samples in order of class, a pair reads two runs of each row of the shared matrix.
-    order = np.argsort(classes, kind="stable")
-    members = np.split(np.arange(gram.n), np.cumsum(np.bincount(classes))[:-1])
-    shared = store(gram.subset(order), cache_bytes)
+    members = [np.flatnonzero(classes == number) for number in range(len(has_weight))]
+    gram_of = pair_grams(gram, members, cache_bytes)
 
-    def solved_in_shared(pair: tuple[int, int]) -> Pair:
-        places = np.concatenate([members[side] for side in pair])
-        return solved(*pair, order[places], shared.subset(places))
+    def solved_with_shared_work(pair: tuple[int, int]) -> Pair:
+        return solved(*pair, np.concatenate([members[side] for side in pair]), gram_of(*pair))
 
-    return parallel_map(solved_in_shared, list(combinations(range(len(members)), 2)))
+    # A thread a pair is the better division only with pairs to spare and work beyond Python's own.
+    # A user's function may not be safe in threads.
+    pairs = list(combinations(range(len(members)), 2))
+    is_ample = len(pairs) >= 2 * thread_count() and gram.n >= _ROWS_A_CLASS * len(members)
+    if is_ample and not isinstance(gram.kernel, Custom):
+        return parallel_map(solved_with_shared_work, pairs)
+    return [solved_with_shared_work(pair) for pair in pairs]
 
 
 @dataclass(frozen=True, eq=False)

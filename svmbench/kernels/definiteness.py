@@ -9,7 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmbench.arrays import Array
+from svmbench.arrays import Array, frozen
+from svmbench.compute.jit import compiled
+from svmbench.compute.threads import single_threaded_blas
 from svmbench.errors import InputError
 from svmbench.kernels.functions import Polynomial, Precomputed
 from svmbench.kernels.gram import Gram
@@ -63,18 +65,29 @@ def require_semidefinite(gram: Gram) -> None:
 
 def require_symmetric(matrix: Array, samples: Array | None = None) -> None:
     """Refuse a matrix that differs from its transpose by more than rounding."""
-    scale, allowed = _scale(matrix), 10 * _precision(matrix)
-    for start in range(0, len(matrix), _BLOCK_ROWS):
-        strip = slice(start, start + _BLOCK_ROWS)
-        excess = np.abs(matrix[strip] - matrix[:, strip].T) / scale / scale[strip, None]
-        i, j = map(int, np.unravel_index(excess.argmax(), excess.shape))
-        if excess[i, j] > allowed:
-            i += start
-            first, second = (i + 1, j + 1) if samples is None else samples[[i, j]] + 1
-            raise InputError(
-                f"a kernel must be symmetric, but K({first}, {second}) is {matrix[i, j]:.8g} and "
-                f"K({second}, {first}) is {matrix[j, i]:.8g}; rows and columns need the same order"
-            )
+    i, j = _first_asymmetry(frozen(matrix), _scale(matrix), 10 * _precision(matrix))
+    if i != j:
+        first, second = (i + 1, j + 1) if samples is None else samples[[i, j]] + 1
+        raise InputError(
+            f"a kernel must be symmetric, but K({first}, {second}) is {matrix[i, j]:.8g} and "
+            f"K({second}, {first}) is {matrix[j, i]:.8g}; rows and columns need the same order"
+        )
+
+
+def is_symmetric(matrix: Array) -> bool:
+    return _first_asymmetry(frozen(matrix), np.ones(len(matrix)), 0.0) == (0, 0)
+
+
+@compiled
+def _first_asymmetry(matrix: Array, scale: Array, allowed: float) -> tuple[int, int]:
+    # A few rows at a time, so that their columns stay in the cache.
+    for top in range(0, len(matrix), 16):
+        bottom = min(top + 16, len(matrix))
+        for i in range(bottom):
+            for j in range(top, bottom):
+                if abs(matrix[i, j] - matrix[j, i]) > allowed * scale[i] * scale[j]:
+                    return i, j
+    return 0, 0
 
 
 def _parts(gram: Gram) -> Iterator[tuple[Array, bool]]:
@@ -84,7 +97,7 @@ def _parts(gram: Gram) -> Iterator[tuple[Array, bool]]:
     if gram.n > EXACT_ROWS:
         blocks = np.array_split(np.random.default_rng(0).permutation(gram.n), gram.n // _BLOCK_ROWS)
     for samples in map(np.sort, blocks):
-        block = gram.block(samples, samples)
+        block = gram.X if is_given and len(blocks) == 1 else gram.block(samples, samples)
         if not is_given:
             require_symmetric(block, samples)
         yield block, _has_cholesky(block)
@@ -93,24 +106,27 @@ def _parts(gram: Gram) -> Iterator[tuple[Array, bool]]:
 
 
 def _has_cholesky(matrix: Array) -> bool:
+    from scipy.linalg.lapack import dpotrf
+
     scale = _scale(matrix)
-    scaled = matrix / scale
-    scaled /= scale[:, None]
-    scaled.flat[:: len(scaled) + 1] += _allowance(matrix, scale)
-    try:
-        np.linalg.cholesky(scaled)
-    except np.linalg.LinAlgError:
-        return False
-    return True
+    # Scaling does not affect Cholesky's rounding, so only the allowance needs it.
+    raised = matrix.copy()
+    raised.flat[:: len(matrix) + 1] += _allowance(matrix, scale) * scale**2
+    with single_threaded_blas():
+        return dpotrf(raised.T, lower=True, clean=False, overwrite_a=True)[1] == 0
 
 
 def _lowest_direction(matrix: Array) -> tuple[Array, bool]:
     """The least v'Kv in the span of R, KR, K^2 R, ..., which soon holds the spectrum's ends."""
     scale = _scale(matrix)[:, None]
     basis = np.empty((len(matrix), 0))
-    images = [np.random.default_rng(0).standard_normal((len(matrix), _KRYLOV_WIDTH))]
+    random = np.random.default_rng(0)
+    images = [random.standard_normal((len(matrix), _KRYLOV_WIDTH))]
     for _ in range(_KRYLOV_STEPS):
-        fresh = np.linalg.qr(np.hstack([basis, images[-1]]))[0][:, -_KRYLOV_WIDTH:]
+        # A trace of noise leaves something to orthogonalise where K has low rank.
+        fresh = images[-1] + 1e-12 * random.standard_normal(images[-1].shape)
+        for _ in range(2):
+            fresh = np.linalg.qr(fresh - basis @ (basis.T @ fresh))[0]
         basis = np.hstack([basis, fresh])
         images.append(matrix @ (fresh / scale) / scale)
     values, vectors = np.linalg.eigh(basis.T @ np.hstack(images[1:]))

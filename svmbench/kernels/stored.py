@@ -1,22 +1,26 @@
 """Gram matrices that are read from memory: the user's own, and one kept for reuse."""
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
 from svmbench.compute.jit import compiled, reassociated
+from svmbench.compute.threads import parallel_map, thread_count, using_threads
 from svmbench.errors import InputError
-from svmbench.kernels.definiteness import require_symmetric
-from svmbench.kernels.functions import Kernel, Precomputed
+from svmbench.kernels.definiteness import is_symmetric, require_symmetric
+from svmbench.kernels.functions import Custom, Kernel, Precomputed
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.linear import LinearGram
 
 # Reading an entry from main memory takes about as long as this many multiply-adds of the fused
-# vector kernel. A matrix of up to `_CACHED_ROWS` stays in the processor's cache, and always wins.
+# vector kernel. A matrix of up to `_CACHED_ROWS` stays in the processor's cache, where it is faster.
 _READ_COST = 64
 _CACHED_ROWS = 1500
-_STRIP_ROWS = 256
+_STRIP_WIDTH = 128
+_LONG_RUN = 16
 _MIRROR_TILE = 32
 
 
@@ -26,9 +30,9 @@ class MatrixGram(Gram):
     Subsets share the matrix. Reading an entry does not count as an evaluation.
     """
 
-    def __init__(self, kernel: Kernel, X: Samples, matrix: Array) -> None:
-        super().__init__(kernel, X)
+    def __init__(self, kernel: Kernel, matrix: Array) -> None:
         self._matrix = frozen(matrix)
+        super().__init__(kernel, self._matrix)
         self._places = np.arange(self.n)
 
     def _diagonal(self) -> Array:
@@ -58,11 +62,10 @@ class PrecomputedGram(MatrixGram):
                 f"{matrix.shape[1]}; give K(training, training), or choose another kernel"
             )
         matrix = _dense(matrix)
-        if not _is_symmetric(matrix):
+        if not is_symmetric(matrix):
             require_symmetric(matrix)
-            matrix = matrix.copy()
-            _mirror_lower_triangle(matrix)
-        super().__init__(kernel, frozen(matrix), matrix)
+            matrix = _symmetric_copy(matrix)
+        super().__init__(kernel, matrix)
 
     def cross(self, Z: Samples) -> Array:
         Z = as_matrix(Z)
@@ -75,31 +78,37 @@ class PrecomputedGram(MatrixGram):
 
     def subset(self, rows: Array) -> Self:
         part, matrix = self.cold(), self.block(rows, rows)
-        MatrixGram.__init__(part, self.kernel, frozen(matrix), matrix)
+        MatrixGram.__init__(part, self.kernel, matrix)
         return part
 
 
 class StoredGram(MatrixGram):
-    """Another Gram's entries, all computed once. New samples go to that Gram."""
+    """Holds `matrix`, which is K of the `rows` of another Gram. New samples go to that Gram."""
 
-    def __init__(self, source: Gram) -> None:
-        super().__init__(source.kernel, source.X, _whole_matrix(source))
-        self._source = source
+    def __init__(self, source: Gram, rows: Array, matrix: Array) -> None:
+        super().__init__(source.kernel, matrix)
+        self._source, self._rows = source, rows
         self.entry_roundings = source.entry_roundings
+        del self.X
+
+    @cached_property
+    def X(self) -> Samples:  # type: ignore[override]
+        """Copied only on request: solvers seldom look at the samples."""
+        return self._source.X[self._rows[self._places]]
 
     def cross(self, Z: Samples) -> Array:
-        return self._source.cross(Z)
+        return self._source.subset(self._rows[self._places]).cross(Z)
 
     def cross_product(self, Z: Samples, coef: Array) -> Array:
-        return self._source.cross_product(Z, coef)
+        return self._source.subset(self._rows[self._places]).cross_product(Z, coef)
 
     def given_samples(self, rows: Array | None = None) -> Samples:
-        return self._source.given_samples(rows)
+        return self._source.given_samples(self._rows[self._places[self._indices(rows)]])
 
     def subset(self, rows: Array) -> Self:
         part = self.cold()
-        part._source, part._places = self._source.subset(rows), self._places[rows]
-        part.X, part.n = part._source.X, len(part._places)
+        part._places = self._places[rows]
+        part.n = len(part._places)
         return part
 
 
@@ -110,42 +119,74 @@ def store(gram: Gram, memory_limit: float) -> Gram:
     """
     if isinstance(gram, MatrixGram | LinearGram) or 8 * gram.n**2 > memory_limit:
         return gram
-    return StoredGram(gram) if gram.n <= _CACHED_ROWS or gram.entry_cost > _READ_COST else gram
+    if gram.n > _CACHED_ROWS and gram.entry_cost <= _READ_COST:
+        return gram
+    everyone = np.arange(gram.n)
+    return StoredGram(gram, everyone, _whole_matrix(gram, everyone))
+
+
+def pair_grams(gram: Gram, groups: list[Array], memory_limit: float) -> Callable[[int, int], Gram]:
+    """A function from two groups' numbers to the Gram of their rows, the first group's first.
+
+    Where it pays, each group's own block is computed once for all of its pairs. The block between
+    two groups serves one pair alone, so no entry is computed twice and K is never held whole.
+    """
+    sizes = sorted(map(len, groups))
+    entries = sum(size**2 for size in sizes) + thread_count() * sum(sizes[-2:]) ** 2
+    if isinstance(gram, LinearGram) or gram.entry_cost <= _READ_COST or 8 * entries > memory_limit:
+        return lambda i, j: gram.subset(np.concatenate([groups[i], groups[j]]))
+    own = [_whole_matrix(gram, rows) for rows in groups]
+
+    def joined(i: int, j: int) -> Gram:
+        between = gram.block(groups[i], groups[j])
+        matrix = np.block([[own[i], between], [between.T, own[j]]])
+        return StoredGram(
+            gram, np.concatenate([groups[i], groups[j]]), np.ascontiguousarray(matrix)
+        )
+
+    return joined
 
 
 def _dense(X: Samples) -> Array:
     return frozen(X.toarray()) if is_sparse(X) else X
 
 
-def _whole_matrix(gram: Gram) -> Array:
-    """K from its lower triangle, which is half of the work."""
-    matrix, everyone = np.empty((gram.n, gram.n)), np.arange(gram.n)
-    for start in range(0, gram.n, _STRIP_ROWS):
-        end = start + _STRIP_ROWS
-        gram.block(everyone[start:end], everyone[:end], out=matrix[start:end, :end])
-    _mirror_lower_triangle(matrix)
+def _whole_matrix(gram: Gram, rows: Array) -> Array:
+    """K of some rows, from one triangle, which is half of the work."""
+    matrix = np.empty((len(rows), len(rows)))
+
+    def fill(start: int) -> None:
+        end = start + _STRIP_WIDTH
+        _place(gram.block(rows[:end], rows[start:end]), matrix)
+
+    # The longest strips first, so that the threads finish together.
+    starts = range(0, len(rows), _STRIP_WIDTH)[::-1]
+    # A user's function may not be safe in threads.
+    with using_threads(1 if isinstance(gram.kernel, Custom) else thread_count()):
+        parallel_map(fill, starts)
     return matrix
 
 
-@compiled
-def _mirror_lower_triangle(matrix: Array) -> None:
-    # In tiles, so that the column-wise side stays in the cache.
-    for top in range(0, len(matrix), _MIRROR_TILE):
-        bottom = min(top + _MIRROR_TILE, len(matrix))
-        for j in range(bottom):
-            for i in range(max(top, j + 1), bottom):
-                matrix[j, i] = matrix[i, j]
+def _symmetric_copy(matrix: Array) -> Array:
+    copy = np.empty_like(matrix)
+    _place(matrix, copy)
+    return copy
 
 
 @compiled
-def _is_symmetric(matrix: Array) -> bool:
-    for top in range(0, len(matrix), _MIRROR_TILE):
-        bottom = min(top + _MIRROR_TILE, len(matrix))
-        for j in range(bottom):
-            for i in range(top, bottom):
-                if matrix[j, i] != matrix[i, j]:
-                    return False
-    return True
+def _place(strip: Array, matrix: Array) -> None:
+    """Write the columns that end at the diagonal, K[:end, start:end], and their mirror image."""
+    start = len(strip) - strip.shape[1]
+    # A few rows at a time, so that they are still in the cache when read column by column.
+    for top in range(0, len(strip), _MIRROR_TILE):
+        bottom = min(top + _MIRROR_TILE, len(strip))
+        for i in range(top, bottom):
+            source, target = strip[i], matrix[i, start:]
+            for j in range(np.uintp(max(0, i - start)), np.uintp(len(source))):
+                target[j] = source[j]
+        for j in range(max(0, top - start), strip.shape[1]):
+            for i in range(np.uintp(top), np.uintp(min(bottom, start + j))):
+                matrix[start + j, i] = strip[i, j]
 
 
 # Indices are cast to unsigned below: numba would otherwise test each for a negative value.
@@ -153,10 +194,18 @@ def _is_symmetric(matrix: Array) -> bool:
 
 @compiled
 def _gather(matrix: Array, rows: Array, cols: Array, out: Array) -> None:
+    ends = np.append(np.flatnonzero(cols[1:] != cols[:-1] + 1) + 1, len(cols))
     for i in range(len(rows)):
-        row = matrix[rows[i]]
-        for j in range(len(cols)):
-            out[i, j] = row[np.uintp(cols[j])]
+        row, start = matrix[rows[i]], 0
+        if len(ends) * _LONG_RUN > len(cols):
+            for j in range(len(cols)):
+                out[i, j] = row[np.uintp(cols[j])]
+            continue
+        for end in ends:  # Runs of neighbouring columns are copied a vector at a time.
+            source, target = row[cols[start] :], out[i, start:end]
+            for j in range(len(target)):
+                target[j] = source[j]
+            start = end
 
 
 @reassociated

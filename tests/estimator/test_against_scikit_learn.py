@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_matrix, issparse
 from sklearn import svm
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_digits, make_classification
 from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 
 from svmbench import SVC
@@ -15,7 +15,7 @@ def dataset(classes):
     X, y = make_classification(
         170, 6, n_informative=4, n_redundant=0, n_classes=classes, flip_y=0.1, random_state=classes
     )
-    X = np.maximum(X, 0) / 2
+    X = np.where(np.abs(X) < 0.3, 0, X) / 2
     return X[:130], np.array(["pear", "apple", "fig", "date"])[y[:130]], X[130:]
 
 
@@ -77,9 +77,17 @@ def test_zero_weights_equal_leaving_the_rows_out(kernel, classes, cache_size):
     assert ours.support_vectors_.shape == theirs.support_vectors_.shape
 
 
+def test_ten_classes_solved_in_parallel():
+    X, y = load_digits(return_X_y=True)
+    options = {"tol": TIGHT, "decision_function_shape": "ovo"}
+    ours, theirs = (k(**options).fit(X[:1200], y[:1200]) for k in (SVC, svm.SVC))
+    expected = theirs.decision_function(X[1200:])
+    np.testing.assert_allclose(ours.decision_function(X[1200:]), expected, atol=CLOSE, rtol=0)
+
+
 def test_tied_votes():
     X, y, _ = dataset(4)
-    new = np.random.default_rng(1).uniform(0, 1.5, (500, 6))
+    new = np.random.default_rng(1).uniform(-1, 1, (500, 6))
     answers = []
     for break_ties in (False, True):
         ours, theirs = (k(tol=TIGHT, break_ties=break_ties).fit(X, y) for k in (SVC, svm.SVC))

@@ -80,6 +80,12 @@ def test_a_large_custom_kernel_is_checked_in_blocks(large):
         make_gram(lambda A, B: np.tanh(A @ B.T), X)
 
 
+@pytest.mark.parametrize("value", [0, 3])
+def test_a_large_matrix_with_one_eigenvalue(large, value):
+    report = check_psd(Precomputed(), value * np.eye(600))
+    assert (report.is_psd, report.smallest_eigenvalue) == (True, pytest.approx(value))
+
+
 @pytest.mark.parametrize("name", SINGULAR)
 def test_one_wrong_entry_of_a_large_matrix_is_found(large, name):
     K = SINGULAR[name].copy()

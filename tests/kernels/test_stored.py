@@ -4,7 +4,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from svmbench import Custom, Gaussian, InputError, Linear, Precomputed, Problem, make_gram, solve
-from svmbench.kernels.stored import store
+from svmbench.kernels.stored import pair_grams, store
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(300, 4)) + 500
@@ -44,6 +44,21 @@ def test_entries_and_products_of_a_nested_subset(gram, height, width):
     np.testing.assert_allclose(part.diagonal(), 1.0)
 
 
+def test_runs_of_columns(gram):
+    cols = np.r_[200:300, 0:70, 5]
+    np.testing.assert_allclose(gram.block(None, cols), K[:, cols], atol=1e-13)
+
+
+def test_a_stored_subset_knows_its_samples():
+    rows = np.array([9, 2, 250])
+    part = GRAMS["stored"]().subset(rows)
+    np.testing.assert_array_equal(part.given_samples(), X[rows])
+    np.testing.assert_allclose(gaussian(part.X, part.X), K[np.ix_(rows, rows)], atol=1e-13)
+    expected = gaussian(NEW, X[rows])
+    np.testing.assert_allclose(part.cross(NEW), expected, atol=1e-13)
+    np.testing.assert_allclose(part.cross_product(NEW, np.ones(3)), expected.sum(1), atol=1e-13)
+
+
 def test_a_subset_trains_the_same_model(gram):
     rows = np.arange(1, 300, 2)
     expected = solve(Problem.from_data(X[rows], Y[rows], Gaussian(0.3)), "osqp").model
@@ -62,6 +77,17 @@ def test_a_stored_matrix_is_never_computed_again():
     part.block(), part.diagonal(), part.product(np.ones(50))
     assert not calls
     assert store(part, 1e9) is part
+
+
+@pytest.mark.parametrize(("memory_limit", "shares"), [(1e9, True), (1e3, False)])
+def test_pairs_of_groups_share_their_own_blocks(memory_limit, shares):
+    gram, groups = make_gram(gaussian, X, check=False), [np.arange(i, 300, 3) for i in range(3)]
+    gram_of = pair_grams(gram, groups, memory_limit)
+    for i, j in [(0, 1), (0, 2), (1, 2)]:
+        rows, part = np.r_[groups[i], groups[j]], gram_of(i, j)
+        np.testing.assert_allclose(part.block(), K[np.ix_(rows, rows)], atol=1e-13)
+        np.testing.assert_array_equal(part.given_samples([0, 150]), X[rows[[0, 150]]])
+    assert gram.evaluations == (6 * 100**2 if shares else 0)
 
 
 def test_storing_is_declined_where_it_cannot_pay():
