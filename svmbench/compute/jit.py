@@ -18,6 +18,8 @@ _SHARED = (
     "compute/simd.py",
     "compute/threads.py",
     "core/optimality.py",
+    "kernels/tiles.py",
+    "solvers/smo_selection.py",
     "solvers/two_variable.py",
 )
 _paths = (Path(folder, name) for folder in svmbench.__path__ for name in _SHARED)

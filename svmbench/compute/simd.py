@@ -16,13 +16,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Vector: TypeAlias = Any
 
 # Four vectors of sums and one operand must fit in the registers: 32 x 64 bytes, or 16 x 32.
-VECTOR_BYTES = 256 if binding.get_host_cpu_features().get("avx512f") else 64
+_AVX512 = binding.get_host_cpu_features().get("avx512f") and config.CPU_NAME is None
+VECTOR_BYTES, _REGISTER_BYTES = (256, 64) if _AVX512 else (64, 32)
 
 _INT32 = ir.IntType(32)
 
@@ -58,9 +59,9 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.gep(array.data, [context.cast(builder, args[1], signature.args[1], types.intp)])
 
 
-def _shuffle(builder: Any, vector: Any, lanes: Any) -> Any:
+def _shuffle(builder: Any, vector: Any, lanes: Any, second: Any = None) -> Any:
     mask = ir.Constant(ir.VectorType(_INT32, len(lanes)), list(lanes))
-    return builder.shuffle_vector(vector, vector, mask)
+    return builder.shuffle_vector(vector, second or vector, mask)
 
 
 def _constant(kind: Any, value: float) -> Any:
@@ -109,6 +110,47 @@ def _splat(_: Any, like: Any, value: Any) -> Any:
     return kind(like, value), emit
 
 
+def _square_side(_: Any, array: Any) -> Any:
+    """The side of the square that `transpose_square` moves: one hardware register."""
+    side = _REGISTER_BYTES * 8 // array.dtype.bitwidth
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, side)
+
+
+def _transpose_square(
+    _: Any, source: Any, starts: Any, column: Any, factor: Any, target: Any, offset: Any
+) -> Any:
+    """target[offset + k * width + i] = factor * source[starts[i] + column + k], in registers."""
+    side, stride = _REGISTER_BYTES * 8 // source.dtype.bitwidth, _VectorType(source.dtype).count
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def at(argument: int, index: Any) -> Any:
+            array = context.make_array(signature.args[argument])(context, builder, args[argument])
+            return builder.gep(array.data, [index])
+
+        kind, whole = ir.VectorType(args[3].type, side), args[2].type
+        scale = builder.insert_element(ir.Constant(kind, ir.Undefined), args[3], _INT32(0))
+        scale, rows = _shuffle(builder, scale, [0] * side), []
+        for i in range(side):
+            address = at(0, builder.add(builder.load(at(1, whole(i))), args[2]))
+            row = builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
+            rows.append(builder.fmul(row, scale))
+        # Interleaving the first half of the rows with the second, log2(side) times, transposes.
+        zipped = [lane // 2 + lane % 2 * side for lane in range(2 * side)]
+        for _ in range(side.bit_length() - 1):
+            rows = [
+                _shuffle(builder, rows[i], lanes, rows[i + side // 2])
+                for i in range(side // 2)
+                for lanes in (zipped[:side], zipped[side:])
+            ]
+        for k, row in enumerate(rows):
+            address = at(4, builder.add(args[5], whole(k * stride)))
+            builder.store(row, builder.bitcast(address, kind.as_pointer()), align=1)
+
+    return types.none(source, starts, types.intp, source.dtype, target, types.intp), emit
+
+
+square_side: Any = intrinsic(_square_side)
+transpose_square: Any = intrinsic(_transpose_square)
 width: Any = intrinsic(_width)
 item: Any = intrinsic(_item)
 load: Any = intrinsic(_load)

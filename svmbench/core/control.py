@@ -124,11 +124,11 @@ class Control:
         self._attempt_evaluations = self._problem.gram.evaluations
         self.trace.clear()
 
-    def accepts_untimed(self, solution: Solution) -> bool:
-        """`accepts` off the clock, for a peer's wrapper: the peer itself never makes this check."""
+    def shortfall_untimed(self, solution: Solution) -> float:
+        """`shortfall` off the clock, for a peer's wrapper: the peer itself never makes this check."""
         with self._clock.paused():
             apart = certify(self._problem.cold(), solution)
-        return apart.shortfall(self.limits) <= _HEADROOM
+        return apart.shortfall(self.limits) / _HEADROOM
 
     def seconds(self) -> float:
         """The solver's time so far, without compiling, tracing and abandoned attempts."""

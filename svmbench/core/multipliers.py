@@ -4,6 +4,7 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.compute.jit import reassociated
+from svmbench.core.optimality import rank, unrank
 from svmbench.core.problem import Problem
 
 # y'alpha within this share of sum(alpha) is zero but for rounding.
@@ -45,12 +46,12 @@ def breach(alpha: Array, y: Array, C: Array) -> float:
 
 @reassociated
 def _breaches(alpha: Array, y: Array, C: Array) -> tuple[float, float, float]:
-    outside, excess, total = 0.0, 0.0, 0.0
+    outside, excess, total = 0, 0.0, 0.0
     for i in range(len(alpha)):
-        outside = max(outside, -alpha[i], alpha[i] - C[i])
+        outside = max(outside, rank(-alpha[i]), rank(alpha[i] - C[i]))
         excess += alpha[i] * y[i]
         total += alpha[i]
-    return outside, excess, total
+    return unrank(outside), excess, total
 
 
 def from_margins(problem: Problem, margins: Array) -> Array:

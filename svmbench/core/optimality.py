@@ -10,6 +10,19 @@ from svmbench.compute.jit import compiled, inlined, reassociated
 
 # Sums of bounds that differ by less than this share are equal but for rounding.
 _TIE = 1e-11
+_MAGNITUDE = 2**63 - 1
+
+
+@inlined
+def rank(value: float) -> int:
+    """An integer that sorts like the float. LLVM vectorises a running maximum of integers only."""
+    bits = np.float64(value).view(np.int64)
+    return int(bits ^ ((bits >> 63) & _MAGNITUDE))
+
+
+@inlined
+def unrank(key: int) -> float:
+    return float(np.int64(key ^ ((key >> 63) & _MAGNITUDE)).view(np.float64))
 
 
 @inlined
@@ -29,11 +42,13 @@ def violating_pair(alpha: Array, G: Array, y: Array, C: Array) -> tuple[float, f
 
     alpha is optimal exactly when the first is not above the second.
     """
-    top, bottom = -np.inf, np.inf
+    lowest, highest = rank(-np.inf), rank(np.inf)
+    top, bottom = lowest, highest
     for i in range(len(alpha)):
-        top = max(top, G[i] if can_rise(alpha[i], y[i], C[i]) else -np.inf)
-        bottom = min(bottom, G[i] if can_fall(alpha[i], y[i], C[i]) else np.inf)
-    return top, bottom
+        key = rank(G[i])
+        top = max(top, key if can_rise(alpha[i], y[i], C[i]) else lowest)
+        bottom = min(bottom, key if can_fall(alpha[i], y[i], C[i]) else highest)
+    return unrank(top), unrank(bottom)
 
 
 @compiled
@@ -44,13 +59,14 @@ def best_bias(G: Array, y: Array, C: Array) -> float:
     a weighted quantile of G, found here by quickselect.
     """
     values, weights = np.empty(len(G)), np.empty(len(G))
-    count, wanted = 0, 0.0
+    count = 0
     for i in range(len(G)):
         values[count], weights[count] = G[i], C[i]
         count += C[i] > 0
-        wanted += C[i] if y[i] > 0 else 0.0
+    for i in range(len(G)):
         if not np.isfinite(G[i]):
             return np.nan
+    wanted, _ = _weigh(-y, C, 0.0)
     if wanted == np.inf:
         top, bottom = violating_pair(np.zeros(len(G)), G, y, C)
         return (top + bottom) / 2
@@ -58,10 +74,7 @@ def best_bias(G: Array, y: Array, C: Array) -> float:
     while count:
         a, b, c = values[count // 4], values[count // 2], values[3 * count // 4]
         pivot = max(min(a, b), min(max(a, b), c))
-        less, equal = 0.0, 0.0
-        for i in range(count):
-            less += weights[i] if values[i] < pivot else 0.0
-            equal += weights[i] if values[i] == pivot else 0.0
+        less, equal = _weigh(values[:count], weights, pivot)
         if less > 0 and less >= wanted - slack:
             side, above = -1.0, pivot
         elif less + equal < wanted - slack:
@@ -82,19 +95,31 @@ def best_bias(G: Array, y: Array, C: Array) -> float:
 
 
 @reassociated
+def _weigh(values: Array, weights: Array, pivot: float) -> tuple[float, float]:
+    """The weight of the values below the pivot, and of those equal to it."""
+    less, equal = 0.0, 0.0
+    for i in range(len(values)):
+        weight = weights[i]
+        less += weight if values[i] < pivot else 0.0
+        equal += weight if values[i] == pivot else 0.0
+    return less, equal
+
+
+@reassociated
 def objectives(m: Array, doubt: Array, C: Array, squared_norm: float) -> tuple[float, float, float]:
     """P; how much larger it could be with each m_i off by doubt_i; and the largest doubt."""
-    loss, hidden, smallest, most, hard = 0.0, 0.0, np.inf, 0.0, False
+    loss, hidden, most, largest_C = 0.0, 0.0, 0, 0
     for i in range(len(m)):
-        hinge = max(0.0, 1 - m[i])
-        loss += C[i] * hinge
+        loss += C[i] * max(0.0, 1 - m[i])
         hidden += C[i] * min(doubt[i], max(0.0, 1 - m[i] + doubt[i]))
+        most = max(most, rank(doubt[i]) * (C[i] > 0))
+        largest_C = max(largest_C, rank(C[i]))
+    if unrank(largest_C) < np.inf:
+        return squared_norm / 2 + loss, hidden, unrank(most)
+    smallest = np.inf
+    for i in range(len(m)):
         smallest = min(smallest, m[i] if C[i] > 0 else np.inf)
-        most = max(most, doubt[i] if C[i] > 0 else 0.0)
-        hard |= C[i] == np.inf
-    if hard:
-        return (squared_norm / (2 * smallest**2) if smallest > 0 else np.inf), 0.0, most
-    return squared_norm / 2 + loss, hidden, most
+    return (squared_norm / (2 * smallest**2) if smallest > 0 else np.inf), 0.0, unrank(most)
 
 
 @compiled
@@ -106,21 +131,22 @@ def kkt_measures(
     Interior-point multipliers never touch a bound. So alpha_i is settled at one when it is closer
     to it, relative to the largest alpha, than m_i is to 1.
     """
-    largest = 0.0
-    for value in alpha:
-        largest = max(largest, value)
-    largest = largest if largest > 0 else 1.0
+    key = 0
+    for i in range(len(m)):
+        key = max(key, rank(alpha[i]))
+    largest = unrank(key) if key else 1.0
     settled, residuals, G = np.empty(len(m)), np.empty(len(m)), np.empty(len(m))
-    kkt, n_sv, n_bounded = 0.0, 0, 0
+    kkt, n_sv, n_bounded = 0, 0, 0
     for i in range(len(m)):
         over, under = max(0.0, m[i] - 1), max(0.0, 1 - m[i])
         low, high = alpha[i] / largest, (C[i] - alpha[i]) / largest
         residuals[i] = max(min(low, over), min(high, under))
-        settled[i] = 0.0 if low <= over else C[i] if high <= under else alpha[i]
+        value, bound = alpha[i], C[i]
+        settled[i] = 0.0 if low <= over else bound if high <= under else value
         G[i] = y[i] * (1 - m[i])
     for i in range(len(m)):
-        kkt = max(kkt, residuals[i])
+        kkt = max(kkt, rank(residuals[i]))
         n_sv += settled[i] > 0
         n_bounded += (settled[i] > 0) & (settled[i] == C[i])
     top, bottom = violating_pair(settled, G, y, C)
-    return settled, residuals, kkt, max(0.0, top - bottom), n_sv, n_bounded
+    return settled, residuals, unrank(kkt), max(0.0, top - bottom), n_sv, n_bounded

@@ -11,13 +11,13 @@ import numpy as np
 from svmbench.arrays import Array, Samples, is_sparse
 from svmbench.compute.jit import compiled, inlined
 from svmbench.compute.simd import load, store, width
-from svmbench.kernels.tiles import Form, Points, _profile
+from svmbench.kernels.tiles import Form, Points, profile
 
 # Sparse data this full is faster as dense columns, up to this many entries.
 _DENSE_FROM, _DENSE_ENTRIES = 0.05, 2e7
 
 
-class Columns(NamedTuple):
+class Transposed(NamedTuple):
     """Feature after feature, or CSC where `starts` is not empty."""
 
     values: Array
@@ -25,7 +25,7 @@ class Columns(NamedTuple):
     starts: Array
 
     @classmethod
-    def of(cls, X: Samples) -> "Columns":
+    def of(cls, X: Samples) -> "Transposed":
         if is_sparse(X):
             entries = X.shape[0] * X.shape[1]
             if X.nnz < _DENSE_FROM * entries or entries > _DENSE_ENTRIES:
@@ -41,7 +41,7 @@ class Columns(NamedTuple):
 
 
 @compiled
-def fill_row(form: Form, points: Points, columns: Columns, row: int, out: Array) -> None:
+def fill_row(form: Form, points: Points, columns: Transposed, row: int, out: Array) -> None:
     """out[j] = K(points[row], points[j]) for every j. Not for a form that takes differences."""
     n, W, offsets = len(out), width(out), points.offsets
     own = offsets[row]
@@ -55,17 +55,17 @@ def fill_row(form: Form, points: Points, columns: Columns, row: int, out: Array)
             _add_column(columns, k, form.scale * points.values[row * points.d + k], out)
     whole = n - n % W
     for j in range(0, whole, W):
-        store(out, j, _profile(load(out, j), form.degree))
+        store(out, j, profile(load(out, j), form.degree))
     rest = np.zeros(W)
     for j in range(n - whole):
         rest[j] = out[whole + j]
-    store(rest, 0, _profile(load(rest, 0), form.degree))
+    store(rest, 0, profile(load(rest, 0), form.degree))
     for j in range(n - whole):
         out[whole + j] = rest[j]
 
 
 @inlined
-def _add_column(columns: Columns, feature: int, factor: float, out: Array) -> None:
+def _add_column(columns: Transposed, feature: int, factor: float, out: Array) -> None:
     if len(columns.starts):
         values, samples = columns.values, columns.samples
         for p in range(np.uintp(columns.starts[feature]), np.uintp(columns.starts[feature + 1])):

@@ -55,7 +55,7 @@ class Gram(ABC):
         return out
 
     def rows(self, rows: Array, dtype: DTypeLike = np.float64, out: Array | None = None) -> Array:
-        """K[rows]. Ask for several at once: a call costs about as much as ten more rows."""
+        """K[rows]"""
         return self.block(rows, None, dtype, out)
 
     def product(

@@ -14,7 +14,7 @@ _FAR = 4.0
 _NO_INDICES = frozen(np.empty(0, np.int32))
 
 
-class Columns(NamedTuple):
+class Moments(NamedTuple):
     mean: Array
     variance: Array
     nonzeros: int
@@ -28,10 +28,10 @@ class Columns(NamedTuple):
         return np.where(np.abs(self.mean) > _FAR * np.sqrt(self.variance), self.mean, 0.0)
 
 
-def measure(X: Samples) -> Columns:
+def measure(X: Samples) -> Moments:
     if is_sparse(X):
-        return Columns(*_sparse_moments(X.data, X.indices, *X.shape), X.nnz)
-    return Columns(*_dense_moments(X))
+        return Moments(*_sparse_moments(X.data, X.indices, *X.shape), X.nnz)
+    return Moments(*_dense_moments(X))
 
 
 def shifted(X: Samples, shift: Array) -> Samples:

@@ -21,7 +21,9 @@ from svmbench.compute.simd import (
     item,
     load,
     splat,
+    square_side,
     store,
+    transpose_square,
     where_greater,
     width,
 )
@@ -158,12 +160,19 @@ def _pack_dense(points: Points, strip: Array, scale: float, panel: Array) -> Non
         store(panel, k * W, splat(panel, 0))
     for lane in range(len(strip)):
         panel[lane] = points.offsets[strip[lane]]
-    # A few features at a time, so that the panel rows being written stay in the first cache.
-    for low in range(0, d, 32):
+    side = square_side(panel)
+    if d < side:
         for lane in range(len(strip)):
-            row = strip[lane] * d
-            for k in range(low, min(low + 32, d)):
-                panel[np.uintp((k + 1) * W + lane)] = factor * item(values, row + k)
+            for k in range(d):
+                panel[np.uintp((k + 1) * W + lane)] = factor * item(values, strip[lane] * d + k)
+        return
+    starts = np.empty(W, np.intp)
+    for lane in range(W):
+        starts[lane] = strip[min(lane, len(strip) - 1)] * d
+    for lane in range(0, W, side):
+        for low in range(0, d, side):
+            k = min(low, d - side)  # The last square overlaps the one before it.
+            transpose_square(values, starts[lane:], k, factor, panel, (k + 1) * W + lane)
 
 
 @inlined
@@ -249,7 +258,7 @@ def _sparse_dots(
 
 
 @inlined
-def _profile(t: Vector, degree: int) -> Vector:
+def profile(t: Vector, degree: int) -> Vector:
     if degree == EXPONENTIAL:
         zero = splat(t, 0)
         return exp2(where_greater(zero, t, t, zero))
@@ -267,7 +276,7 @@ def _add_chunk(
     W = width(tile)
     total = splat(tile, 0)
     for j in range(count):
-        total = fma(_profile(load(tile, j * W), degree), splat(tile, item(coef, start + j)), total)
+        total = fma(profile(load(tile, j * W), degree), splat(tile, item(coef, start + j)), total)
     store(tile, 0, total)
     for lane in range(W):
         totals[lane] += tile[lane]
@@ -279,7 +288,7 @@ def _store_chunk(
 ) -> None:
     W = width(tile)
     for j in range(count):
-        values = _profile(load(tile, j * W), degree)
+        values = profile(load(tile, j * W), degree)
         if filled == W:
             store(block, corner + j * stride, values)
         else:

@@ -5,10 +5,11 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
 from svmbench.errors import InputError
-from svmbench.kernels import layout, tiles
+from svmbench.kernels import columns, layout, tiles
 from svmbench.kernels.functions import Gaussian, Linear, Polynomial
 from svmbench.kernels.gram import Gram
 
@@ -40,16 +41,16 @@ class VectorGram(Gram):
         n, d = self._given.shape
         if not n or not d:
             raise InputError(f"there is nothing to learn from {n} rows of {d} features")
-        columns = layout.measure(self._given)
-        if not np.isfinite(columns.variance).all():
+        moments = layout.measure(self._given)
+        if not np.isfinite(moments.variance).all():
             raise InputError("the features are so large that their squares overflow; use scale=")
         if isinstance(kernel, Gaussian) and kernel.gamma is None:
-            spread = 2 * kernel.sigma**2 if kernel.sigma else d * columns.overall_variance()
+            spread = 2 * kernel.sigma**2 if kernel.sigma else d * moments.overall_variance()
             kernel = Gaussian(gamma=1 / spread if spread > 1e-300 else 1.0)
-        self.shift = frozen(np.zeros(d) if isinstance(kernel, Polynomial) else columns.far_means())
+        self.shift = frozen(np.zeros(d) if isinstance(kernel, Polynomial) else moments.far_means())
         super().__init__(kernel, layout.shifted(self._given, self.shift))
         self._norms = layout.squared_norms(self.X)
-        self._choose_arithmetic(columns.nonzeros)
+        self._choose_arithmetic(moments.nonzeros)
 
     def _choose_arithmetic(self, nonzeros: int) -> None:
         kernel, (n, d), reach = self.kernel, self.X.shape, float(self._norms.max())
@@ -92,6 +93,16 @@ class VectorGram(Gram):
         part._given = part.X if self._given is self.X else as_matrix(self._given[rows])
         part._norms = self._norms[rows]
         return part
+
+    def rows(self, rows: Array, dtype: DTypeLike = np.float64, out: Array | None = None) -> Array:
+        out = np.empty((len(rows), self.n), dtype) if out is None else out
+        plain = out.shape == (1, self.n) and out.dtype == np.float64 and out.flags.c_contiguous
+        if len(rows) != 1 or not plain or self._form.by_differences:
+            return self.block(rows, out=out)
+        self.evaluations += self.n
+        row = self._indices(rows)[0]
+        columns.fill_row(self._form, self._double_points, self._transposed, row, out[0])
+        return out
 
     def cross(self, Z: Samples) -> Array:
         new = self._new_points(Z)
@@ -142,6 +153,10 @@ class VectorGram(Gram):
     @cached_property
     def _double_points(self) -> tiles.Points:
         return layout.as_points(self.packed, self._offsets(self._norms), np.float64)
+
+    @cached_property
+    def _transposed(self) -> columns.Transposed:
+        return columns.Transposed.of(self.packed)
 
     def _offsets(self, norms: Array) -> Array:
         return self._constant + self._norm_weight * norms
