@@ -1,5 +1,6 @@
 """What one cell says: a number in any common spelling, a missing value, or a word."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -89,7 +90,8 @@ def value_of(cell: str, mark: str | None = None) -> int | float | str:
     """A label or category: a number if it spells one, so that 1, +1 and 1.0 are the same."""
     for attempt in (mark or "point", "point", "comma"):
         if _GRAMMAR[attempt].fullmatch(cell):
-            return tidy(float(cell.translate(_TO_PLAIN[attempt])))
+            number = float(cell.translate(_TO_PLAIN[attempt]))
+            return tidy(number) if math.isfinite(number) else cell
     return unicodedata.normalize("NFC", cell)
 
 

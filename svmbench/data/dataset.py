@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Dataset:
     """Samples, with labels `y` in -1 and +1. `notes` say what was read and what was left out.
 
-    X is a float64 array, a CSR array, or a 1-D object array of strings. `unseen` is as in `NewRows`.
+    X is a float64 array, a CSR array, or an object array of strings. For `unseen`, see `NewRows`.
     """
 
     name: str

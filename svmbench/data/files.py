@@ -7,6 +7,7 @@ import io
 import lzma
 import os
 import re
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -69,7 +70,7 @@ def find_file(name: str | os.PathLike[str], other_names: Iterable[str] = ()) -> 
 
 @dataclass(frozen=True)
 class TextFile:
-    """Text that can be read more than once. Every line ends in \\n, however it was saved."""
+    """Text that can be read more than once. Line ends and accents take one form throughout."""
 
     path: Path
     encoding: str
@@ -78,7 +79,7 @@ class TextFile:
         return chain.from_iterable(map(io.StringIO, self.blocks()))
 
     def blocks(self) -> Iterator[str]:
-        opener = _OPENERS.get(self.path.suffix.lower(), lambda path: path.open("rb"))
+        opener = _OPENERS.get(self.path.suffix.lower(), io.FileIO)
         try:
             with (
                 opener(self.path) as binary,
@@ -110,6 +111,7 @@ class TextFile:
                         "put each sample on a line of its own"
                     )
                 block += "\n"
+            block = unicodedata.normalize("NFC", block)
             # Files that were joined end to end keep their byte-order marks.
             yield block.removeprefix("\ufeff").replace("\n\ufeff", "\n")
 

@@ -26,6 +26,7 @@ class Coded:
     def of(cls, column: Array, read: Callable[[str], Label | None] = str) -> "Coded":
         """`read` says what each distinct piece of text stands for."""
         if column.dtype.kind in "biuf":
+            column = np.ascontiguousarray(column)
             distinct = np.unique(column)
             codes, cells = np.searchsorted(distinct, column), distinct.tolist()
         else:
@@ -98,6 +99,10 @@ def finder(values: Sequence[Label]) -> Callable[[Any], int | None]:
         return loose.get(_meaning(value))
 
     return find
+
+
+def holds(values: Sequence[Label], wanted: Sequence[Any]) -> bool:
+    return not wanted or None not in map(finder(values), wanted)
 
 
 def choose_sides(labels: Coded, positive: Sequence[Any], where: Where) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from svmbench.data.schema import Layout, Schema
 from svmbench.errors import InputError
 
 _COMMENT = re.compile(r"#.*")
-_QUERY = re.compile(r"\sqid:\S+")
+_QUERY = re.compile(r"[ \t]qid:\S+")
 _SERIAL = re.compile(r"(?<!\S)0:\S+")
 _PAIR = re.compile(r"(?:qid|[-+]?[0-9]+):[^:;]*")
 _INDEX_AND_VALUE = np.dtype([("index", np.int64), ("value", np.float64)])
@@ -48,7 +48,7 @@ def read_libsvm(text: TextFile, layout: Layout, schema: Schema | None = None) ->
 
     # LIBSVM's precomputed format spends index 0 on a serial number, which test files leave open.
     skip_serials = layout == "gram" and schema is not None and schema.index_base == 1
-    blocks, first_line = [], 1
+    blocks, first_line = [_parse("", 1)], 1
     for block in text.blocks():
         blocks.append(_parse(_SERIAL.sub("", block) if skip_serials else block, first_line))
         first_line += block.count("\n")
@@ -59,6 +59,11 @@ def read_libsvm(text: TextFile, layout: Layout, schema: Schema | None = None) ->
     words = np.array([word for block in blocks for word in block.labels], dtype=object)
     labels = Coded.of(words, lambda word: None if is_missing(word) else value_of(word))
     reading = Reading(None, labels if labels.values else None, where=lambda r: f"line {lines[r]}")
+    if len({isinstance(value, str) for value in labels.values}) == 2:
+        line = reading.where(labels.first_row(len(labels.values) - 1))
+        raise InputError(
+            f"{line}: {shown(labels.values[-1])} is no number, unlike other labels; correct it"
+        )
     if any(block.had_queries for block in blocks):
         reading.notes += ("left out the query ids (qid)",)
     del blocks
@@ -101,7 +106,7 @@ def _training_base(own_base: int, top: int, schema: Schema) -> int:
 
 
 def _gram_matrix(X: Samples, base: int, training: bool) -> tuple[Array, int]:
-    check_dense_size(*X.shape, fix="a precomputed kernel has one column for each row")
+    check_dense_size(X.shape, "a precomputed kernel has one column for each row")
     K, n = X.toarray(), X.shape[0]
     if not training or base == 1 or K.shape[1] <= n:
         return K, base

@@ -108,7 +108,7 @@ def _read(source: Any, request: Request) -> Reading:
             )
         reading.weights = frozen(reading.weights)
     if request.options.layout == "gram" and is_sparse(reading.X):
-        check_dense_size(*reading.X.shape, fix="a precomputed kernel is dense, so use fewer rows")
+        check_dense_size(reading.X.shape, "a precomputed kernel is dense, so use fewer rows")
         reading.X = reading.X.toarray()
     reading.X = frozen(reading.X) if reading.X.ndim == 1 else as_matrix(reading.X)
     return reading
@@ -129,7 +129,8 @@ def _check_shape(X: Samples, layout: Layout, schema: Schema | None) -> None:
     if schema is not None and width != schema.width:
         wanted = "rows, each of which needs a column" if layout == "gram" else "features"
         raise InputError(
-            f"it has {counted(width, 'column')}, but the training data has {schema.width:,} {wanted}"
+            f"it has {counted(width, 'column')}, but the training data has "
+            f"{schema.width:,} {wanted}"
         )
     if schema is None and layout == "gram" and width != n:
         raise InputError(

@@ -1,6 +1,5 @@
 """Data that is already arrays: from Python, or from a .npz file."""
 
-import math
 import sys
 import zipfile
 from pathlib import Path
@@ -42,8 +41,7 @@ def as_samples(X: Any) -> Samples:
         raise InputError(
             f"the samples have shape {X.shape}; give a row for each, as X.reshape(len(X), -1) does"
         )
-    if X.size:
-        check_dense_size(*X.shape)
+    check_dense_size(X.shape)
     try:
         return np.array(X, dtype=np.float64, order="C").reshape(len(X), -1 if X.size else 0)
     except (TypeError, ValueError, OverflowError) as error:
@@ -95,9 +93,8 @@ def _table_column(values: Array) -> Array:
     if values.dtype.kind in "biuf":
         return values
     cells = values.tolist()
-    if all(cell is None or isinstance(cell, int | float | np.number) for cell in cells):
-        if not any(isinstance(cell, bool) for cell in cells):
-            return np.array(cells, dtype=np.float64)
+    if all(cell is None or type(cell) in (int, float) for cell in cells):
+        return np.array(cells, dtype=np.float64)
     return np.array([None if cell is None else str(cell) for cell in cells], dtype=object)
 
 
@@ -107,7 +104,7 @@ def _as_array(values: Any, what: str) -> Array:
         array = values.to_numpy()
         if array.dtype.kind in "biufc":
             return array
-        return np.where(values.isna().to_numpy(), None, values.astype(object).to_numpy())
+        return np.where(values.isna().to_numpy(), np.array(None), values.astype(object).to_numpy())
     if isinstance(values, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(values), np.array(None), values.data.astype(object))
     try:
@@ -150,8 +147,7 @@ def _check_sizes(path: Path) -> None:
                 read = (
                     formats.read_array_header_1_0 if major == 1 else formats.read_array_header_2_0
                 )
-                shape = read(member)[0] or (1,)
-                check_dense_size(shape[0], math.prod(shape[1:]))
+                check_dense_size(read(member)[0])
 
 
 def _sparse_member(archive: Any) -> Samples:

@@ -66,7 +66,8 @@ def _class_weight(value: Any) -> Any:
         pairs = tuple((value if isinstance(value, Mapping) else dict(value)).items())
     except (TypeError, ValueError):
         raise InputError(
-            f"class_weight must be balanced or a weight a label, as in {{yes:5,no:1}}, not {value!r}"
+            f"class_weight must be balanced or weights by label, as in {{yes:5,no:1}}, "
+            f"not {value!r}"
         ) from None
     for label, weight in pairs:
         if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):

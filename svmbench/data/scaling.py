@@ -64,7 +64,7 @@ class Scaler:
         if not is_sparse(X):
             return as_matrix((X if self.centre is None else X - self.centre) / self.spread)
         if self.centre is not None:
-            check_dense_size(*X.shape, fix="use scale=none, or fewer rows at a time")
+            check_dense_size(X.shape, "use scale=none, or fewer rows at a time")
             return self.transform(X.toarray())
         X = X.tocsr()
         return as_matrix(type(X)((X.data / self.spread[X.indices], X.indices, X.indptr), X.shape))

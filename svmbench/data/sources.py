@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +57,11 @@ class Request:
             return self.read(FETCHERS[scheme](name))
         if objects.is_frame(source):
             return self._table(objects.as_table(source))
-        if _is_pair(source):
+        if (
+            isinstance(source, tuple)
+            and len(source) in (2, 3)
+            and (self.scored or _is_table(source[0]))
+        ):
             return self._arrays(*source)
         if self.scored:
             raise InputError(
@@ -71,7 +76,7 @@ class Request:
         if other := _OTHER_FORMATS.intersection(s.lower() for s in path.suffixes[-2:]):
             raise InputError(f"{other.pop()} files are not read; save it as CSV or .npz")
         text = TextFile(path, str(self.options.encoding))
-        if self.options.layout == "strings" or not looks_like_libsvm(text, self.schema):
+        if not looks_like_libsvm(text, self.schema):
             return self._table(read_table(text, self.options, self.schema))
         self._refuse_column_keys(_COLUMN_KEYS, "LIBSVM text")
         return read_libsvm(text, self.options.layout, self.schema)
@@ -112,11 +117,8 @@ class Request:
                 raise InputError(f"{key}= names a table's column, but this is {what}; remove it")
 
 
-def _is_pair(source: Any) -> bool:
-    """(X, y) or (X, y, weights), as opposed to two or three rows."""
-    if not isinstance(source, tuple) or len(source) not in (2, 3):
-        return False
-    X = source[0]
+def _is_table(X: Any) -> bool:
+    """Whether the first item of a tuple holds many samples, as in (X, y), and is not itself one."""
     if hasattr(X, "shape"):
-        return len(X.shape) > 1 or X.dtype.kind in "OUST"
-    return isinstance(X, list | tuple) and not all(isinstance(item, int | float) for item in X)
+        return len(X.shape) > 1 or (len(X.shape) == 1 and X.dtype.kind in "OUT")
+    return isinstance(X, list | tuple) and not all(isinstance(item, Real) for item in X)

@@ -1,4 +1,4 @@
-"""Stratified choices of rows. Each returns sorted row numbers and depends only on y and the seed."""
+"""Stratified choices of rows. Each returns sorted row numbers, given y and a seed."""
 
 from numbers import Integral, Real
 

@@ -4,14 +4,14 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.data.cells import counted, listed, readings, shown
 from svmbench.data.files import TextFile
-from svmbench.data.limits import MAX_DENSE_CELLS, MAX_TABLE_COLUMNS, check_dense_size
+from svmbench.data.limits import MAX_TABLE_COLUMNS, check_dense_size
 from svmbench.data.options import ReadOptions
 from svmbench.data.schema import Schema
 from svmbench.data.tables.dialect import SPACES, BrokenQuotes, Dialect, Row, choose_dialect
@@ -21,16 +21,13 @@ from svmbench.errors import InputError
 
 _SAMPLE_LINES = 300
 _SAMPLE_CHARACTERS = 1 << 19
+_CELLS_BETWEEN_CHECKS = 1 << 16
 _PLAIN_NUMBER = re.compile(r"[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?")
 
 
 def read_table(text: TextFile, options: ReadOptions, schema: Schema | None = None) -> Table:
     lines = _first_lines(text)
-    if max(line.count(mark) for line in lines for mark in ",;\t|") >= MAX_TABLE_COLUMNS:
-        raise InputError(
-            f"a row passes the limit of {MAX_TABLE_COLUMNS:,} columns; save it as .npz or LIBSVM text"
-        )
-    dialect = choose_dialect(lines, options.layout == "strings")
+    dialect = choose_dialect(lines, options.layout, schema)
     try:
         return _Reader(text, dialect, lines, options, schema).read()
     except BrokenQuotes:
@@ -70,6 +67,11 @@ class _Reader:
         sample = list(dialect.rows(lines, strict=False))
         if not sample:
             raise InputError("there are no rows")
+        if max(len(row.cells) for row in sample) > MAX_TABLE_COLUMNS:
+            raise InputError(
+                f"a row passes the limit of {MAX_TABLE_COLUMNS:,} columns; "
+                "save the data as .npz or LIBSVM text"
+            )
         keys = (options.label, options.text, options.weight, *options.drop, *options.categorical)
         names = [*keys, *(column.name for column in (schema.columns if schema else ()))]
         expected = [name for name in names if isinstance(name, str) and name]
@@ -81,9 +83,9 @@ class _Reader:
         self.sample = [row.cells for row in sample[len(above) :]]
         self.is_long = len(lines) >= _SAMPLE_LINES or sum(map(len, lines)) > _SAMPLE_CHARACTERS
         # Semicolons come from places that write decimal commas, where 1.234 may be a thousand.
-        self.usual_decimal = (schema and schema.decimal) or (
-            None if dialect.separator == ";" else "point"
-        )
+        self.usual_decimal = None if dialect.separator == ";" else "point"
+        if schema and schema.decimal and dialect.separator != ",":
+            self.usual_decimal = schema.decimal
         self.left_out = [(row.first_line, "a title or comment") for row in self.head.titles]
         self.line_of_row: list[int] = []
 
@@ -119,13 +121,13 @@ class _Reader:
                 self.left_out.append((row.first_line, "the header again"))
             elif required <= len(cells) and not any(cells[width:]) and not self._is_comment(cells):
                 yield row
-            elif cells[0].startswith("#"):
+            elif cells[0].startswith(("#", "```")):
                 self.left_out.append((row.first_line, "a title or comment"))
             else:
                 raise InputError(
-                    f"line {row.first_line} has {counted(len(cells), 'cell')} where the others have "
-                    f"{required} (it starts with {shown(cells[0])}); complete or remove it, and "
-                    "quote cells that hold the separator"
+                    f"line {row.first_line} has {counted(len(cells), 'cell')} where the others "
+                    f"have {required} (it starts with {shown(cells[0])}); complete or remove "
+                    "it, and quote cells that hold the separator"
                 )
 
     def _is_comment(self, cells: list[str]) -> bool:
@@ -137,8 +139,8 @@ class _Reader:
         for line, _, cells in self._data_rows():
             flat += cells if len(cells) == width else (cells + [""] * width)[:width]
             self.line_of_row.append(line)
-            if len(flat) > MAX_DENSE_CELLS:
-                check_dense_size(len(self.line_of_row), width)
+            if len(flat) % _CELLS_BETWEEN_CHECKS < width:
+                check_dense_size((len(self.line_of_row), width))
         if not flat:
             raise InputError("there are no rows of data")
         return list(np.array(flat, dtype=object).reshape(-1, width).T)
@@ -152,7 +154,7 @@ class _Reader:
         try:
             with warnings.catch_warnings(action="ignore"):
                 records = np.loadtxt(
-                    islice(self.text.lines(), self.skipped_lines, None),
+                    chain.from_iterable(self._batches_of_lines()),
                     dtype=[("", kind) for kind in types],
                     delimiter=None if spaced else self.dialect.separator,
                     quotechar='"' if self.dialect.quoted else None,
@@ -163,10 +165,16 @@ class _Reader:
             raise
         except ValueError:
             return None
-        check_dense_size(len(records), len(types))
         columns = [records[name] for name in records.dtype.names or ()]
         words = "".join("".join(column.tolist()) for column in columns if column.dtype == object)
         return None if '"' in words or "\n" in words else columns
+
+    def _batches_of_lines(self) -> Iterator[list[str]]:
+        lines, count = islice(self.text.lines(), self.skipped_lines, None), 0
+        while batch := list(islice(lines, 1 + _CELLS_BETWEEN_CHECKS // self.head.width)):
+            count += len(batch)
+            check_dense_size((count, self.head.width))
+            yield batch
 
     def _column_types(self) -> list[type]:
         """Columns are converted while they are read only where no decimal mark is in doubt."""

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from svmbench.data.cells import is_number
+from svmbench.data.cells import folded, is_number
+from svmbench.data.labels import finder
 from svmbench.data.limits import MAX_LINE_LENGTH
+from svmbench.data.schema import Layout, Schema
 from svmbench.errors import InputError
 
 SPACES = " "
@@ -58,8 +60,10 @@ class Dialect:
     def _tidied(self, lines: Iterable[str]) -> Iterator[str]:
         if self.separator == SPACES:
             return (line.replace("\t", " ").strip() + "\n" for line in lines)
-        padding = re.compile(rf'(?<!")" +(?=[{self.separator}\n])' if self.quoted else "(?!)")
-        return (padding.sub('"', line) if '" ' in line else line for line in lines)
+        if not self.quoted:
+            return iter(lines)
+        padded = re.compile(rf'("(?:[^"]|"")*+")(?: +(?=[{self.separator}\n]))?')
+        return (padded.sub(r"\1", line) if '" ' in line else line for line in lines)
 
 
 def usual_length(rows: list[Row]) -> int:
@@ -73,7 +77,7 @@ def body(rows: list[Row]) -> list[Row]:
     return rows[(len(rows) + 1) // 3 :]
 
 
-def choose_dialect(lines: list[str], strings: bool) -> Dialect:
+def choose_dialect(lines: list[str], layout: Layout, schema: Schema | None) -> Dialect:
     """The separator that cuts these first lines most evenly and finds the most numbers."""
     samples = {
         separator: rows
@@ -81,13 +85,14 @@ def choose_dialect(lines: list[str], strings: bool) -> Dialect:
         if (rows := list(islice(Dialect(separator).rows(lines, strict=False), 60)))
         and usual_length(rows) > 1
     }
+    if schema is not None and layout == "strings":
+        # Strings to predict may come one a line, commas and all.
+        samples = {s: rows for s, rows in samples.items() if _resembles(rows, schema, s)}
     spaced = samples.pop(SPACES, None)
-    best = max(
-        samples, key=lambda s: _evenness(samples[s]) + _numeric_share(samples[s]), default=None
-    )
-    if spaced is None or (strings and (best or _evenness(spaced) < 1 or not _has_labels(spaced))):
-        return Dialect(best or ",")
-    if best is None or (_evenness(spaced) > 0.8 and _holds_runs_of_numbers(samples[best])):
+    if not samples:
+        return Dialect(SPACES if spaced else "\t" if layout == "strings" else ",")
+    best = max(samples, key=lambda s: _evenness(samples[s]) + _numeric_share(samples[s]))
+    if spaced and layout != "strings" and _is_spaced(spaced, samples[best], best):
         return Dialect(SPACES)
     return Dialect(best)
 
@@ -102,17 +107,29 @@ def _numeric_share(rows: list[Row]) -> float:
     return sum(len(cell) for cell in cells if is_number(cell)) / max(1, sum(map(len, cells)))
 
 
-def _has_labels(rows: list[Row]) -> bool:
-    """Whether the first or last word repeats as a label does; if not, each line is one string."""
-    return any(len({row.cells[end] for row in body(rows)}) <= 2 for end in (0, -1))
+def _resembles(rows: list[Row], schema: Schema, separator: str) -> bool:
+    """Whether, cut like this, the rows show a training column's name or a column of labels."""
+    names = {folded(column.name) for column in schema.columns if column.name}
+    length = usual_length(rows)
+    top = [row.cells for row in rows[:5] if len(row.cells) == length][:1]
+    if separator != SPACES and any(folded(cell) in names for cells in top for cell in cells):
+        return True
+    find = finder([*schema.classes, *schema.labels, "", "?"])
+    columns = zip(*(row.cells for row in body(rows) if len(row.cells) == length), strict=True)
+    return _evenness(rows) > 0.8 and any(None not in map(find, column) for column in columns)
 
 
-def _holds_runs_of_numbers(rows: list[Row]) -> bool:
-    """As in `1,5 2,5 1` cut at its commas, or numbers aligned with both tabs and spaces."""
+def _is_spaced(spaced: list[Row], other: list[Row], separator: str) -> bool:
+    """As in `1,5 2,5 yes`, or numbers aligned with both tabs and spaces."""
+    if _evenness(spaced) <= 0.8 or _numeric_share(spaced) <= _numeric_share(other):
+        return False
+    if separator == ",":
+        return all(is_number(c) for row in body(spaced) for c in row.cells[:20] if "," in c)
 
-    def is_run(cell: str) -> bool:
+    def is_several_numbers(cell: str) -> bool:
         words = cell.split(None, 2)[:2]
         return len(words) == 2 and all(map(is_number, words)) and not is_number(cell)
 
-    sample = body(rows)
-    return 2 * sum(any(map(is_run, row.cells[:20])) for row in sample) > len(sample)
+    sample = body(other)
+    several = sum(any(map(is_several_numbers, row.cells[:20])) for row in sample)
+    return separator == "\t" and 2 * several >= len(sample)

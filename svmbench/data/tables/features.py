@@ -58,6 +58,7 @@ def _gather(
     reading = Reading(None, None, where=table.where)
     parts: list[tuple[Array, int]] = []
     gaps: list[tuple[int, int]] = []
+    table.settle_decimal([j for j, column in placed if column.role in ("number", "weight")])
     for position, column in placed:
         if column.role == "unused":
             continue
@@ -137,7 +138,7 @@ def _matrix(parts: Sequence[tuple[Array, int]], n: int) -> Samples:
     columns = []
     for values, count in parts:
         columns += [values == code for code in range(count)] if count else [values]
-    check_dense_size(n, len(columns))
+    check_dense_size((n, len(columns)))
     X = np.empty((n, len(columns)))
     step = max(512, _TILE // len(columns))
     for start in range(0, n, step):

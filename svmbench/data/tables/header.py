@@ -93,17 +93,19 @@ class _Sample:
             if cells[0].startswith("# ") or not self._is_shaped_like_data(cells):
                 continue
             numbers, words = self._numbers_and_words(cells)
-            recurs = any(
-                is_word(cell) and sum(row[j] == cell for row in self._below(at)) > 1
-                for j, cell in enumerate(cells[: self.required])
-                if j not in self.numeric[:100] and j < 100
-            )
-            if numbers > words or not self.numeric or recurs:
+            if numbers > words or not self.numeric or self._has_common_word(at):
                 return at
             wordy += [at] * all(cells[1 : self.required])
             if len(wordy) > 2:  # Too many complete rows to be titles and a header.
                 return wordy[0]
         return len(self.rows)
+
+    def _has_common_word(self, at: int) -> bool:
+        below, cells = self._below(at), self.rows[at].cells[: min(self.required, 100)]
+        return any(
+            is_word(cell) and sum(row[j] == cell for row in below) > 1
+            for j, cell in enumerate(cells)
+        )
 
     def is_title(self, cells: list[str]) -> bool:
         numbers = sum(map(is_number, cells))
@@ -175,19 +177,24 @@ class _Sample:
             if len(cells) < 5 or (j < 100 and is_word(cell)) or j == len(cells) - 1
         }
         new = {j: values for j, values in seen.items() if folded(value_of(cells[j])) not in values}
-        all_new = len(new) == len(seen)
-        if self._expects(cells[j] for j in new if len(cells[j]) > 1 or all_new or len(below) > 9):
+        telling = len(new) == len(seen) or len(below) > 9  # A lone y may be a rare answer.
+        if self._expects(cells[j] for j in new if len(cells[j]) > 1 or telling):
             return True
-        few = max(2, len(below) // 5) if len(below) >= 4 else -1
-        odd = [j for j, values in new.items() if len(values) <= few]
+        # Columns of few values, of which the cell is not one.
+        few = range(1, max(2, len(below) // 5) + 1) if len(below) >= 4 else [2]
+        odd = [j for j, values in new.items() if len(values) in few]
         if not self.numeric:
-            return guess and len(cells) > 1 and all_new and any(is_word(cells[j]) for j in odd)
+            odd_words = sum(is_word(cells[j]) for j in odd)
+            return guess and len(cells) > 1 and odd_words > len(seen) - len(new)
         third_class = [cells[j] for j in odd if len(new[j]) == 2]
         if counting:
-            return self._is_counting_header(row, below, bool(third_class))
+            return self._is_counting_header(row, below, bool(third_class) and len(below) >= 4)
+        words = self._numbers_and_words(cells)[1]
+        if words == len(self.numeric) > 1:
+            return True
         if not any(map(is_word, third_class)):
             return False
-        if self._numbers_and_words(cells)[1]:
+        if words:
             return True
         years = [value_of(cell) for cell in cells if cell.isascii() and cell.isdigit()]
         if len(below) >= 10 and len(years) == len(cells) - 1 > 1 and years == sorted(set(years)):

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from svmbench.data.cells import counted, folded, listed, shown
-from svmbench.data.labels import finder
+from svmbench.data.labels import holds
 from svmbench.data.options import ReadOptions
 from svmbench.data.schema import Column, Schema
 from svmbench.data.tables.header import LABEL_NAMES, counts_up
@@ -128,4 +128,4 @@ def _without_columns(table: Table, schema: Schema, options: ReadOptions) -> Plac
 
 def _holds_labels(table: Table, position: int, schema: Schema) -> bool:
     values = table.labels(position).values
-    return bool(values) and None not in map(finder(schema.classes or schema.labels), values)
+    return bool(values) and holds(schema.classes or schema.labels, values)

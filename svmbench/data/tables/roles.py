@@ -1,13 +1,14 @@
 """What each column of a training table is for: the user's word first, then the usual rules."""
 
 import re
+from itertools import islice
 
 import numpy as np
 
-from svmbench.data.cells import folded, listed, shown
-from svmbench.data.labels import finder
+from svmbench.data.cells import folded, is_word, listed, shown
+from svmbench.data.labels import holds
 from svmbench.data.options import ReadOptions
-from svmbench.data.schema import Role
+from svmbench.data.schema import Label, Role
 from svmbench.data.tables.header import LABEL_NAMES
 from svmbench.data.tables.table import Table
 from svmbench.errors import InputError
@@ -37,13 +38,15 @@ def assign_roles(
             roles.update(dict.fromkeys(positions, "unused"))
             notes.append(f"left out {_columns(table, positions)}: {reason}")
 
-    leave_out([j for j in free() if table.is_empty(j)], "empty")
-    if options.layout != "gram":
+    # An empty column named as the label stays, lest a feature take its place.
+    empty = [j for j in free() if table.is_empty(j)]
+    seeking = labelled and "label" not in roles.values()
+    leave_out([j for j in empty if not (seeking and folded(table.name(j)) in LABEL_NAMES)], "empty")
+    if options.layout != "gram" and "none" not in options.drop:
         leave_out([j for j in free() if _identifies_rows(table, j)], "an id or row number")
-    elif 0 in free() and is_unnamed(table, 0):
-        needed = table.n + (labelled and "label" not in roles.values())
-        leave_out([0] if len(free()) > needed else [], "row names, with no header")
-    if labelled and "label" not in roles.values():
+    elif options.layout == "gram" and 0 in free() and is_unnamed(table, 0):
+        leave_out([0] if len(free()) > table.n + seeking else [], "row names, with no header")
+    if seeking:
         roles[_label_column(table, free(), options)] = "label"
     if options.layout == "strings":
         if "text" not in roles.values():
@@ -74,7 +77,7 @@ def _named_roles(table: Table, options: ReadOptions) -> dict[int, Role]:
         ("label", "label", (options.label,)),
         ("weight", "weight", (options.weight,)),
         ("text", "text", (options.text,)),
-        ("drop", "unused", options.drop),
+        ("drop", "unused", tuple(c for c in options.drop if c != "none")),
         ("categorical", "category", tuple(c for c in options.categorical if c != "auto")),
     ]
     roles: dict[int, Role] = {}
@@ -107,7 +110,7 @@ def _identifies_rows(table: Table, position: int) -> bool:
         return not fractions and not (table.n > 2 and table.has_two_values(position))
     if _ID_SUFFIX.fullmatch(name):
         values = table.coded(position).values
-        return len(values) == table.n > 2 and not any(isinstance(value, float) for value in values)
+        return len(values) == table.n > 2 and _are_whole(values)
     is_counter = bool(name) and name != "x" and _COUNTER.fullmatch(folded(name))
     return (
         bool(is_counter)
@@ -141,31 +144,31 @@ def _label_column(table: Table, free: list[int], options: ReadOptions) -> int:
     if named:
         raise InputError(f"{_columns(table, named)} could each be the label; choose with label=")
 
-    def holds_positive(j: int) -> bool:
-        values = table.labels(j).values
-        return len(values) <= _MAX_CLASSES and None not in map(finder(values), options.positive)
-
-    last = free[-1]
-    if table.has_two_values(last) and holds_positive(last):
+    last, positive = free[-1], options.positive
+    if table.has_two_values(last, positive):
         return last
-    two_valued = [j for j in free if table.has_two_values(j)]
-    candidates = [j for j in two_valued if holds_positive(j)]
+    candidates = list(islice((j for j in free if table.has_two_values(j, positive)), 2))
     if len(candidates) == 1:
         return candidates[0]
-    if options.positive:
-        classes = [j for j in (last, free[0]) if _holds_classes(table, j) and holds_positive(j)]
-        if classes or len(two_valued) == 1 or last in two_valued:
-            return classes[0] if classes else two_valued[-1]
+    for j in (last, free[0]) if positive else ():
+        values = table.labels(j).values
+        if _are_whole(values) and len(values) <= _MAX_CLASSES and holds(values, positive):
+            return j
+    two_valued = [j for j in free if table.has_two_values(j)]
+    if len(two_valued) == 1 or last in two_valued:
+        return two_valued[-1]  # It lacks the `positive` value, which is the fault to name.
     raise _no_label(table, last, two_valued)
 
 
-def _holds_classes(table: Table, position: int) -> bool:
-    return not any(isinstance(value, float) for value in table.labels(position).values)
+def _are_whole(values: list[Label]) -> bool:
+    return not any(isinstance(value, float) and value % 1 for value in values)
 
 
 def _no_label(table: Table, last: int, two_valued: list[int]) -> InputError:
     labels = table.labels(last)
     values = listed(map(shown, labels.values), 5)
+    if table.n == 1:
+        return InputError("there is only one row; an SVM needs rows of two classes")
     if len(labels.values) == 1:
         return InputError(
             f"every row has {values} in the last column, and an SVM needs two classes; "
@@ -192,8 +195,11 @@ def _text_column(table: Table, free: list[int]) -> int:
 
 def _refuse_text(table: Table, texts: list[int]) -> None:
     if texts:
-        example = next(filter(None, table.texts(texts[0])))
+        example = next(filter(is_word, table.texts(texts[0])))
+        units = "write numbers without units, " * bool(
+            re.fullmatch(r"\W*[0-9][0-9., ]*\D{0,4}", example)
+        )
         raise InputError(
-            f"there is text, such as {shown(example)}, in {_columns(table, texts)}; name each in "
-            "categorical=[...] or drop=[...], or use categorical=auto or kernel=string"
+            f"there is text, such as {shown(example)}, in {_columns(table, texts)}; {units}"
+            "name each in categorical=[...] or drop=[...], or use categorical=auto or kernel=string"
         )

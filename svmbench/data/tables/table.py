@@ -1,14 +1,14 @@
 """Columns of cells, from a file or a DataFrame, before anything is decided about them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.data import cells
-from svmbench.data.labels import Coded, Where
+from svmbench.data.labels import Coded, Where, holds
 from svmbench.data.reading import row_number
 from svmbench.errors import InputError
 
@@ -29,6 +29,7 @@ class Table:
     decimal: str | None = None
     usual_decimal: str | None = "point"
     categorical: tuple[int, ...] = ()
+    seen_decimal: str | None = field(default=None, init=False)
     _readings: dict[int, dict[str, Array]] = field(default_factory=dict, init=False)
     _coded: dict[int, Coded] = field(default_factory=dict, init=False)
 
@@ -90,11 +91,10 @@ class Table:
     def texts(self, position: int) -> list[str]:
         return [(cell or "").strip() for cell in self.columns[position].tolist()]
 
-    @cached_property
-    def seen_decimal(self) -> str | None:
-        """The mark of every column that can be read in only one way, if they agree."""
-        marks = {next(iter(r)) for r in map(self.readings, self.positions) if len(r) == 1} - {"any"}
-        return marks.pop() if len(marks) == 1 else None
+    def settle_decimal(self, positions: list[int]) -> None:
+        """Note the mark of those columns of numbers that read in only one way, if they agree."""
+        marks = {next(iter(r)) for r in map(self.readings, positions) if len(r) == 1} - {"any"}
+        self.seen_decimal = marks.pop() if len(marks) == 1 else None
 
     def numbers(self, position: int) -> Array:
         """The column as numbers, or a refusal that names the cell in the way."""
@@ -126,7 +126,8 @@ class Table:
             ", pass header=true if that line names the columns" if not (row or self.names) else ""
         )
         return InputError(
-            f"{cell} is not a number; correct it{header}, or name the column in drop= or categorical="
+            f"{cell} is not a number; correct it{header}, "
+            "or name the column in drop= or categorical="
         )
 
     def coded(self, position: int) -> Coded:
@@ -148,11 +149,14 @@ class Table:
                 return words
         return coded.without_case()
 
-    def has_two_values(self, position: int) -> bool:
+    def has_two_values(self, position: int, including: Sequence[Any] = ()) -> bool:
         column = self.columns[position]
-        if column.dtype != object and len(np.unique(column[:100])) > 3:
-            return False
-        return len(self.labels(position).values) == 2
+        if column.dtype != object:  # A glance rules out most columns of a long table.
+            glance = Coded.of(column[:: 1 + self.n // 2000]).values
+            if len(glance) > 2 or (len(glance) == 2 and not holds(glance, including)):
+                return False
+        values = self.labels(position).values
+        return len(values) == 2 and holds(values, including)
 
     def is_empty(self, position: int) -> bool:
         column = self.columns[position]
