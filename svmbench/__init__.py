@@ -32,6 +32,7 @@ _PUBLIC = {
     "core.lookup": ["make_solver"],
     "core.solving": ["Result", "solve"],
     "study.folder": ["Study", "load"],
+    "api": ["run"],
     "estimator": ["SVC"],
     "study.models": ["SavedModel", "export_libsvm", "load_model", "predict", "save_model"],
     "results.frames": ["kkt_table", "objective_table", "pivot", "runtime_table", "time_ratios"],

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from sys import intern
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,6 +36,7 @@ class Study:
         self.command: str = manifest["command"]
         #: The experiment's name, or None.
         self.experiment: str | None = manifest["experiment"]
+        self.description: str | None = manifest["description"]
         #: `started`, `python`, `platform`, `cpu`, `cores` and `blas` as plain values; `versions`
         #: by package; `data`, the hash of each data set by name.
         self.provenance: dict[str, Any] = manifest["provenance"]
@@ -43,6 +45,7 @@ class Study:
         self.kernel_columns: list[str] = manifest["kernel_columns"]
         self.solver_columns: list[str] = manifest["solver_columns"]
         self.planned: list[str] = manifest["runs"]
+        self._cases = {key: text for text, settings in manifest["cases"] for key in settings}
         self._refits: dict[str, str] = manifest["refits"]
 
     @cached_property
@@ -66,6 +69,10 @@ class Study:
         table = pd.DataFrame(points.reshape(-1, len(TRACE)), columns=TRACE)
         table.insert(0, "run", [run for run in runs for _ in found[run]])
         return table.astype({"iterations": int})
+
+    def case_description(self, run: str) -> str | None:
+        """The `description` of the experiment's case that the run came from."""
+        return self._cases.get(self._records[run]["row"]["setting"])
 
     def model_file(self, run: str) -> Path | None:
         """The run's model file, or None if it gave no answer."""
@@ -106,7 +113,13 @@ class Study:
 
     @cached_property
     def _records(self) -> dict[str, Any]:
-        return {record["row"]["run"]: record for record in read_lines(self.folder / RUNS)}
+        wanted, records = {*self.planned, *self._refits.values()}, {}
+        for record in read_lines(self.folder / RUNS):
+            if (run := record["row"]["run"]) in wanted:
+                # Column names would otherwise be held once a row, and take most of the memory.
+                row = {intern(column): value for column, value in record["row"].items()}
+                records[run] = record | {"row": row}
+        return records
 
 
 def load(folder: str | PathLike[str]) -> "pd.DataFrame":
@@ -116,6 +129,10 @@ def load(folder: str | PathLike[str]) -> "pd.DataFrame":
 
 def model_path(folder: Path, run: str) -> Path:
     return folder / "models" / f"{run}.npz"
+
+
+def log_path(folder: Path, run: str) -> Path:
+    return folder / "logs" / f"{run}.txt"
 
 
 def points_path(folder: Path, split: str) -> Path:

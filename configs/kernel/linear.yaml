@@ -1,0 +1,2 @@
+# K(x, z) = x.z
+_target_: svmbench.kernels.functions.Linear

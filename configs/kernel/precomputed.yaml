@@ -1,0 +1,2 @@
+# The data holds the Gram matrix.
+_target_: svmbench.kernels.functions.Precomputed

@@ -1,0 +1,49 @@
+"""The `check` command: the conformance suite, a case at a time in a worker process."""
+
+from collections import Counter
+
+from svmbench.cli.layout import wrapped
+from svmbench.conformance import CASES, Outcome, Verdict
+from svmbench.errors import InputError
+from svmbench.results.comparison import describe
+from svmbench.study.component import Component
+from svmbench.study.planning.configs import Configs
+from svmbench.study.planning.overrides import from_arguments
+from svmbench.study.planning.request import resolve
+from svmbench.study.workers.process import Worker, WorkerDied, borrow, give_back
+
+
+def check(words: list[str], config_dir: str | None) -> int:
+    """The exit status is 1 if any case failed."""
+    given = from_arguments(words)
+    if not given or any(key.lstrip("+").partition(".")[0] != "solver" for key in given):
+        raise InputError("check takes a solver and its options only: check solver=FILE.py:Class")
+    solvers = resolve(given, Configs(config_dir)).cases[0]["solver"]
+    worker = borrow()
+    try:
+        failures = sum(_check(worker, solver) for solver in solvers)
+    except BaseException:
+        worker.stop()
+        raise
+    give_back(worker)
+    return int(failures > 0)
+
+
+def _check(worker: Worker, solver: Component) -> int:
+    name = f"{solver.name} {describe(solver.options)}".strip()
+    width = max(map(len, CASES))
+    tally = Counter[Outcome]()
+    for case in CASES:
+        try:
+            verdict = worker.call("svmbench.study.workers.solving:check", case, solver)
+        except WorkerDied as death:
+            verdict = Verdict(Outcome.FAILED, str(death))
+        if isinstance(verdict, InputError):
+            raise verdict
+        worker.take_output()
+        tally[verdict.outcome] += 1
+        line = f"{verdict.outcome.value:<8}  {case:<{width}}  {verdict.detail}"
+        print(line.rstrip(), flush=True)
+    counts = ", ".join(f"{tally[outcome]} {outcome.value}" for outcome in Outcome)
+    print(*wrapped(f"{name}: {counts}"), sep="\n", flush=True)
+    return tally[Outcome.FAILED]

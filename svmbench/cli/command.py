@@ -1,0 +1,88 @@
+"""Read the command line, call a subcommand, and turn errors into exit statuses.
+
+Imports are late throughout, so that the workers can start theirs first.
+"""
+
+import argparse
+import io
+import os
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from svmbench import __version__
+from svmbench.errors import InputError
+
+BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
+_SUBCOMMANDS = ("check", "report", "predict", "export")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except InputError as error:
+        print(f"error: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt as interrupt:
+        print(f"\nInterrupted. {interrupt}".rstrip(), file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; keys are written KEY=VALUE, and --help lists them")
+
+
+def _dispatch(arguments: list[str]) -> int:
+    parser = _Parser(add_help=False, allow_abbrev=False)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("-h", "--help", action="store_true")
+    parser.add_argument("--version", action="store_true")
+    parser.add_argument("-c", "--cfg", choices=["job"])
+    parser.add_argument("-cd", "--config-dir")
+    # Hydra's habits: here every list sweeps, and every config is resolved.
+    parser.add_argument("-m", "--multirun", "--resolve", action="store_true")
+    flags = parser.parse_intermixed_args(arguments)
+    words = flags.words
+    name = words.pop(0) if words and words[0] in _SUBCOMMANDS else None
+    if flags.version:
+        print(f"svmbench {__version__}")
+        return 0
+    if flags.help or words == ["help"]:
+        from svmbench.cli.help import help_text
+
+        print(help_text(flags.config_dir))
+        return 0
+    if name in (None, "check") and not flags.cfg:
+        _start_workers(words)
+    if name is None or flags.cfg:
+        from svmbench.cli.study import run_study
+
+        repeated = (word for word in arguments if not word.lstrip("+").startswith("output="))
+        command = shlex.join(["python", "-m", "svmbench", *repeated])
+        return run_study(words, flags.config_dir, command, only_show=bool(flags.cfg))
+    if name == "check":
+        from svmbench.cli.check import check
+
+        return check(words, flags.config_dir)
+    from svmbench.cli import files
+
+    getattr(files, name)(words)
+    return 0
+
+
+def _start_workers(words: list[str]) -> None:
+    from svmbench.study.workers.process import start_early
+
+    if not any(word.startswith("cluster=") for word in words):
+        jobs = [int(found[1]) for word in words if (found := re.fullmatch(r"jobs=(\d+)", word))]
+        start_early(min(jobs[-1], os.cpu_count() or 1) if jobs else 1)

@@ -1,0 +1,103 @@
+"""The commands that work on saved studies and models: `report`, `predict` and `export`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from svmbench.errors import InputError
+from svmbench.results.comparison import describe
+from svmbench.study import models
+from svmbench.study.folder import Study, model_path
+from svmbench.study.planning.configs import Configs, nearest
+from svmbench.study.planning.overrides import from_arguments
+from svmbench.study.planning.request import resolve
+
+_READING = ("label", "encoding", "missing", "header", "decimal")
+_PATHS = ("model", "data", "output", "ranges")
+
+
+def report(words: list[str]) -> None:
+    keys = [word for word in words if "=" in word and not Path(word).exists()]
+    folders = [word for word in words if word not in keys]
+    output = _keys("report", keys, optional=("output",)).get("output")
+    if not folders:
+        raise InputError("report needs a study's folder: report FOLDER [FOLDER ...]")
+    show_report(folders, output and Path(output).expanduser())
+
+
+def show_report(folders: list[str], output: Path | None = None) -> None:
+    from svmbench.results.report import write_report
+
+    print(f"Report: {write_report(folders, output)}")
+
+
+def predict(words: list[str]) -> None:
+    """Without `output=` the predictions go to standard output, and all else to standard error."""
+    keys = _keys("predict", words, ("model", "data"), ("output", "kernel", *_READING))
+    path, output = _model_file(keys["model"]), keys.get("output")
+    _require_apart(output, path, keys["data"])
+    reading = {key: keys[key] for key in _READING if key in keys}
+    if "kernel" in keys:
+        given = from_arguments(word for word in words if word.startswith("kernel"))
+        kernel = resolve(given, Configs()).cases[0]["kernel"][0]
+        with kernel.sources.importable():
+            saved = models.load_model(path, getattr(kernel.kernel(), "function", None))
+            prediction = models.predict(saved, keys["data"], **reading)
+    else:
+        prediction = models.predict(path, keys["data"], **reading)
+    lines = list(prediction.notes)
+    if prediction.accuracy is not None:
+        share = f"{prediction.correct:,} of {prediction.predicted:,}"
+        lines.append(f"Accuracy: {prediction.accuracy:.3%} ({share})")
+    if output is None:
+        sys.stdout.write(prediction.to_csv().replace("\r\n", "\n"))
+        print(*lines, sep="\n", file=sys.stderr)
+    else:
+        prediction.write(output)
+        print(*lines, f"Wrote {output}", sep="\n")
+
+
+def export(words: list[str]) -> None:
+    keys = _keys("export", words, ("model", "output"), ("ranges",))
+    path, output, ranges = _model_file(keys["model"]), keys["output"], keys.get("ranges")
+    _require_apart(output, path)
+    _require_apart(ranges, path, output)
+    notes = models.export_libsvm(models.load_model(path), output, ranges)
+    print(*notes, f"Wrote {output}", sep="\n")
+
+
+def _model_file(given: str) -> Path:
+    path = Path(given).expanduser()
+    if not path.is_dir():
+        return path
+    study = Study(path)
+    row = study.best_run()
+    setting = {key: row[key] for key in ("solver", "kernel", *study.kernel_columns, "C")}
+    refitted = ", refitted on all training rows" if row.get("cv") else ""
+    print(f"Model: {describe(setting)} ({row['status']}{refitted})", file=sys.stderr)
+    return model_path(path, row["run"])
+
+
+def _require_apart(output: str | None, *inputs: str | Path) -> None:
+    if output is not None:
+        written = Path(output).expanduser().resolve()
+        if any(written == Path(each).expanduser().resolve() for each in inputs):
+            raise InputError(f"writing to {output} would overwrite an input; choose another file")
+
+
+def _keys(
+    command: str, words: list[str], required: tuple[str, ...] = (), optional: tuple[str, ...] = ()
+) -> dict[str, Any]:
+    known, keys = (*required, *optional), {}
+    for word in words:
+        key, _, text = word.partition("=")
+        values = [text] if key in _PATHS and text else next(iter(from_arguments([word]).values()))
+        if key.partition(".")[0] not in known:
+            hint = nearest(key, known)
+            raise InputError(f"{command} has no key {key!r}; {hint}it takes {', '.join(known)}")
+        if len(values) != 1:
+            raise InputError(f"{command} takes one value of {key}")
+        keys[key] = values[0]
+    if absent := [key for key in required if key not in keys]:
+        raise InputError(f"{command} needs {absent[0]}=PATH")
+    return keys

@@ -1,0 +1,35 @@
+"""The main command: run a study and show what it found."""
+
+import shlex
+
+from svmbench.cli.progress import Display
+from svmbench.cli.summary import summary
+from svmbench.core.protocol import Status
+from svmbench.study.folder import MANIFEST
+from svmbench.study.planning.configs import Configs
+from svmbench.study.planning.overrides import from_arguments
+from svmbench.study.planning.request import resolve
+from svmbench.study.runner import carry_out
+
+
+def run_study(words: list[str], config_dir: str | None, command: str, only_show: bool) -> int:
+    request = resolve(from_arguments(words), Configs(config_dir))
+    if only_show:
+        print(request.to_yaml(), end="")
+        return 0
+    with Display() as display:
+        try:
+            study = carry_out(request, command, display)
+        except KeyboardInterrupt:
+            if display.folder is None or not (display.folder / MANIFEST).exists():
+                raise
+            again = shlex.quote(f"output={display.folder}")
+            raise KeyboardInterrupt(
+                f"Finished runs are kept; the same command with {again} resumes."
+            ) from None
+    print("\n".join(summary(study)), flush=True)
+    if request.report:
+        from svmbench.cli.files import show_report
+
+        show_report([str(study.folder)])
+    return int(display.failures or any(row["status"] == Status.FAILED for row in study.rows))

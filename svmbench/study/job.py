@@ -1,0 +1,55 @@
+"""What a worker is asked to do, and what it answers."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from svmbench.arrays import Array
+from svmbench.core.protocol import Limits
+from svmbench.study.component import Component
+from svmbench.study.inputs import Split
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One run. `about` describes it in its model file.
+
+    `start` is the previous answer along a path of C: its alpha, or its model file's contents.
+    `shares_folds` says that one Gram matrix may serve every fold.
+    """
+
+    split: Split
+    kernel: Component
+    C: float
+    solver: Component
+    limits: Limits
+    trace: bool | Literal["auto"]
+    threads: int | None
+    reuse: bool
+    shares_folds: bool
+    about: dict[str, Any]
+    start: tuple[float, Array | bytes] | None = None
+
+
+@dataclass(frozen=True)
+class Share:
+    """A worker's part of its machine, which `neighbours` workers use at once."""
+
+    neighbours: int = 1
+    most_threads: int | None = None
+
+
+@dataclass(eq=False)
+class Outcome:
+    """`row` holds the columns that the run found, and `output` what it printed.
+
+    `refusal` is set where the input was at fault: "problem" for this run's data and kernel,
+    "solver" for the solver's options. `points` are the training rows and labels of 2-D data.
+    """
+
+    row: dict[str, Any]
+    trace: list[tuple[float, ...]] = field(default_factory=list)
+    model: bytes | None = None
+    points: Array | None = None
+    alpha: Array | None = None
+    output: str = ""
+    refusal: Literal["problem", "solver"] | None = None

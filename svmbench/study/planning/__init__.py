@@ -1,0 +1,1 @@
+"""From keys, as typed or passed, to the list of runs."""

@@ -1,0 +1,56 @@
+"""The columns that a study's table has, which depend on its solvers, kernels and keys."""
+
+import json
+from typing import Any
+
+from svmbench.study.component import Component
+from svmbench.study.planning.configs import defaults
+from svmbench.study.planning.keys import GROUPS, READING
+from svmbench.study.planning.overrides import Sweep
+from svmbench.study.rows import CONTEXT, MEASURED
+
+_ALWAYS = ("scale", "seed", "gap_tol", "kkt_tol")
+_WHEN_SET = (
+    *("test", "cv", "subsample", "time_limit", "max_iter", "memory_limit", "reuse", "trace"),
+    *READING,
+)
+_OUTCOME = ("fold", "repeat", "status", *MEASURED, "message")
+_KERNEL_PARAMETERS = ("gamma", "sigma", "degree", "coef0", "length", "decay", "normalize")
+
+
+class Columns:
+    """An option's column has its bare name unless that is taken, and then `solver.NAME`."""
+
+    def __init__(self, cases: list[Sweep]) -> None:
+        self.keys = [*_ALWAYS, *(key for key in _WHEN_SET if _is_set(key, cases))]
+        taken = {"n", "d", *defaults(), *_OUTCOME, *CONTEXT}
+        self._names: dict[str, dict[str, str]] = {}
+        for group in reversed(GROUPS):
+            options = (option for case in cases for each in case[group] for option in each.options)
+            self._names[group] = {o: f"{group}.{o}" if o in taken else o for o in options}
+            taken |= {*self._names[group], *_KERNEL_PARAMETERS}
+        self.kernel = list(self._names["kernel"].values())
+        self.solver = list(self._names["solver"].values())
+        self.all = [
+            *("data", "n", "d", "kernel", *self.kernel, "C", "solver", *self.solver),
+            *(*_OUTCOME, *self.keys, *CONTEXT),
+        ]
+
+    def options(self, group: str, component: Component) -> dict[str, Any]:
+        return {self._names[group][key]: cell(value) for key, value in component.options.items()}
+
+
+def cell(value: Any) -> Any:
+    """A value as one cell of the table."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    try:
+        return json.dumps(value, ensure_ascii=False)
+    except (TypeError, ValueError):
+        return getattr(value, "__name__", repr(value))
+
+
+def _is_set(key: str, cases: list[Sweep]) -> bool:
+    default = defaults()[key]
+    values = (value for case in cases for value in case[key])
+    return any(not isinstance(v, str | int | float | None) or v != default for v in values)

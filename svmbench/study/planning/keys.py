@@ -1,0 +1,97 @@
+"""What each key accepts. The readers, the kernels and `Limits` check their own."""
+
+import math
+import re
+from collections.abc import Callable
+from numbers import Real
+from typing import Any
+
+from svmbench.data import SCALINGS
+from svmbench.errors import InputError
+
+GROUPS = ("solver", "kernel")
+READING = (
+    *("label", "positive", "drop", "categorical", "missing"),
+    *("encoding", "header", "decimal", "text", "weight", "class_weight"),
+)
+LIMITS = ("gap_tol", "kkt_tol", "time_limit", "max_iter", "memory_limit")
+#: Keys of the study as a whole, which cannot be swept.
+WHOLE_STUDY = ("jobs", "cluster", "experiment", "output", "report")
+
+_SIZE = re.compile(r"([\d.]+) ?([kmgt])(i?)b?", re.IGNORECASE)
+_LEAST_BYTES = 1000
+
+
+def checked(key: str, value: Any) -> Any:
+    """The value in its one spelling, so that C=1 and C=1.0 are the same run."""
+    if key in _NULLABLE and isinstance(value, str) and value.lower() == "none":
+        value = None
+    if key not in _RULES or (value is None and key in _NULLABLE):
+        return value
+    wanted, convert = _RULES[key]
+    try:
+        return convert(value)
+    except (TypeError, ValueError, OverflowError):
+        shown = "null" if value is None else repr(value)
+        raise InputError(f"{key} must be {wanted}, not {shown:.60}") from None
+
+
+def _require(holds: bool, value: Any) -> Any:
+    if not holds:
+        raise ValueError
+    return value
+
+
+def _positive(value: Any) -> float:
+    return float(
+        _require(isinstance(value, Real) and not isinstance(value, bool) and value > 0, value)
+    )
+
+
+def _whole(least: int) -> Callable[[Any], int]:
+    return lambda v: int(_require(not isinstance(v, bool) and v >= least and v % 1 == 0, v))
+
+
+def _flag(value: Any) -> bool:
+    return bool(_require(value in (True, False), value))
+
+
+def _bytes(value: Any) -> float:
+    if isinstance(value, str) and (size := _SIZE.fullmatch(value)):
+        value = float(size[1]) * (1024 if size[3] else 1000) ** (1 + "kmgt".index(size[2].lower()))
+    # Someone who writes 4 does not mean four bytes.
+    return _positive(_require(value >= _LEAST_BYTES, value))
+
+
+def _seconds(value: Any) -> float | None:
+    return None if _positive(value) == math.inf else float(value)
+
+
+def _test(value: Any) -> Any:
+    return _require(not isinstance(value, Real) or 0 < float(value) < 1, value)
+
+
+_RULES: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "C": ("a positive number or inf", _positive),
+    "data": ("a file, a built-in name or arrays", lambda v: _require(v is not None, v)),
+    "test": ("a file or a share between 0 and 1", _test),
+    "cv": ("a whole number of folds, 2 or more", _whole(2)),
+    "scale": (
+        "none, standard or minmax",
+        lambda v: _require((v or "none") in SCALINGS, v or "none"),
+    ),
+    "seed": ("a whole number, 0 or more", _whole(0)),
+    "gap_tol": ("a positive number or null", _positive),
+    "kkt_tol": ("a positive number or null", _positive),
+    "time_limit": ("a positive number of seconds or null", _seconds),
+    "max_iter": ("a whole number, 1 or more, or null", _whole(1)),
+    "memory_limit": ("a size such as 4GB or 500MB", _bytes),
+    "repeats": ("a whole number, 1 or more", _whole(1)),
+    "reuse": ("true or false", _flag),
+    "trace": ("true, false or auto", lambda v: v if v == "auto" else _flag(v)),
+    "jobs": ("a whole number, or -1 for one a core", lambda v: -1 if v == -1 else _whole(1)(v)),
+    "threads": ("a whole number, 1 or more, or null", _whole(1)),
+    "report": ("true or false", _flag),
+    "output": ("a folder", lambda v: _require(isinstance(v, str) and bool(v), v)),
+}
+_NULLABLE = {*LIMITS, "test", "cv", "subsample", "threads", "cluster", "class_weight", "output"}

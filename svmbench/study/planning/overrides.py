@@ -1,0 +1,186 @@
+"""Read keys as they are typed, passed from Python or written in YAML. Each gives a list of values."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from glob import glob
+from os import PathLike, fspath
+from os.path import exists, expanduser
+from typing import Any, TypeAlias
+
+import numpy as np
+from hydra.core.override_parser.overrides_parser import OverridesParser, create_functions
+from hydra.core.override_parser.types import ChoiceSweep, Glob, Override, RangeSweep
+from hydra.errors import HydraException
+
+from svmbench.errors import InputError
+
+#: The values of each key. More than one is a sweep.
+Sweep: TypeAlias = dict[str, list[Any]]
+
+MAX_RUNS = 1_000_000
+
+# Hydra's grammar rejects many letters of paths and column names, and reads 2024_01 as a number.
+_PATHS = {"data", "test", "output", "experiment"}
+_COLUMNS = {"label", "drop", "categorical", "text", "weight"}
+_AS_TYPED = {*_PATHS, *_COLUMNS, "positive", "encoding", "cluster", "description"}
+_GROUPS = {"solver", "kernel"}
+_LISTS = {"drop", "categorical", "positive"}
+_NEVER_SPLIT = {"output", "description", "drop", "categorical"}
+_GRAMMAR = re.compile(r"""['"{]|(choice|range|glob|sort|shuffle|geomspace|logspace)\(""")
+_ITEM = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]*?))\s*(?:,|$)""")
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """`glob(...)` over the names of a config group, which are known only later."""
+
+    glob: Glob
+
+
+def from_arguments(arguments: Iterable[str]) -> Sweep:
+    """KEY=VALUE words of a command line. A key with `+` may add an option; `~KEY` sets null."""
+    sweep: Sweep = {}
+    for argument in arguments:
+        key, equals, text = argument.partition("=")
+        if key.startswith("~"):
+            key, equals, text = key[1:], "=", "null"
+        if not equals or not key:
+            raise InputError(f"expected KEY=VALUE, not {argument!r}; quote a value with spaces")
+        if not text:
+            raise InputError(f"{key}= has no value; write it with no space after the = sign")
+        key = f"+{key.lstrip('+')}" if key.startswith("+") and "." in key else key.lstrip("+")
+        sweep[key] = _typed(key, text)
+    return sweep
+
+
+def from_values(keys: Mapping[str, Any]) -> Sweep:
+    """Keys from Python or YAML, where `kernel__gamma` may stand for `kernel.gamma`."""
+    sweep: Sweep = {}
+    for spelt, value in keys.items():
+        key = re.sub("^(solver|kernel)__", r"\1.", str(spelt))
+        if key in _GROUPS and isinstance(value, Mapping) and not {"name", "_target_"} & set(value):
+            sweep |= from_values({f"{key}.{option}": each for option, each in value.items()})
+        elif isinstance(value, str) and key not in _AS_TYPED:
+            sweep[key] = _typed(key, value)
+        elif _sweeps(key, value):
+            sweep[key] = [_plain(key, each) for each in _counted(key, value)]
+        else:
+            sweep[key] = [_plain(key, value)]
+    return sweep
+
+
+def _sweeps(key: str, value: Any) -> bool:
+    if key in ("data", "test") and not isinstance(value, list):
+        # A tuple is (X, y), unless it lists names.
+        return isinstance(value, tuple) and all(
+            isinstance(v, str | PathLike | float) for v in value
+        )
+    if key in _LISTS:
+        return isinstance(value, list) and bool(value) and all(isinstance(v, list) for v in value)
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
+
+
+def _counted(key: str, values: Sequence[Any]) -> Sequence[Any]:
+    if not 0 < len(values) <= MAX_RUNS:
+        raise InputError(f"{key} must sweep from 1 to {MAX_RUNS:,} values, not {len(values):,}")
+    return values
+
+
+def _plain(key: str, value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, PathLike):
+        return fspath(value)
+    if key in _GROUPS and isinstance(value, Mapping):
+        return {option: _plain(f"{key}.{option}", each) for option, each in value.items()}
+    return _number(value) if isinstance(value, str) and key not in _AS_TYPED else value
+
+
+def _number(text: str) -> Any:
+    """1e-6 (which YAML leaves as text), inf and 1/128 as numbers; other text as it is."""
+    if not re.fullmatch(r"[-+]?(inf|[\d.]+(e[-+]?\d+)?)(/[\d.]+)?", text, re.IGNORECASE):
+        return text
+    top, _, bottom = text.partition("/")
+    try:
+        return int(text) if text.lstrip("+-").isdigit() else float(top) / float(bottom or 1)
+    except (ValueError, ZeroDivisionError):
+        return text
+
+
+def _typed(key: str, text: str) -> list[Any]:
+    if key in _PATHS and exists(expanduser(text)) and not (key == "test" and _number(text) != text):  # noqa: PTH110, PTH111
+        return [text]
+    if key in _PATHS and (pattern := re.fullmatch(r"glob\((['\"]?)([^,]*)\1\)", text)):
+        if not (files := sorted(glob(expanduser(pattern[2])))):  # noqa: PTH111, PTH207
+            raise InputError(f"no file matches {key}={text}")
+        return files
+    if key not in _AS_TYPED | _GROUPS or _GRAMMAR.match(text):
+        return _by_hydra(key, text)
+    if key in _LISTS and (lists := re.findall(r"\[(.*?)\](?=,\s*\[|$)", text)) and text[0] == "[":
+        return [_items(key, each) for each in lists]
+    if key in _NEVER_SPLIT:
+        return [_items(key, text) if key in _LISTS and text != "null" else _item(key, text)]
+    return _items(key, text)
+
+
+def _items(key: str, text: str) -> list[Any]:
+    found = (match for match in _ITEM.finditer(text) if match[0].strip(" ,"))
+    return [_item(key, m[3]) if m[3] is not None else m[1] or m[2] or "" for m in found]
+
+
+def _item(key: str, text: str) -> Any:
+    if text == "null":
+        return None
+    is_position = key in _COLUMNS and re.fullmatch(r"-?(0|[1-9]\d*)", text)
+    return _number(text) if is_position or (key == "test" and "." in text) else text
+
+
+def _by_hydra(key: str, text: str) -> list[Any]:
+    try:
+        override: Override = _parser().parse_rule(f"key={text}", "override")
+        if override.is_interval_sweep():
+            raise HydraException("an interval has no steps; use range or geomspace")
+    except HydraException as error:
+        if key == "class_weight" and (pairs := re.fullmatch(r"\{(.*:.*)\}", text)):
+            split = (pair.rpartition(":") for pair in pairs[1].split(","))
+            return [{label.strip(): _number(weight.strip()) for label, _, weight in split}]
+        reason = str(error).strip().partition("\n")[0] or "unexpected character"
+        raise InputError(
+            f"cannot read {key}={text} ({reason}); quote text as {key}=\"'...'\""
+        ) from error
+    parsed = override._value
+    if isinstance(parsed, Glob):
+        if key not in _GROUPS:
+            raise InputError(f"glob() sweeps solver, kernel, data or test, not {key}")
+        return [Pattern(parsed)]
+    if isinstance(parsed, RangeSweep) and not (
+        parsed.step and 0 < (parsed.stop - parsed.start) / parsed.step <= MAX_RUNS
+    ):
+        raise InputError(f"{key}={text} must give from 1 to {MAX_RUNS:,} values")
+    values = override.sweep_iterator() if override.is_sweep_override() else [parsed]
+    return [_plain(key, Override._convert_value(value)) for value in values]
+
+
+def _geomspace(first: Any, last: Any, count: int) -> ChoiceSweep:
+    """`count` values from `first` to `last`, evenly spaced on a logarithmic axis."""
+    start, stop = (float(_number(str(end))) for end in (first, last))
+    if not (0 < start < math.inf and 0 < stop < math.inf and 0 < count <= MAX_RUNS):
+        raise ValueError("it takes two positive numbers and a count, as in geomspace(0.01,100,5)")
+    # Rounded, so that a wider grid meets the values of a narrower one exactly.
+    return ChoiceSweep(list=[float(f"{x:.13g}") for x in np.geomspace(start, stop, count)])
+
+
+def _logspace(first: Any, last: Any, count: int, base: int = 10) -> ChoiceSweep:
+    """The same by exponents, as in numpy."""
+    return _geomspace(float(base) ** first, float(base) ** last, count)
+
+
+@cache
+def _parser() -> OverridesParser:
+    functions = create_functions()
+    functions.register("geomspace", _geomspace)
+    functions.register("logspace", _logspace)
+    return OverridesParser(functions)

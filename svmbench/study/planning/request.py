@@ -1,0 +1,211 @@
+"""Lay a user's keys over an experiment and the defaults, and look up the solvers and kernels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from svmbench.errors import InputError
+from svmbench.study.component import Component
+from svmbench.study.planning.configs import Configs, defaults, nearest
+from svmbench.study.planning.keys import GROUPS, WHOLE_STUDY, checked
+from svmbench.study.planning.overrides import MAX_RUNS, Pattern, Sweep, from_values
+from svmbench.study.planning.plugins import REQUIRED, from_object, from_target
+
+
+@dataclass(frozen=True)
+class Request:
+    """A study as asked for. Each case is a full grid, with `Component`s as solvers and kernels."""
+
+    cases: list[Sweep]
+    jobs: int
+    cluster: str | None
+    experiment: str | None
+    description: str | None
+    output: str | None
+    report: bool
+
+    def to_yaml(self) -> str:
+        """The resolved config, in the form of an experiment file."""
+        cases = [{key: _written(key, values) for key, values in c.items()} for c in self.cases]
+        shared = {
+            key: value
+            for key, value in cases[0].items()
+            if key != "description" and all(case[key] == value for case in cases)
+        }
+        whole = {key: getattr(self, key) for key in ("description", "jobs", "cluster", "report")}
+        own = [
+            {k: v for k, v in case.items() if k not in shared and (v or k != "description")}
+            for case in cases
+        ]
+        config = shared | whole | ({"cases": own} if any(own) else {})
+        return yaml.dump(config, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+
+
+def resolve(given: Sweep, configs: Configs) -> Request:
+    """`given` wins over the experiment's cases, those over its other keys, and those over defaults."""
+    experiment = _single("experiment", given.get("experiment", [None]))
+    file = {} if experiment is None else configs.experiment(str(experiment))
+    listed = file.pop("cases", None) or [{}]
+    if not isinstance(listed, list) or not all(isinstance(case, Mapping) for case in listed):
+        raise InputError(f"cases in {experiment} must be a list of mappings of keys")
+    layers = [from_values(case) for case in listed]
+    if misplaced := [key for layer in layers for key in layer if key in WHOLE_STUDY]:
+        raise InputError(f"{misplaced[0]} applies to the whole study; move it out of cases")
+    base = from_values(defaults()) | from_values(file)
+    whole = {key: _single(key, (base | given)[key]) for key in (*WHOLE_STUDY, "description")}
+    grids = [
+        base | layer | given | chosen | {"description": layer.get("description", [None])}
+        for layer, chosen in _chosen_cases(layers, given)
+    ]
+    lookup = _Lookup(configs)
+    cases = [lookup.case(grid) for grid in grids]
+    # An experiment's option may lose its solver to the command line; the user's own may not.
+    lookup.require_used(given if set(GROUPS) & set(given) else [k for g in grids for k in g])
+    return Request(_named_apart(cases), **whole)
+
+
+def _single(key: str, values: list[Any]) -> Any:
+    if len(values) != 1:
+        raise InputError(f"{key} applies to the whole study, so it cannot be swept; give one value")
+    return checked(key, values[0])
+
+
+def _chosen_cases(layers: list[Sweep], given: Sweep) -> list[tuple[Sweep, Sweep]]:
+    """`data=` picks an experiment's own cases of that data; other data goes through them all."""
+    chosen: list[tuple[Sweep, Sweep]] = []
+    for data in given.get("data", []):
+        own = [
+            layer
+            for layer in layers
+            if isinstance(data, str)
+            and Path(data).name in [Path(str(name)).name for name in layer.get("data", [])]
+        ]
+        chosen += [(layer, {"data": [data]}) for layer in own or layers]
+    return chosen if chosen and len(layers) > 1 else [(layer, {}) for layer in layers]
+
+
+class _Lookup:
+    """Resolves each solver and kernel once, and remembers which options exist."""
+
+    def __init__(self, configs: Configs) -> None:
+        self._configs = configs
+        self._named: dict[tuple[str, str], Component] = {}
+        self._known = {f"{group}._target_" for group in GROUPS}
+
+    def case(self, grid: Sweep) -> Sweep:
+        case = {group: self._components(group, grid) for group in GROUPS}
+        for key, values in grid.items():
+            if key.lstrip("+").partition(".")[0] in GROUPS or key in WHOLE_STUDY:
+                continue
+            if key not in defaults():
+                raise self._unknown(key)
+            case[key] = [checked(key, value) for value in values]
+        return case
+
+    def require_used(self, keys: Any) -> None:
+        for key in keys:
+            if "." in key and not key.startswith("+") and key not in self._known:
+                raise self._unknown(key)
+
+    def _unknown(self, key: str) -> InputError:
+        group, _, option = key.partition(".")
+        if group in GROUPS:
+            own = sorted(k for k in self._known if k.startswith(f"{group}.") and "._" not in k)
+            rest = f"the options are {', '.join(own)}" if own else "it has no options"
+            return InputError(f"no chosen {group} has {option!r}; {nearest(key, own)}{rest}")
+        meant = next((known for known in sorted(self._known) if known.endswith(f".{key}")), key)
+        meant = "output" if group == "hydra" else meant
+        hint = nearest(meant, [*defaults(), *self._known])
+        return InputError(f"there is no key {key!r}; {hint}--help lists the keys")
+
+    def _components(self, group: str, grid: Sweep) -> list[Component]:
+        choices = grid[group]
+        if targets := grid.get(f"{group}._target_") or grid.get(f"+{group}._target_"):
+            choices = [{"_target_": target} for target in targets]
+        if isinstance(choices[0], Pattern):
+            choices = choices[0].glob.filter(self._configs.names(group))
+            if not choices:
+                raise InputError(f"no {group} matches that glob")
+        components = []
+        for choice in choices:
+            base = self._component(group, choice)
+            self._known |= {f"{group}.{option}" for option in base.options}
+            swept = {
+                option: values
+                for key, values in grid.items()
+                if (option := key.lstrip("+").removeprefix(f"{group}.")) != key.lstrip("+")
+                and (option in base.options or (key[0] == "+" and option != "_target_"))
+            }
+            for values in product(*swept.values()):
+                components.append(base.with_options(dict(zip(swept, values, strict=True))))
+                if len(components) > MAX_RUNS // 10:
+                    raise InputError(
+                        f"the {group}'s options sweep too many values; split the study"
+                    )
+        for component in components:
+            if absent := [k for k, v in component.options.items() if v is REQUIRED or v == "???"]:
+                raise InputError(f"{component.name} needs a value: add {group}.{absent[0]}=...")
+        return components
+
+    def _component(self, group: str, choice: Any) -> Component:
+        if isinstance(choice, Mapping):
+            options = {
+                k: v for k, v in choice.items() if k not in ("name", "_target_", "_partial_")
+            }
+            if "_target_" in choice:
+                base = from_target(str(choice["_target_"]), choice.get("name"))
+            else:
+                base = self._component(group, choice.get("name"))
+            for option in options:
+                if base.built_in and "_target_" not in choice and option not in base.options:
+                    hint = nearest(option, base.options)
+                    raise InputError(f"{base.name} has no option {option!r}; {hint}remove it")
+            return base.with_options(options)
+        if choice is None or isinstance(choice, int | float):
+            raise InputError(f"{group} must be a name, such as {self._configs.names(group)[0]}")
+        if not isinstance(choice, str):
+            return from_object(choice)
+        if (group, choice) not in self._named:
+            if choice.endswith(".py"):
+                raise InputError(f"say what to take from the file, as in {group}={choice}:Name")
+            is_target = choice not in self._configs.names(group) and set(choice) & set(":.")
+            config = {} if is_target else self._configs.option(group, choice) | {"name": choice}
+            self._named[group, choice] = self._component(group, config or {"_target_": choice})
+        return self._named[group, choice]
+
+
+def _named_apart(cases: list[Sweep]) -> list[Sweep]:
+    """Different code under one name would pass for one solver, so later ones gain a number."""
+    codes: dict[tuple[str, str], list[str]] = {}
+    for case, group in product(cases, GROUPS):
+        for place, component in enumerate(case[group]):
+            seen = codes.setdefault((group, component.name), [])
+            if component.code not in seen:
+                seen.append(component.code)
+            if number := seen.index(component.code):
+                case[group][place] = replace(component, name=f"{component.name} {number + 1}")
+    return cases
+
+
+def _written(key: str, values: list[Any]) -> Any:
+    if key in GROUPS:
+        values = [component.origin | component.options for component in values]
+    elif key in ("data", "test"):
+        values = [
+            v if isinstance(v, str | float | None) else f"<{type(v).__name__}>" for v in values
+        ]
+    elif key in ("drop", "categorical", "positive") and len(values) > 1:
+        values = [v if isinstance(v, list) else [] if v is None else [v] for v in values]
+    return values[0] if len(values) == 1 else values
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+_Dumper.add_multi_representer(object, lambda dumper, value: dumper.represent_str(repr(value)))

@@ -1,0 +1,145 @@
+"""Carry out a request: plan it, run what is not yet in its folder, and save each outcome."""
+
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from loky import cpu_count
+
+from svmbench.errors import InputError
+from svmbench.study.best import best_settings
+from svmbench.study.dispatch import Dispatcher
+from svmbench.study.folder import Study
+from svmbench.study.job import Outcome
+from svmbench.study.planning.plan import Plan, Run
+from svmbench.study.planning.request import Request
+from svmbench.study.provenance import provenance
+from svmbench.study.rows import Row
+from svmbench.study.workers.lanes import LocalPool, Pool
+from svmbench.study.workers.process import start_early
+from svmbench.study.writer import Writer
+
+
+class Observer:
+    """Told how a study is going. This one ignores it all."""
+
+    def note(self, line: str) -> None:
+        """Something to know: what was read, or what is resumed."""
+
+    def started(self, folder: Path, done: int, total: int) -> None:
+        """`done` of the `total` runs were already in the folder."""
+
+    def finished(self, row: Row) -> None:
+        """A run has been saved."""
+
+    def waiting(self, running: list[Row], compiling: bool) -> None:
+        """Called several times a second while no run finishes."""
+
+
+def carry_out(request: Request, command: str, observer: Observer | None = None) -> Study:
+    observer = observer or Observer()
+    jobs = cpu_count() if request.jobs == -1 else min(request.jobs, cpu_count())
+    if request.cluster is None:
+        start_early(jobs)
+        if jobs < request.jobs:
+            observer.note(f"jobs={request.jobs} would oversubscribe this machine; running {jobs}")
+    plan = Plan(request, observer.note)
+    manifest = {
+        "command": command,
+        "experiment": request.experiment,
+        "description": request.description,
+        "provenance": provenance(plan.data_hashes, request.cluster or jobs),
+        "columns": plan.columns.all,
+        "kernel_columns": plan.columns.kernel,
+        "solver_columns": plan.columns.solver,
+        "cases": plan.described,
+        "refits": {},
+        "runs": [run.id for run in plan.runs],
+    }
+    with (
+        Writer(request.output, manifest, request.to_yaml()) as writer,
+        closing(_pool(request.cluster, jobs)) as pool,
+    ):
+        _Progress(plan, pool, writer, observer).complete()
+    return Study(writer.folder)
+
+
+def _pool(cluster: str | None, jobs: int) -> Pool:
+    if cluster is None:
+        return LocalPool(jobs)
+    from svmbench.study.workers.cluster import ClusterPool
+
+    return ClusterPool(cluster)
+
+
+class _Progress:
+    """A study under way."""
+
+    def __init__(self, plan: Plan, pool: Pool, writer: Writer, observer: Observer) -> None:
+        self._plan, self._pool, self._writer, self._observer = plan, pool, writer, observer
+        self._finished = writer.finished()
+        self._dispatcher = Dispatcher(plan, pool, writer.folder, self._finished)
+        self._done = sum(run.id in self._finished for run in plan.runs)
+        # Refused runs wait here until another is accepted. If none is, the input is just wrong.
+        self._refused: list[tuple[Run, Outcome]] | None = None if self._done else []
+
+    def complete(self) -> None:
+        runs, folder = self._plan.runs, self._writer.folder
+        self._observer.started(folder, self._done, len(runs))
+        if len(self._finished) > self._done + len(self._refits_before()):
+            self._observer.note(
+                f"{folder} also holds runs of other settings, data or code; they are kept, "
+                "but the table shows this command's only"
+            )
+        self._execute(runs)
+        if self._refused:
+            raise InputError(self._refused[0][1].row["message"])
+        self._writer.begin()
+        if folded := {run.setting.id: run.setting for run in runs if run.fold is not None}:
+            best = (
+                score.rows[0]["setting"] for score in best_settings(Study(folder).rows).values()
+            )
+            refits = [Run.of(folded[setting], None, 0) for setting in best if setting in folded]
+            self._writer.set_refits({run.setting.id: run.id for run in refits})
+            self._execute(refits)
+
+    def _refits_before(self) -> set[str]:
+        settings = {run.setting for run in self._plan.runs if run.fold is not None}
+        return self._finished & {Run.of(setting, None, 0).id for setting in settings}
+
+    def _execute(self, runs: list[Run]) -> None:
+        in_hand: list[tuple[Run, Outcome]] = []
+        try:
+            with closing(self._dispatcher.outcomes(runs, self._waiting)) as outcomes:
+                for pair in outcomes:
+                    in_hand = [pair]
+                    self._accept(*pair)
+                    in_hand = []
+        except KeyboardInterrupt:
+            with suppress(InputError):
+                for pair in (*in_hand, *self._dispatcher.unclaimed()):
+                    self._accept(*pair)
+            raise
+
+    def _accept(self, run: Run, outcome: Outcome) -> None:
+        self._pool.compiling.clear()
+        if outcome.refusal == "solver":
+            raise InputError(outcome.row["message"])
+        if self._refused is not None:
+            if outcome.refusal:
+                self._refused.append((run, outcome))
+                return
+            refused, self._refused = self._refused, None
+            for pair in refused:
+                self._save(*pair)
+        self._save(run, outcome)
+
+    def _save(self, run: Run, outcome: Outcome) -> None:
+        row: dict[str, Any] = dict.fromkeys(self._plan.columns.all)
+        row |= {"reused": False} | self._plan.describe(run) | outcome.row
+        self._writer.save(row, run.split.digest, outcome)
+        self._observer.finished(row)
+
+    def _waiting(self) -> None:
+        running = [self._plan.describe(run) for run in list(self._dispatcher.running.values())]
+        self._observer.waiting(running, self._pool.compiling.is_set())

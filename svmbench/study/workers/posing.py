@@ -1,0 +1,137 @@
+"""From a job to its `Problem`. Consecutive jobs mostly share rows and a kernel, so those are kept."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from svmbench.arrays import Array, is_sparse
+from svmbench.core.model import Model
+from svmbench.core.problem import Problem, weighted_bounds
+from svmbench.data import Dataset, Scaler, with_unseen
+from svmbench.errors import InputError
+from svmbench.kernels.build import make_gram
+from svmbench.kernels.gram import Gram
+from svmbench.kernels.stored import store
+from svmbench.study.inputs import Inputs, Split
+from svmbench.study.job import Job
+from svmbench.study.models import SavedModel, load_model
+
+Kept = TypeVar("Kept")
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A `Split` applied: the scaled training and test data, and their rows in the whole."""
+
+    whole: Dataset
+    train: Dataset
+    test: Dataset | None
+    scaler: Scaler
+    train_rows: Array
+    test_rows: Array | None
+
+    @classmethod
+    def of(cls, inputs: Inputs, split: Split) -> "Part":
+        data, test = inputs.data, inputs.test
+        train_rows, test_rows = split.rows(data.y)
+        train = data if len(train_rows) == data.n else data.take(train_rows)
+        if test_rows is not None:
+            test = data.take(test_rows, train_rows)
+        elif test is not None and data.schema.layout == "gram":
+            test = test.take(np.arange(test.n), train_rows)
+        scaler = Scaler.fit(split.scale, train.X, data.schema.layout)
+        train = replace(train, X=scaler.transform(train.X))
+        test = test and replace(test, X=scaler.transform(test.X))
+        return cls(data, train, test, scaler, train_rows, test_rows)
+
+    def points(self) -> Array | None:
+        """The training rows with their labels, if they can be drawn in a plane."""
+        train = self.train
+        if train.d != 2 or train.schema.layout != "features":
+            return None
+        return np.column_stack([train.X.toarray() if is_sparse(train.X) else train.X, train.y])
+
+    def saved(self, model: Model, about: dict[str, Any]) -> SavedModel:
+        cut = self.whole.schema.layout == "gram" and self.train.n < self.whole.n
+        columns = self.train_rows if cut else None
+        return SavedModel(model, self.whole.schema, self.scaler, columns, about)
+
+
+@dataclass(frozen=True, eq=False)
+class Posed:
+    """`shared` is the stored matrix of all folds, with the rows of the whole that it covers."""
+
+    part: Part
+    problem: Problem
+    warm_start: Array | None
+    stored: bool
+    shared: tuple[Gram, Array] | None
+
+    def test_accuracy(self, model: Model) -> float | None:
+        part = self.part
+        if part.test is None:
+            return None
+        if self.shared and part.test_rows is not None:
+            gram, covered = self.shared
+            sides = part.test_rows, part.train_rows[model.support]
+            values = gram.product(model.coef, *(covered.searchsorted(rows) for rows in sides))
+            values += model.b
+        else:
+            values = with_unseen(model.decision_function(part.test.X), model, part.test.unseen)
+        return float(np.mean((values > 0) == (part.test.y > 0)))
+
+
+class Poser:
+    """Poses the problems of one `Inputs`."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs
+        self._kept: dict[str, tuple[Any, Any]] = {}
+
+    def pose(self, job: Job, memory_limit: float) -> Posed:
+        part = self._keep("part", job.split, lambda: Part.of(self._inputs, job.split))
+        shared = None
+        if job.shares_folds:
+            key = replace(job.split, fold=None), job.kernel.digest
+            shared = self._keep("shared", key, lambda: self._shared(job, memory_limit))
+
+        def bind() -> tuple[Gram, bool]:
+            if shared:
+                return shared[0].subset(shared[1].searchsorted(part.train_rows)), True
+            gram = make_gram(job.kernel.kernel(), part.train.X)
+            kept = store(gram, memory_limit) if job.reuse else gram
+            return kept, kept is not gram
+
+        gram, stored = self._keep("gram", (job.split, job.kernel.digest, job.reuse), bind)
+        problem = Problem(gram, part.train.y, weighted_bounds(job.C, part.train.weights))
+        return Posed(part, problem, _warm_start(job), stored, shared)
+
+    def _shared(self, job: Job, memory_limit: float) -> tuple[Gram, Array] | None:
+        self._kept.pop("gram", None)  # It may be a view that keeps the last matrix alive.
+        every_fold = Part.of(self._inputs, replace(job.split, fold=None))
+        gram = make_gram(job.kernel.kernel(), every_fold.train.X)
+        kept = store(gram, memory_limit)
+        return None if kept is gram else (kept, every_fold.train_rows)
+
+    def _keep(self, slot: str, key: Any, make: Callable[[], Kept]) -> Kept:
+        """The latest value of a slot. A refusal is kept too, as finding it may have been slow."""
+        if slot not in self._kept or self._kept[slot][0] != key:
+            self._kept.pop(slot, None)
+            try:
+                self._kept[slot] = key, make()
+            except InputError as refusal:
+                self._kept[slot] = key, InputError(str(refusal))
+        if isinstance(value := self._kept[slot][1], InputError):
+            raise InputError(str(value))
+        return value
+
+
+def _warm_start(job: Job) -> Array | None:
+    """The previous multipliers, scaled so that those at their bound stay there."""
+    if job.start is None:
+        return None
+    earlier_C, previous = job.start
+    alpha = load_model(previous).model.alpha if isinstance(previous, bytes) else previous
+    return alpha if np.isinf(job.C) else alpha * (job.C / earlier_C)
