@@ -17,6 +17,8 @@ from svmbench.core.protocol import Solution, Status
 from svmbench.errors import Unsupported
 from svmbench.kernels.linear import LinearGram
 
+from .huge_c import clearing_factor
+
 _DEFAULT_MAX_ITER = 200_000
 # Polishing usually ends it at a loose tolerance, where a tight one would stall.
 _TOLERANCES = [10.0**-digits for digits in range(3, 13)]
@@ -39,15 +41,17 @@ class Osqp:
         lifted = _lifting_is_smaller(problem)
         P, equations = (_lifted_qp if lifted else _dense_qp)(problem, rows, control)
         n, zeros = len(rows), np.zeros(equations.shape[0])
+        # OSQP's tolerances are partly absolute, so a small C becomes the variables' unit.
+        unit = min(problem.C.max(), 1.0)
         # OSQP prints remarks on polishing even when it is not verbose.
         with redirect_stdout(io.StringIO()):
             qp = osqp.OSQP()
             qp.setup(
-                P=_as_csc(P),
+                P=_as_csc(unit * P),
                 q=np.concatenate([-np.ones(n), np.zeros(P.shape[0] - n)]),
                 A=_as_csc(sparse.vstack([equations, sparse.eye_array(n, P.shape[0])])),
                 l=np.concatenate([zeros, np.zeros(n)]),
-                u=np.concatenate([zeros, problem.C[rows]]),
+                u=np.concatenate([zeros, problem.C[rows] / unit]),
                 verbose=False,
                 polishing=True,
                 polish_refine_iter=10,
@@ -55,10 +59,10 @@ class Osqp:
                 eps_prim_inf=1e-300,
                 eps_dual_inf=1e-300,
             )
-            return _tighten(qp, problem, rows, control)
+            return _tighten(qp, problem, rows, unit, control)
 
 
-def _tighten(qp: Any, problem: Problem, rows: Array, control: Control) -> Solution:
+def _tighten(qp: Any, problem: Problem, rows: Array, unit: float, control: Control) -> Solution:
     """Solve to ever smaller tolerances, each from the last answer, until the certificate holds."""
     max_iter = control.max_iter or _DEFAULT_MAX_ITER
     best, least_shortfall, iterations = Solution(np.zeros(problem.n)), math.inf, 0
@@ -75,9 +79,7 @@ def _tighten(qp: Any, problem: Problem, rows: Array, control: Control) -> Soluti
         iterations += answer.info.iter
         if answer.info.status_val == osqp.SolverStatus.OSQP_NON_CVX:
             break
-        alpha = np.zeros(problem.n)
-        alpha[rows], w = answer.x[: len(rows)], answer.x[len(rows) :]
-        solution = Solution(alpha, w=w if len(w) else None)
+        solution = _solution(problem, rows, unit * answer.x)
         if (shortfall := control.shortfall(solution)) <= least_shortfall:
             best, least_shortfall = solution, shortfall
         if shortfall <= 1:
@@ -88,6 +90,14 @@ def _tighten(qp: Any, problem: Problem, rows: Array, control: Control) -> Soluti
         if stopped:
             return replace(best, iterations=iterations, stopped=stopped)
     return replace(best, iterations=iterations)
+
+
+def _solution(problem: Problem, rows: Array, x: Array) -> Solution:
+    alpha = np.zeros(problem.n)
+    alpha[rows], w = x[: len(rows)], x[len(rows) :]
+    scores = problem.gram.X @ w if len(w) else problem.gram.product(alpha * problem.y)
+    factor = clearing_factor(problem, alpha, scores)
+    return Solution(factor * alpha, w=factor * w if len(w) else None)
 
 
 def _lifting_is_smaller(problem: Problem) -> bool:

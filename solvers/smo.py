@@ -17,6 +17,7 @@ from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
 from svmbench.kernels.linear import LinearGram
 
+from .huge_c import clearing_factor
 from .options import require_choice, require_positive
 from .smo_cache import NONE, RowCache
 from .smo_selection import Rule, State, best_partner, choose_pair
@@ -169,9 +170,12 @@ class _Run:
                 return self._solution()
             if self.steps > refreshed_at + 100 * self.problem.n:
                 self.G, refreshed_at = self._fresh_G(), self.steps  # Drops the rounding drift.
-            shortfall = self.control.shortfall(self._solution(), self.problem.y - self.G)
+            scores = self.problem.y - self.G
+            factor = clearing_factor(self.problem, self.alpha, scores)
+            solution = Solution(factor * self.alpha, iterations=self.steps)
+            shortfall = self.control.shortfall(solution, factor * scores)
             if shortfall <= 1 or epsilon < 1e-15:
-                return self._solution()
+                return solution
             epsilon /= min(10, 1.2 * shortfall)
 
     def _alternate(self, epsilon: float) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.compute.jit import inlined
-from svmbench.core.optimality import can_fall, can_rise
+from svmbench.core.optimality import can_fall, can_rise, violating_pair
 
 from .smo_cache import NONE, RowCache
 
@@ -91,12 +91,17 @@ def _platt_pair(
 ) -> tuple[int, int]:
     """The next violator that has a partner. The scan of the free ones goes round and round."""
     n = len(state.y)
+    top, bottom = np.inf, -np.inf
     for position in range(first, first + n if only_free else n):
         i = position - n if position >= n else position
         if _is_violator(state, i, epsilon, b) and (_is_free(state, i) or not only_free):
-            j = _platt_partner(state, i, only_free, epsilon)
+            reach = state.G[i] - bottom if state.G[i] > b else top - state.G[i]
+            j = _platt_partner(state, i, only_free, epsilon) if reach > epsilon / 2 else NONE
             if j != NONE:
                 return i, j
+            if top == np.inf:
+                # A poor b makes many false violators. The extremes of G expose them at a glance.
+                top, bottom = violating_pair(state.alpha, state.G, state.y, state.C)
     return NONE, NONE
 
 

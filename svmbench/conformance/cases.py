@@ -24,6 +24,8 @@ from svmbench.kernels.functions import (
 )
 
 _TIME_LIMIT = 10.0
+# Where float64 itself is stretched, any status that admits to falling short is right.
+_HONEST = (Status.INACCURATE, Status.ITERATION_LIMIT, Status.TIME_LIMIT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,14 +76,13 @@ def _on_a_line(name: str, x: list[float], y: list[int], C: float, P: float, **re
 
 def _tiny_cases() -> list[Case]:
     inf, line = math.inf, _on_a_line
-    honest = (Status.INACCURATE, Status.ITERATION_LIMIT, Status.TIME_LIMIT)
     example: dict[str, Any] = {"w": [0.5, 0.5], "b": (-2, -2), "alpha": [0.25, 0, 0.25]}
     points, corners = [[3, 3], [4, 3], [1, 1]], [[1, 1], [-1, -1], [1, -1], [-1, 1]]
 
     def distant_pair(name: str, far: float) -> Case:
         # The images are so far apart that the margin is hard: P = 2 / |phi(x) - phi(z)|^2.
         P = 2 / (2 * far**2 + 11)
-        return Case(name, [[1, far], [2, far]], [1, -1], 1, P, Polynomial(), may_end=honest)
+        return Case(name, [[1, far], [2, far]], [1, -1], 1, P, Polynomial(), may_end=_HONEST)
 
     return [
         Case("worked example", points, [1, 1, -1], inf, 0.25, **example),
@@ -96,7 +97,7 @@ def _tiny_cases() -> list[Case]:
         line("contradicting duplicates", [3, 3], [1, -1], 5, 10, alpha=[5, 5]),
         line("constant features", [7, 7, 7], [1, 1, -1], 2, 4, b=(1, 1)),
         line("constant features, rbf", [7, 7, 7], [1, 1, -1], 2, 4, b=(1, 1), kernel=Gaussian()),
-        line("huge C", [0, 1, 2], [1, -1, 1], 1e10, 2e10, may_end=honest),
+        line("huge C", [0, 1, 2], [1, -1, 1], 1e10, 2e10, may_end=_HONEST),
         distant_pair("unscaled data", 99999),
         distant_pair("rounding hides the data", 99999999),
     ]
@@ -120,6 +121,7 @@ def _larger_cases() -> list[Case]:
         Case("polynomial kernel", X, y, 1, 20.084210594, Polynomial(degree=3, gamma=0.5)),
         Case("Gaussian kernel", X, y, 1, 24.805746438, rbf),
         Case("Gaussian kernel, hard margin", X, y, math.inf, 3453.615577, rbf),
+        Case("huge C, separable", X, y, 1e10, 79.812961503, rbf, weights=some, may_end=_HONEST),
         Case("string kernel", words, y, 1, 54.353097436, Subsequence(length=2)),
         Case("precomputed kernel", _laplacian(X, X), y, 1, 23.414863095, Precomputed()),
         Case("custom kernel", X, y, 1, 23.414863095, Custom(_laplacian)),

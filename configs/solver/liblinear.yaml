@@ -1,0 +1,2 @@
+_target_: svmbench.solvers.peers.liblinear.Liblinear
+layout: auto  # or dense, csr

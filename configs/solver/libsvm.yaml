@@ -1,0 +1,2 @@
+_target_: svmbench.solvers.peers.libsvm.Libsvm
+layout: auto  # or dense, csr

@@ -1,0 +1,3 @@
+_target_: svmbench.solvers.peers.onedal.Onedal
+precision: float64  # or float32
+layout: auto  # or dense, csr

@@ -1,0 +1,49 @@
+"""LIBSVM (Chang and Lin), as scikit-learn's SVC."""
+
+from dataclasses import dataclass
+
+from sklearn.svm import SVC
+
+from svmbench.core.control import Control
+from svmbench.core.problem import Problem
+from svmbench.core.protocol import Solution
+
+from ..options import require_choice
+from . import common
+
+_DENSE_FROM = 0.3
+
+
+@dataclass(frozen=True)
+class Libsvm:
+    """Second-order SMO with shrinking. Its float32 cache bounds the gap that it can reach.
+
+    A kernel that it does not have is given to it as a matrix, computed on the clock.
+    """
+
+    layout: str = "auto"
+
+    def __post_init__(self) -> None:
+        require_choice("layout", self.layout, common.LAYOUTS)
+
+    def solve(self, problem: Problem, control: Control) -> Solution:
+        gram, data = problem.gram, common.Weighted.of(problem)
+        if kernel := common.kernel_arguments(gram.kernel):
+            X = common.laid_out(gram.X[data.rows], self.layout, _DENSE_FROM, control)
+        else:
+            control.require_memory(12 * len(data.rows) ** 2)
+        # LIBSVM's own limit, which scikit-learn removes.
+        max_iter = min(control.max_iter or max(10**7, 100 * problem.n), 2**31 - 1)
+
+        def attempt(tolerance: float) -> Solution:
+            svc = SVC(
+                C=data.C,
+                tol=tolerance,
+                max_iter=max_iter,
+                cache_size=common.cache_megabytes(control),
+                **kernel or {"kernel": "precomputed"},
+            )
+            svc.fit(X if kernel else gram.block(data.rows, data.rows), data.y, data.weights)
+            return common.dual_solution(problem, data, svc, int(svc.n_iter_[0]), max_iter)
+
+        return common.tighten(attempt, control)
