@@ -5,7 +5,7 @@ violates the KKT conditions by G_i - G_j, and at the optimum there is none.
 """
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -127,7 +127,7 @@ def _platt_partner(state: State, i: int, only_free: bool, epsilon: float) -> int
 def _is_violator(state: State, i: int, epsilon: float, b: float) -> bool:
     """Whether m_i is on the wrong side of 1 for its alpha, by more than epsilon / 2."""
     E = b - state.G[i]
-    return _can_rise(state, i) if E < -epsilon / 2 else E > epsilon / 2 and _can_fall(state, i)
+    return abs(E) > epsilon / 2 and (_can_rise(state, i) if E < 0 else _can_fall(state, i))
 
 
 @inlined
@@ -158,7 +158,7 @@ def _ranked(value: float, index: int, mask: int) -> int:
 
     A loop that keeps the largest integer vectorises, where one that finds an arg-max does not.
     """
-    bits = np.float64(value).view(np.int64)
+    bits: Any = np.float64(value).view(np.int64)
     return ((bits ^ ((bits >> 63) & _HIGHEST)) | mask) - index
 
 

@@ -6,7 +6,7 @@ and refined by solving the KKT equations; the tests repeat that.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -111,7 +111,7 @@ def _larger_cases() -> list[Case]:
     uneven, some = 1.0 + rows % 4, 1.0 * (rows % 9 != 4)
 
     def limited(**limits: Any) -> Limits:
-        return Limits(**{"time_limit": _TIME_LIMIT} | limits)
+        return replace(Limits(time_limit=_TIME_LIMIT), **limits)
 
     def stopped(name: str, status: Status, **limits: Any) -> Case:
         return Case(name, X, y, 100, 2416.0041572, limits=limited(**limits), may_end=(status,))

@@ -1,0 +1,97 @@
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+
+from svmbench import Control, Limits, Solution, Unsupported, make_solver
+from svmbench.conformance import CASES, Outcome, judge
+from svmbench.conformance.judging import problem_of
+from tests.conformance.reference import reference_optimum
+
+COMPUTED = [name for name, case in CASES.items() if len(case.y) > 4 and case.objective]
+
+
+@dataclass
+class Wrapped:
+    solve: object
+
+
+def smo(problem, control):
+    return make_solver("smo").solve(problem, control)
+
+
+def raises(problem, control):
+    raise ZeroDivisionError("two\nlines")
+
+
+def declines(problem, control):
+    raise Unsupported("not today")
+
+
+def ignores_weights(problem, control):
+    unweighted = type(problem)(problem.gram, problem.y, problem.C.max())
+    return smo(unweighted, Control(unweighted, control.limits))
+
+
+def ignores_limits(problem, control):
+    return smo(problem, Control(problem, Limits()))
+
+
+def hides_why_it_stopped(problem, control):
+    return replace(smo(problem, control), stopped=None)
+
+
+def averages_the_bias(problem, control):
+    alpha = smo(problem, control).alpha
+    G = problem.y - problem.gram.product(alpha * problem.y)
+    return Solution(alpha, b=G[alpha > 0].mean())
+
+
+def never_moves(problem, control):
+    return Solution(np.zeros(problem.n), iterations=9, stopped=control.limit_reached(9, 9))
+
+
+def forms_the_matrix(problem, control):
+    problem.gram.block()
+    return smo(problem, control)
+
+
+@pytest.mark.parametrize(
+    ("solve", "case", "words"),
+    [
+        (raises, "duplicates", "ZeroDivisionError: two lines"),
+        (lambda problem, control: None, "duplicates", "must return a Solution"),
+        (ignores_weights, "weights", "kkt_feasibility"),
+        (ignores_limits, "iteration limit", "with max_iter=3"),
+        (hides_why_it_stopped, "time limit", "Solution.stopped"),
+        (averages_the_bias, "all at their bounds", "gap"),
+        (never_moves, "linear kernel", "iteration_limit: gap"),
+        (forms_the_matrix, "memory limit", "held 18"),
+    ],
+)
+def test_a_fault_is_named(solve, case, words):
+    verdict = judge(case, Wrapped(solve))
+    assert verdict.outcome == Outcome.FAILED
+    assert words in verdict.detail
+
+
+def test_declining_is_no_failure():
+    verdict = judge("XOR", Wrapped(declines))
+    assert (verdict.outcome, verdict.detail) == (Outcome.DECLINED, "not today")
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"objective": 0.26}, {"w": [0.5, 0.6]}, {"b": (-1, 0)}, {"alpha": [0, 0.25, 0.25]}]
+)
+def test_each_part_of_the_answer_is_compared(wrong, monkeypatch):
+    monkeypatch.setitem(CASES, "worked example", replace(CASES["worked example"], **wrong))
+    verdict = judge("worked example", make_solver("smo"))
+    assert verdict.outcome == Outcome.FAILED
+    assert verdict.detail.startswith(next(iter(wrong)))
+
+
+@pytest.mark.parametrize("name", COMPUTED)
+def test_recorded_optima(name):
+    problem = problem_of(CASES[name])
+    optimum = reference_optimum(problem.gram.block(), problem.y, problem.C)
+    assert CASES[name].objective == pytest.approx(optimum, rel=1e-10)

@@ -1,0 +1,67 @@
+import sys
+
+import numpy as np
+import pytest
+from sklearn.svm import SVC, LinearSVC
+
+from svmbench import Gaussian, InputError, Limits, Linear, Polynomial, make_solver, solve
+
+AS_USERS_RUN_IT = Limits(gap_tol=None, kkt_tol=1e-3)
+
+
+def test_libsvm_at_kkt_tol_is_one_default_fit(overlapping):
+    problem = overlapping(Gaussian(0.2))
+    svc = SVC(gamma=0.2).fit(problem.gram.X, problem.y)
+    result = solve(problem, "libsvm", AS_USERS_RUN_IT)
+    assert result.iterations == svc.n_iter_[0]
+    assert result.model.b == pytest.approx(svc.intercept_[0])
+
+
+def test_libsvm_tightens_until_the_certificate_holds(overlapping):
+    problem = overlapping()
+    assert solve(problem, "libsvm", AS_USERS_RUN_IT).certificate.gap > 1e-6
+    assert solve(problem, "libsvm").status == "optimal"
+
+
+def test_only_the_last_attempt_is_counted(overlapping):
+    result = solve(overlapping(lambda A, B: A @ B.T), "libsvm", Limits(gap_tol=1e-12))
+    assert result.status == "inaccurate"
+    assert result.kernel_evals == 120**2
+
+
+@pytest.mark.filterwarnings("ignore:Liblinear failed to converge")
+def test_liblinear_sees_the_data_as_given(overlapping):
+    problem = overlapping(Linear(), offset=20.0)
+    svc = LinearSVC(loss="hinge", tol=1e-3, max_iter=20_000, random_state=0)
+    X = problem.gram.given_samples()
+    result = solve(problem, "liblinear", AS_USERS_RUN_IT)
+    expected = svc.fit(np.array(X), problem.y).decision_function(X)
+    assert result.model.decision_function(X) == pytest.approx(expected)
+    assert result.certificate.objective > 1.01 * solve(problem, "cvxopt").certificate.objective
+
+
+@pytest.mark.parametrize("layout", ["dense", "csr"])
+@pytest.mark.parametrize("kernel", [Linear(), Polynomial(3, 0.2), Gaussian()], ids=lambda k: k.name)
+@pytest.mark.parametrize("peer", ["libsvm", "float64", "float32"])
+def test_every_form_solves_the_same_problem(peer, kernel, layout, overlapping):
+    if peer == "libsvm":
+        solver = make_solver("libsvm", layout=layout)
+    else:
+        pytest.importorskip("onedal")
+        solver = make_solver("onedal", layout=layout, precision=peer)
+    assert solve(overlapping(kernel), solver, Limits(gap_tol=1e-3)).status == "optimal"
+
+
+def test_a_missing_onedal_names_its_install_command(overlapping, monkeypatch):
+    monkeypatch.setitem(sys.modules, "daal4py", None)
+    result = solve(overlapping(), "onedal")
+    assert result.status == "unsupported"
+    assert "pip install 'svmbench[onedal]'" in result.message
+
+
+@pytest.mark.parametrize(
+    ("name", "key"), [("libsvm", "layout"), ("liblinear", "layout"), ("onedal", "precision")]
+)
+def test_bad_options_are_named(name, key):
+    with pytest.raises(InputError, match=f"solver.{key} must be one of"):
+        make_solver(name, **{key: "half"})
