@@ -52,6 +52,7 @@ def working_set(
 def clearances(alpha: Array, G: Array, y: Array, C: Array, top: float, bottom: float) -> Array:
     """How far each G may move before its multiplier is part of a violating pair."""
     room = np.empty(len(alpha))
+    top, bottom = max(top, bottom), min(top, bottom)
     for i in range(len(alpha)):
         above = bottom - G[i] if can_rise(alpha[i], y[i], C[i]) else np.inf
         below = G[i] - top if can_fall(alpha[i], y[i], C[i]) else np.inf

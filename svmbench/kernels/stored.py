@@ -7,20 +7,20 @@ from typing import Any, Self
 import numpy as np
 
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
-from svmbench.compute.jit import compiled, reassociated
+from svmbench.compute.jit import compiled
 from svmbench.compute.threads import parallel_map, thread_count, using_threads
 from svmbench.errors import InputError
 from svmbench.kernels.definiteness import is_symmetric, require_symmetric
 from svmbench.kernels.functions import Custom, Kernel, Precomputed
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.linear import LinearGram
+from svmbench.kernels.tables import gather, gathered_dots, sum_of_gathered_rows, sum_of_rows
 
 # Reading an entry from main memory takes about as long as this many multiply-adds of the fused
 # vector kernel. A matrix of up to `_CACHED_ROWS` stays in the processor's cache, where it is faster.
 _READ_COST = 64
 _CACHED_ROWS = 1500
 _STRIP_WIDTH = 128
-_LONG_RUN = 16
 _MIRROR_TILE = 32
 
 
@@ -39,16 +39,16 @@ class MatrixGram(Gram):
         return self._matrix.diagonal()[self._places]
 
     def _block(self, rows: Array, cols: Array, out: Array) -> None:
-        _gather(self._matrix, self._places[rows], self._places[cols], out)
+        gather(self._matrix, self._places[rows], self._places[cols], out)
 
     def _product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
         rows, cols = self._places[rows], self._places[cols]
         # By symmetry, either side can be the one that is read along the matrix's rows.
         if 2 * len(rows) >= len(self._matrix):
-            return _sum_of_rows(self._matrix, cols, coef)[rows]
+            return sum_of_rows(self._matrix, cols, coef)[rows]
         if len(rows) > len(cols):
-            return _sum_of_gathered_rows(self._matrix, cols, coef, rows)
-        return _gathered_dots(self._matrix, rows, cols, coef)
+            return sum_of_gathered_rows(self._matrix, cols, coef, rows)
+        return gathered_dots(self._matrix, rows, cols, coef)
 
 
 class PrecomputedGram(MatrixGram):
@@ -187,60 +187,3 @@ def _place(strip: Array, matrix: Array) -> None:
         for j in range(max(0, top - start), strip.shape[1]):
             for i in range(np.uintp(top), np.uintp(min(bottom, start + j))):
                 matrix[start + j, i] = strip[i, j]
-
-
-# Indices are cast to unsigned below: numba would otherwise test each for a negative value.
-
-
-@compiled
-def _gather(matrix: Array, rows: Array, cols: Array, out: Array) -> None:
-    ends = np.append(np.flatnonzero(cols[1:] != cols[:-1] + 1) + 1, len(cols))
-    for i in range(len(rows)):
-        row, start = matrix[rows[i]], 0
-        if len(ends) * _LONG_RUN > len(cols):
-            for j in range(len(cols)):
-                out[i, j] = row[np.uintp(cols[j])]
-            continue
-        for end in ends:  # Runs of neighbouring columns are copied a vector at a time.
-            source, target = row[cols[start] :], out[i, start:end]
-            for j in range(len(target)):
-                target[j] = source[j]
-            start = end
-
-
-@reassociated
-def _sum_of_rows(matrix: Array, rows: Array, coef: Array) -> Array:
-    total = np.zeros(len(matrix))
-    # Four rows at a time keep more loads in flight, and touch `total` less often.
-    whole = len(rows) - len(rows) % 4
-    for i in range(0, whole, 4):
-        a, b, c, d = matrix[rows[i]], matrix[rows[i + 1]], matrix[rows[i + 2]], matrix[rows[i + 3]]
-        p, q, r, s = coef[i], coef[i + 1], coef[i + 2], coef[i + 3]
-        for j in range(len(total)):
-            total[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
-    for i in range(whole, len(rows)):
-        row, weight = matrix[rows[i]], coef[i]
-        for j in range(len(total)):
-            total[j] += weight * row[j]
-    return total
-
-
-@reassociated
-def _sum_of_gathered_rows(matrix: Array, rows: Array, coef: Array, cols: Array) -> Array:
-    total = np.zeros(len(cols))
-    for i in range(len(rows)):
-        row, weight = matrix[rows[i]], coef[i]
-        for j in range(len(cols)):
-            total[j] += weight * row[np.uintp(cols[j])]
-    return total
-
-
-@reassociated
-def _gathered_dots(matrix: Array, rows: Array, cols: Array, coef: Array) -> Array:
-    dots = np.empty(len(rows))
-    for i in range(len(rows)):
-        row, total = matrix[rows[i]], 0.0
-        for j in range(len(cols)):
-            total += coef[j] * row[np.uintp(cols[j])]
-        dots[i] = total
-    return dots

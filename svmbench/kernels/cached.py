@@ -1,0 +1,63 @@
+"""A bounded cache of whole kernel rows, for kernels that cost more to compute than to read."""
+
+from typing import Any
+
+import numpy as np
+
+from svmbench.arrays import Array, Samples
+from svmbench.kernels.gram import Gram
+from svmbench.kernels.tables import gather, sum_of_gathered_rows, sum_of_rows
+
+# Recomputing an entry beats reading it from memory unless it costs more multiply-adds than this.
+WORTH_CACHING = 60
+
+
+class CachedGram(Gram):
+    """Keeps the row of each sample that gets a coefficient in a product, in one precision.
+
+    Nothing is evicted: a solver revisits its support vectors in a cycle, the worst case for
+    eviction. Once the cache is full, further rows are computed each time, on the wanted
+    columns only. Evaluations are counted by the source.
+    """
+
+    def __init__(self, source: Gram, dtype: np.dtype[Any], memory_limit: float) -> None:
+        super().__init__(source.kernel, source.X)
+        self._source = source
+        capacity = min(self.n, int(memory_limit / (self.n * dtype.itemsize)))
+        self._table = np.empty((capacity, self.n), dtype)
+        self._slots, self._filled = np.full(self.n, -1), 0
+
+    def cross(self, Z: Samples) -> Array:
+        return self._source.cross(Z)
+
+    def _diagonal(self) -> Array:
+        return self._source.diagonal()
+
+    def _block(self, rows: Array, cols: Array, out: Array) -> None:
+        if out.dtype != self._table.dtype or not self._filled:
+            self._source.block(rows, cols, out=out)
+            return
+        slots = self._slots[rows]
+        gather(self._table, np.maximum(slots, 0), cols, out)
+        if len(missing := (slots < 0).nonzero()[0]):
+            out[missing] = self._source.block(rows[missing], cols, out.dtype)
+
+    def _product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
+        if dtype != self._table.dtype:
+            return self._source.product(coef, rows, cols, dtype)
+        self._keep(cols)
+        slots = self._slots[cols]
+        known = slots >= 0
+        if 4 * len(rows) >= self.n:
+            sums = sum_of_rows(self._table, slots[known], coef[known])[rows]
+        else:
+            sums = sum_of_gathered_rows(self._table, slots[known], coef[known], rows)
+        if not known.all():
+            sums += self._source.product(coef[~known], rows, cols[~known], dtype)
+        return sums
+
+    def _keep(self, wanted: Array) -> None:
+        new = wanted[self._slots[wanted] < 0][: len(self._table) - self._filled]
+        start, end = self._filled, self._filled + len(new)
+        self._source.block(new, out=self._table[start:end])
+        self._slots[new], self._filled = np.arange(start, end), end
