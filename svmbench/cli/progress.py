@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -70,7 +71,7 @@ class Display(Observer):
         self._done = min(self._done + 1, self._total)
         self._show(_name(row))
 
-    def waiting(self, running: list[Row], compiling: bool) -> None:
+    def waiting(self, running: Sequence[Row], compiling: bool) -> None:
         if compiling and not self._bar and not self._said_compiling:
             self._said_compiling = True
             print(f"{_COMPILING.capitalize()} ...", file=sys.stderr, flush=True)
@@ -87,4 +88,4 @@ class Display(Observer):
 
 
 def _name(row: Row) -> str:
-    return describe({key: row[key] for key in ("solver", "data", "kernel", "C", "fold")})
+    return describe({key: row.get(key) for key in ("solver", "data", "kernel", "C", "fold")})

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from sys import intern
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -37,6 +36,8 @@ class Study:
         #: The experiment's name, or None.
         self.experiment: str | None = manifest["experiment"]
         self.description: str | None = manifest["description"]
+        #: What was read, and what was left out.
+        self.notes: list[str] = manifest["notes"]
         #: `started`, `python`, `platform`, `cpu`, `cores` and `blas` as plain values; `versions`
         #: by package; `data`, the hash of each data set by name.
         self.provenance: dict[str, Any] = manifest["provenance"]
@@ -54,9 +55,9 @@ class Study:
         return [self._records[run]["row"] for run in self.planned if run in self._records]
 
     def table(self) -> "pd.DataFrame":
-        """`rows` as a DataFrame; its `attrs["folder"]` names this folder."""
+        """`rows` as a DataFrame; its `attrs` hold `folder` and `notes`."""
         table = to_frame(self.rows, self.columns)
-        table.attrs["folder"] = str(self.folder.resolve())
+        table.attrs = {"folder": str(self.folder.resolve()), "notes": self.notes}
         return table
 
     def traces(self) -> "pd.DataFrame":
@@ -116,8 +117,7 @@ class Study:
         wanted, records = {*self.planned, *self._refits.values()}, {}
         for record in read_lines(self.folder / RUNS):
             if (run := record["row"]["run"]) in wanted:
-                # Column names would otherwise be held once a row, and take most of the memory.
-                row = {intern(column): value for column, value in record["row"].items()}
+                row = {column: record["row"].get(column) for column in self.columns}
                 records[run] = record | {"row": row}
         return records
 

@@ -1,8 +1,8 @@
 """Carry out a request: plan it, run what is not yet in its folder, and save each outcome."""
 
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
 
 from loky import cpu_count
 
@@ -32,7 +32,7 @@ class Observer:
     def finished(self, row: Row) -> None:
         """A run has been saved."""
 
-    def waiting(self, running: list[Row], compiling: bool) -> None:
+    def waiting(self, running: Sequence[Row], compiling: bool) -> None:
         """Called several times a second while no run finishes."""
 
 
@@ -48,6 +48,7 @@ def carry_out(request: Request, command: str, observer: Observer | None = None) 
         "command": command,
         "experiment": request.experiment,
         "description": request.description,
+        "notes": plan.notes,
         "provenance": provenance(plan.data_hashes, request.cluster or jobs),
         "columns": plan.columns.all,
         "kernel_columns": plan.columns.kernel,
@@ -135,8 +136,7 @@ class _Progress:
         self._save(run, outcome)
 
     def _save(self, run: Run, outcome: Outcome) -> None:
-        row: dict[str, Any] = dict.fromkeys(self._plan.columns.all)
-        row |= {"reused": False} | self._plan.describe(run) | outcome.row
+        row = {"reused": False, **self._plan.describe(run), **outcome.row}
         self._writer.save(row, run.split.digest, outcome)
         self._observer.finished(row)
 

@@ -27,7 +27,7 @@ _TRIED_AGAIN = (Status.FAILED, Status.UNSUPPORTED)
 
 
 class Writer:
-    """Holds the folder's lock. Nothing changes there before `begin`, so bad input leaves no trace."""
+    """Holds the folder's lock. Nothing changes before `begin`, so bad input leaves no trace."""
 
     def __init__(self, output: str | None, manifest: dict[str, Any], config: str) -> None:
         self.folder = Path("outputs") if output is None else Path(output).expanduser()
@@ -97,6 +97,8 @@ class Writer:
                 write_whole(layout.model_path(self.folder, run), outcome.model)
             if outcome.output:
                 write_whole(layout.log_path(self.folder, run), outcome.output.encode())
+            else:
+                layout.log_path(self.folder, run).unlink(missing_ok=True)
             points = layout.points_path(self.folder, split)
             if outcome.points is not None and not points.exists():
                 np.save(contents := io.BytesIO(), outcome.points)
@@ -129,7 +131,7 @@ class Writer:
             layout.read_manifest(self.folder)
         elif any(p.name != _LOCK and not p.match(".*.part") for p in self.folder.iterdir()):
             raise InputError(
-                f"{self.folder} holds files but is not a study; choose a new or empty folder as output="
+                f"{self.folder} holds files but is not a study; give output= a new folder"
             )
 
     @contextmanager

@@ -14,6 +14,8 @@ _WHEN_SET = (
     *("test", "cv", "subsample", "time_limit", "max_iter", "memory_limit", "reuse", "trace"),
     *READING,
 )
+#: Each run is stored with all of these, since a later, wider sweep may show any of them.
+RECORDED_KEYS = (*_ALWAYS, *_WHEN_SET)
 _OUTCOME = ("fold", "repeat", "status", *MEASURED, "message")
 _KERNEL_PARAMETERS = ("gamma", "sigma", "degree", "coef0", "length", "decay", "normalize")
 
@@ -22,7 +24,7 @@ class Columns:
     """An option's column has its bare name unless that is taken, and then `solver.NAME`."""
 
     def __init__(self, cases: list[Sweep]) -> None:
-        self.keys = [*_ALWAYS, *(key for key in _WHEN_SET if _is_set(key, cases))]
+        keys = [*_ALWAYS, *(key for key in _WHEN_SET if _is_set(key, cases))]
         taken = {"n", "d", *defaults(), *_OUTCOME, *CONTEXT}
         self._names: dict[str, dict[str, str]] = {}
         for group in reversed(GROUPS):
@@ -33,7 +35,7 @@ class Columns:
         self.solver = list(self._names["solver"].values())
         self.all = [
             *("data", "n", "d", "kernel", *self.kernel, "C", "solver", *self.solver),
-            *(*_OUTCOME, *self.keys, *CONTEXT),
+            *(*_OUTCOME, *keys, *CONTEXT),
         ]
 
     def options(self, group: str, component: Component) -> dict[str, Any]:

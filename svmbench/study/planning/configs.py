@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from functools import cache
 from importlib import resources
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ _EXPERIMENTS = Path(str(resources.files("svmbench.experiments")))
 class Configs:
     """The built-in files, behind those of a user's `--config-dir`."""
 
-    def __init__(self, folder: str | Path | None = None) -> None:
+    def __init__(self, folder: str | PathLike[str] | None = None) -> None:
         self._own = [] if folder is None else [Path(folder).expanduser().resolve()]
         if self._own and not self._own[0].is_dir():
             raise InputError(f"there is no config folder {folder}")

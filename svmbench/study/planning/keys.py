@@ -43,9 +43,7 @@ def _require(holds: bool, value: Any) -> Any:
 
 
 def _positive(value: Any) -> float:
-    return float(
-        _require(isinstance(value, Real) and not isinstance(value, bool) and value > 0, value)
-    )
+    return float(_require(not isinstance(value, bool) and value > 0, value))
 
 
 def _whole(least: int) -> Callable[[Any], int]:

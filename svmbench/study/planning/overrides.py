@@ -1,4 +1,4 @@
-"""Read keys as they are typed, passed from Python or written in YAML. Each gives a list of values."""
+"""Read keys as typed, passed from Python or written in YAML. Each gives a list of values."""
 
 import math
 import re
@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from hydra.core.override_parser.overrides_parser import OverridesParser, create_functions
-from hydra.core.override_parser.types import ChoiceSweep, Glob, Override, RangeSweep
+from hydra.core.override_parser.types import ChoiceSweep, Glob, Override
 from hydra.errors import HydraException
 
 from svmbench.errors import InputError
@@ -78,6 +78,8 @@ def _sweeps(key: str, value: Any) -> bool:
         return isinstance(value, tuple) and all(
             isinstance(v, str | PathLike | float) for v in value
         )
+    if key in _COLUMNS - _LISTS and getattr(value, "ndim", 0):
+        raise InputError(f"{key} names a column; pass arrays as data=(X, y) or (X, y, weights)")
     if key in _LISTS:
         return isinstance(value, list) and bool(value) and all(isinstance(v, list) for v in value)
     return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
@@ -148,15 +150,14 @@ def _by_hydra(key: str, text: str) -> list[Any]:
             split = (pair.rpartition(":") for pair in pairs[1].split(","))
             return [{label.strip(): _number(weight.strip()) for label, _, weight in split}]
         reason = str(error).strip().partition("\n")[0] or "unexpected character"
-        raise InputError(
-            f"cannot read {key}={text} ({reason}); quote text as {key}=\"'...'\""
-        ) from error
-    parsed = override._value
+        fix = "check its arguments" if _GRAMMAR.match(text) else f"quote text as \"{key}='...'\""
+        raise InputError(f"cannot read {key}={text} ({reason}); {fix}") from error
+    parsed: Any = override._value
     if isinstance(parsed, Glob):
         if key not in _GROUPS:
             raise InputError(f"glob() sweeps solver, kernel, data or test, not {key}")
         return [Pattern(parsed)]
-    if isinstance(parsed, RangeSweep) and not (
+    if override.is_range_sweep() and not (
         parsed.step and 0 < (parsed.stop - parsed.start) / parsed.step <= MAX_RUNS
     ):
         raise InputError(f"{key}={text} must give from 1 to {MAX_RUNS:,} values")

@@ -15,7 +15,7 @@ from svmbench.study.component import Component
 from svmbench.study.fingerprint import fingerprint
 from svmbench.study.inputs import Inputs, Split
 from svmbench.study.job import Job
-from svmbench.study.planning.columns import Columns, cell
+from svmbench.study.planning.columns import RECORDED_KEYS, Columns, cell
 from svmbench.study.planning.keys import LIMITS, READING
 from svmbench.study.planning.overrides import MAX_RUNS, Sweep
 from svmbench.study.planning.request import Request
@@ -116,6 +116,10 @@ class Plan:
     def data_hashes(self) -> dict[str, str]:
         return self._reader.hashes
 
+    @property
+    def notes(self) -> list[str]:
+        return [line for notes in self._reader.notes for line in notes]
+
     def job(self, run: Run) -> Job:
         setting = run.setting
         trace = setting["trace"]
@@ -128,8 +132,8 @@ class Plan:
             trace=True if trace == "auto" and self._traced else trace,
             threads=setting["threads"],
             reuse=setting["reuse"],
-            shares_folds=setting.shares_folds,
-            about={key: value for key, value in self.describe(run).items() if value is not None},
+            shares_folds=setting.shares_folds and run.fold is not None,
+            about=self.describe(run),
         )
 
     def describe(self, run: Run) -> dict[str, Any]:
@@ -137,8 +141,8 @@ class Plan:
         setting, cut = run.setting, run.setting.cut
         kernel, solver, data = setting["kernel"], setting["solver"], cut.inputs.data
         keys = dict(zip(_ORDER, setting.values, strict=True)) | {"test": cut.test_name}
-        return {
-            **{key: cell(keys[key]) for key in self.columns.keys},
+        row = {
+            **{key: cell(keys[key]) for key in RECORDED_KEYS},
             "data": cut.name,
             "n": cut.parts[run.fold][1],
             "d": cut.parts[run.fold][1] if data.schema.layout == "gram" else data.d,
@@ -153,6 +157,7 @@ class Plan:
             "setting": setting.id,
             "run": run.id,
         }
+        return {column: value for column, value in row.items() if value is not None}
 
     def _runs(self, case: Sweep) -> Iterator[Run]:
         later = _ORDER[len(_DATA_KEYS) + 1 :]
@@ -172,11 +177,11 @@ class _Reader:
 
     def __init__(self, note: Callable[[str], None]) -> None:
         self.hashes: dict[str, str] = {}
+        self.notes: list[tuple[str, ...]] = []
         self._note = note
         self._read: dict[Any, Dataset] = {}
         self._names: dict[Any, str] = {}
         self._inputs: dict[str, Inputs] = {}
-        self._said: set[tuple[str, ...]] = set()
 
     def cut(self, keys: dict[str, Any], kernel: Component) -> Cut:
         source, test = keys["data"], keys["test"]
@@ -215,8 +220,8 @@ class _Reader:
                     name = source if isinstance(source, str) else f"{name} {len(self._names) + 1}"
                 self._names[key] = name
             self.hashes.setdefault(self._names[key], data.digest)
-            if data.notes not in self._said:
-                self._said.add(data.notes)
+            if data.notes not in self.notes:
+                self.notes.append(data.notes)
                 for line in data.notes:
                     self._note(line)
         return self._names[key], self._read[key, how]

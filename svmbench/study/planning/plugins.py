@@ -111,7 +111,7 @@ def _module_file(module: str, target: str) -> Path:
     spec = None
     if top.isidentifier():
         spec = find_spec(top) or PathFinder.find_spec(top, [str(Path.cwd())])
-    folders = spec and spec.submodule_search_locations
+    folders: Any = spec and spec.submodule_search_locations
     if top == "svmbench":
         folders = sys.modules[top].__path__
     for part in rest:

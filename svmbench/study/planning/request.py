@@ -46,7 +46,7 @@ class Request:
 
 
 def resolve(given: Sweep, configs: Configs) -> Request:
-    """`given` wins over the experiment's cases, those over its other keys, and those over defaults."""
+    """`given` wins over an experiment's cases, then come its other keys, then the defaults."""
     experiment = _single("experiment", given.get("experiment", [None]))
     file = {} if experiment is None else configs.experiment(str(experiment))
     listed = file.pop("cases", None) or [{}]

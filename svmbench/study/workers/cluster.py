@@ -1,4 +1,4 @@
-"""Lanes on Dask. Each Dask worker keeps a process of ours, and runs jobs in it as a local lane does."""
+"""Lanes on Dask. Each Dask worker keeps a process of ours, and uses it as a local lane would."""
 
 import logging
 import threading
@@ -39,7 +39,7 @@ class ClusterPool:
         self.size = 0
         self.compiling = threading.Event()
         self.roster: dict[str, int] = {}
-        self.taken: set[str] = set()
+        self._taken: set[str] = set()
         self._address = address
         self._asked = 0.0
 
@@ -53,9 +53,13 @@ class ClusterPool:
                     "output= resumes the study"
                 ) from error
             self.size, self._asked = len(self.roster), time.monotonic()
-        free = [worker for worker in self.roster if worker not in self.taken][:most]
-        self.taken.update(free)
+        free = [worker for worker in self.roster if worker not in self._taken][:most]
+        self._taken.update(free)
         return [_ClusterLane(self, worker) for worker in free]
+
+    def release(self, worker: str) -> None:
+        self._asked = 0.0  # It may have died, so the roster must be fresh before it is used again.
+        self._taken.discard(worker)
 
     def share(self, worker: str) -> Share:
         roster = self.roster
@@ -90,7 +94,7 @@ class _ClusterLane:
         if not self._lost:
             with suppress(Exception):
                 self._pool.client.run(_release, self._token, self._aborted, workers=[self._address])
-        self._pool.taken.discard(self._address)
+        self._pool.release(self._address)
 
     def _check_version(self) -> None:
         def installed() -> str | None:  # Local, so that it travels without svmbench.
@@ -101,9 +105,9 @@ class _ClusterLane:
             return svmbench.__version__
 
         if (version := self._call(installed)) != __version__:
+            found = f"svmbench {version}" if version else "no svmbench"
             raise InputError(
-                f"the Dask worker {self._address} has {f'svmbench {version}' if version else 'no svmbench'}; "
-                f"install svmbench {__version__} there"
+                f"the Dask worker {self._address} has {found}; install svmbench {__version__} there"
             )
         self._checked = True
 

@@ -1,4 +1,4 @@
-"""From a job to its `Problem`. Consecutive jobs mostly share rows and a kernel, so those are kept."""
+"""From a job to its `Problem`. Consecutive jobs mostly share rows and kernel, which are kept."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

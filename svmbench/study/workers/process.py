@@ -1,5 +1,6 @@
 """A worker process from the outside. Importing this is quick, so that a worker can start first."""
 
+import atexit
 import multiprocessing
 import os
 import pickle
@@ -20,6 +21,7 @@ from loky.backend.context import get_context
 from svmbench.errors import InputError
 from svmbench.study.workers import child
 
+_SIGKILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 _KEPT_OUTPUT = 1 << 16
 # How faulthandler starts its report when a deadline passes.
 _DEADLINE_MARK = "Timeout ("
@@ -104,12 +106,9 @@ class Worker:
 
     def _kill(self) -> None:
         with self._lock:
-            if self._process:
-                if hasattr(os, "killpg"):
-                    with suppress(OSError):
-                        os.killpg(self._process.pid, signal.SIGKILL)
-                if self._process.is_alive():
-                    os.kill(self._process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+            if self._process and self._process.is_alive():
+                os.kill(self._process.pid, _SIGKILL)
+                _kill_group(self._process.pid)
 
     def _spawn(self) -> None:
         # loky's processes do not import __main__, so scripts need no guard and notebooks work.
@@ -146,14 +145,21 @@ class Worker:
     def _death(self) -> WorkerDied:
         process = self._process
         process.join(1)
+        _kill_group(process.pid)
         self.stop()
         code = process.exitcode or 0
         if code == 1 and _DEADLINE_MARK in self._output:
             return WorkerDied("it ignored the time limit, so its process was killed", overtime=True)
         if code >= 0:
             return WorkerDied(f"its process exited with status {code}")
-        hint = ", perhaps for lack of memory" if -code == signal.SIGKILL else ""
+        hint = ", perhaps for lack of memory" if -code == _SIGKILL else ""
         return WorkerDied(f"its process crashed: {signal.strsignal(-code)} (signal {-code}){hint}")
+
+
+def _kill_group(leader: int) -> None:
+    if hasattr(os, "killpg"):
+        with suppress(OSError):
+            os.killpg(leader, _SIGKILL)
 
 
 _idle: list[Worker] = []
@@ -186,6 +192,7 @@ def give_back(worker: Worker) -> None:
     _idle.append(worker)
 
 
+@atexit.register
 def stop_idle() -> None:
     while _idle:
         _idle.pop().stop()

@@ -165,7 +165,7 @@ def _checksum(posed: Posed) -> int:
     """Of every array that a solver can reach. They are read-only, but native code ignores that."""
     problem, total = posed.problem, 0
     for value in (problem.y, problem.C, *vars(problem.gram.cold()).values()):
-        for array in (value.data, value.indices, value.indptr) if is_sparse(value) else (value,):
+        for array in vars(value).values() if is_sparse(value) else [value]:
             if isinstance(array, np.ndarray):
                 contents = array.tobytes() if array.dtype == object else array.ravel("K").data
                 total = zlib.crc32(contents, total)
