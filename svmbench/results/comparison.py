@@ -103,6 +103,7 @@ class Comparison:
         if absent := [key for key in ("solver", "status") if key not in columns]:
             raise InputError(f"the results lack the column {absent[0]!r}; pass whole rows")
         self.keys = splitting_keys(self.rows, [key for key in PROBLEM_KEYS if key in columns])
+        self.keys.sort(key=lambda key: key == "fold")
         self.keys += splitting_keys(self.rows, TOLERANCES, [*self.keys, "solver"])
         options = [key for key in columns if key not in _NOT_OPTIONS]
         self.labels = _labels(self.rows, self.keys, options)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
+from svmbench.core.protocol import Limits
 from svmbench.errors import InputError
 from svmbench.results.comparison import Comparison, Contest
 from svmbench.results.frames import compare
@@ -41,18 +42,19 @@ def shifted_geometric_means(
 ) -> pd.DataFrame:
     """exp(mean log(seconds + shift)) - shift for each solver, best first.
 
-    `shift` is by default the power of ten at or below the median time of the solved runs. An
+    `shift` is by default the power of ten at or below the median of the best times. An
     unsolved run is charged `penalty` seconds: by default the time limit, or without one ten times
     the longest run. The values used are in the frame's `attrs`.
     """
     study = compare(results)
     times = _times(study)
     if shift is None:
-        solved = times.stack().dropna()
-        shift = 10.0 ** math.floor(math.log10(solved.median())) if len(solved) else 1.0
+        best = times.min(axis=1).dropna()
+        shift = 10.0 ** math.floor(math.log10(best.median())) if len(best) else 1.0
     if penalty is None:
         longest = max((row.get("seconds") or 0 for row in study.rows), default=0)
-        limit = max(row.get("time_limit") or math.inf for row in study.rows)
+        # The column is there only where the limit was changed.
+        limit = max(row.get("time_limit", Limits.time_limit) or math.inf for row in study.rows)
         penalty = max(limit, longest) if limit < math.inf else _PENALTY * longest or 1.0
     means = np.exp(np.log(times.fillna(penalty) + shift).mean()) - shift
     table = pd.DataFrame(

@@ -1,14 +1,11 @@
 """How figures look. A solver keeps its colour and marker in every figure of every study."""
 
-import math
 import zlib
 from collections.abc import Iterable
 from functools import cache
 from typing import Any, TypeAlias
 
 from matplotlib import font_manager
-from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from svmbench.results.comparison import family
 
@@ -37,7 +34,6 @@ _DASHES = ["-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1))]
 _FILLS = ["full", "left", "right", "top", "bottom"]
 # For names that DejaVu Sans cannot write, where one of these is installed.
 _OTHER_SCRIPTS = ["Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei"]
-_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def solver_looks(labels: Iterable[str]) -> dict[str, Look]:
@@ -88,25 +84,3 @@ def settings() -> Any:
         "svg.fonttype": "none",
         "svg.hashsalt": "svmbench",
     }
-
-
-def log_ticks(axis: Axis, values: Iterable[float], most: int = 5) -> None:
-    """Few ticks, in plain text: minor ticks and mathtext would be most of a figure's time."""
-    shown = [value for value in values if 0 < value < math.inf] or [1.0]
-    decades = math.log10(max(shown) / min(shown))
-    if decades < 0.6:
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    elif decades < 2:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 1.4 else (1, 3)))
-    else:
-        axis.set_major_locator(LogLocator(numticks=most))
-    axis.set_minor_locator(NullLocator())
-    plain = min(shown) >= 1e-3 and max(shown) < 1e5
-    axis.set_major_formatter(FuncFormatter(lambda tick, _: f"{tick:g}" if plain else power(tick)))
-
-
-def power(value: float) -> str:
-    """0.002 as 2 times 10 with a raised -3."""
-    digits, _, exponent = f"{value:.2e}".partition("e")
-    tens = "10" + str(int(exponent)).translate(_SUPERSCRIPTS)
-    return tens if float(digits) == 1 else f"{float(digits):g}\N{MULTIPLICATION SIGN}{tens}"

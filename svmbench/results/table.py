@@ -62,4 +62,4 @@ def number(value: float, style: str = ".3g") -> str:
     if style == ".3g":
         style = ".0f" if 99.95 <= abs(value) < 1e6 else "#.3g"
     digits, e, exponent = format(value, style).partition("e")
-    return f"{digits}e{int(exponent)}" if e else digits
+    return f"{digits}e{int(exponent)}" if e and int(exponent) else digits

@@ -54,6 +54,8 @@ def verdict(rows: Iterable[Row] | Comparison, gap_tol: float | None = 1e-6) -> V
         )
     else:
         headline = _agreement(sound, len(study.solvers), posed)
+        if inseparable:
+            headline = headline.replace(" problems", " solvable problems")
     return Verdict(agree, headline, details + _fastest(posed))
 
 
@@ -107,7 +109,7 @@ def _setbacks(solver: str, record: list[tuple[Contest, Entry]]) -> list[str]:
         why = ", ".join(s if len(statuses) == 1 else f"{n} {s}" for s, n in statuses.most_common())
         scope = f" on {_share(len(short), len(record))}" if len(record) > 1 else ""
         contest, entry = max(short, key=lambda pair: pair[1].gap)
-        at_worst = f"; at worst{_at(contest)}" if len(short) > 1 else _at(contest)
+        at_worst = f", worst{_at(contest)}" if len(short) > 1 else _at(contest)
         lines.append(f"{solver} fell short{scope} ({why}){at_worst}: {_miss(contest, entry)}.")
     for status, verb in _NO_ANSWER.items():
         reasons = Counter(
@@ -133,7 +135,8 @@ def _miss(contest: Contest, entry: Entry) -> str:
     if contest.solved:
         best = min(other.worst["objective"] for other in contest.solved.values())
         if 0 < best < row["objective"] < math.inf:
-            words.append(f"objective {number(row['objective'] / best - 1, '.1e')} above the best")
+            excess = float(f"{100 * (row['objective'] / best - 1):.2g}")
+            words.append(f"objective {excess:g}% above the best")
     return "; ".join(words)
 
 

@@ -36,10 +36,16 @@ def test_convergence_is_measured_against_the_best_bound_of_any_solver(ax):
             row("sub", status="time_limit", objective=10, gap=0.9, run="b"),
         ]
     )
-    points = [("b", 1, math.inf, 0), ("b", 2, 16, 0), ("b", 3, 10, 1), ("a", 1, 8, 8)]
+    points = [
+        ("b", 1, math.inf, 0),
+        ("b", 2, 16, 0),
+        ("b", 4, 12.5, 0),
+        ("b", 3, 10, 1),
+        ("a", 1, 8, 8),
+    ]
     traces = pd.DataFrame(points, columns=["run", "seconds", "objective", "dual_objective"])
     assert svmbench.plot_convergence(results, traces=traces, ax=ax) is ax
-    assert curves(ax) == {"smo": [[1, 1e-16]], "sub": [[2, 0.5], [3, 0.2]]}
+    assert curves(ax) == {"smo": [[1, 1e-12]], "sub": [[2, 0.5], [3, 0.36], [3, 0.2]]}
     assert hollow(ax) == [[3, 0.2]]
 
 

@@ -23,7 +23,7 @@ def test_a_quick_wrong_answer_falls_short_and_does_not_win():
     assert judged.lines == [
         "smo and osqp agree on both problems: certified optimal, with equal objectives.",
         "sub fell short on 1 of 2 problems (iteration_limit) at C=2: gap 2.0e-1; "
-        "objective 1.0e-1 above the best.",
+        "objective 10% above the best.",
         "Fastest to the tolerance: sub on 1 of 2 problems, smo on 1.",
     ]
 

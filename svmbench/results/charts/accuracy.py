@@ -9,12 +9,13 @@ from matplotlib.patches import Rectangle
 
 from svmbench.results.charts.chart import Chart, evenly, selection_note
 from svmbench.results.charts.sweeps import REPLICATES, panels
+from svmbench.results.charts.ticks import short
 from svmbench.results.comparison import Comparison, Contest, splitting_keys
 from svmbench.results.style import INK
 from svmbench.study.best import Score, best_settings, scores
 
 _KERNEL_KEYS = ("sigma", "degree", "coef0", "length", "decay", "gamma")
-_MOST_TICKS, _MOST_LABELLED = 10, 12
+_MOST_TICKS, _MOST_LABELLED = 8, 12
 
 
 def accuracy(study: Comparison) -> Chart | None:
@@ -39,12 +40,12 @@ def accuracy(study: Comparison) -> Chart | None:
     columns = ["panel", "C", key or "parameter", "accuracy", "spread", "optimal", "best"]
     data = pd.DataFrame([(t, *cell) for t in shown for cell in found[t]], columns=columns)
     limits = data["accuracy"].min() * 100, data["accuracy"].max() * 100
-    room = _MOST_LABELLED if len(shown) == 1 else _MOST_LABELLED * 2 // 3
+    room = _MOST_LABELLED if len(shown) == 1 else 7
 
     def draw(ax: Axes, rows: pd.DataFrame) -> None:
         _heat_map(ax, rows, columns[2], limits, room)
 
-    caption = "Accuracy in percent on held-out rows"
+    caption = "In percent, on held-out rows"
     caption += ", as the mean over folds." if "fold" in study.keys else "."
     if data["best"].any():
         caption += " The best setting is outlined."
@@ -92,7 +93,7 @@ def _heat_map(
     for axis, values in ((ax.xaxis, across), (ax.yaxis, up)):
         step = -(-len(values) // min(room, _MOST_TICKS))
         ticks = [i for i in range(0, len(values), step) if not np.isnan(values[i])]
-        axis.set_ticks(ticks, [f"{values[i]:.3g}".replace("inf", "∞") for i in ticks])
+        axis.set_ticks(ticks, [short(values[i]) for i in ticks])
     ax.spines[:].set_visible(False)
     labelled = max(grid.shape) <= room
     for x, y, value, optimal, best in zip(

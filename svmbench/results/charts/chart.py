@@ -1,6 +1,7 @@
 """A figure as data: the notebook functions, the report and the CSV files all start from it."""
 
 import math
+import re
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -22,7 +23,7 @@ MOST_PANELS = 20
 _MOST_COLUMNS = 5
 # In inches: about one column of a paper, and the full width of its page.
 _PANEL_SIZE, _PAGE_WIDTH = (4.4, 3.0), 7.2
-_CHARACTERS_AN_INCH = 15
+_CHARACTERS_AN_INCH = 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,7 @@ class Chart:
             width = _PAGE_WIDTH
             height = 0.4 + rows * min(2.4, 0.25 + 0.85 * width / columns)
         longest = max(map(len, self.legend), default=0)
-        in_a_row = max(1, int(width * _CHARACTERS_AN_INCH / (longest + 6)))
+        in_a_row = max(1, int(width * _CHARACTERS_AN_INCH / (longest + 3)))
         legend_rows = math.ceil(len(self.legend) / in_a_row)
         figure.set_size_inches(width, height + 0.2 * legend_rows)
         with mpl.rc_context(settings()):
@@ -91,7 +92,7 @@ class Chart:
             axes = list(grid.flat)
             for ax, (title, own) in zip(axes, panels, strict=False):
                 self.draw(ax, own)
-                ax.set_title(textwrap.fill(str(title), int(_CHARACTERS_AN_INCH * width / columns)))
+                ax.set_title(_fitted(str(title), (width - 0.6) / columns))
             for index in range(len(panels), len(axes)):
                 axes[index].remove()
                 axes[index - columns].tick_params(labelbottom=True)
@@ -117,6 +118,12 @@ def evenly(items: Sequence[T], most: int = MOST_PANELS) -> list[T]:
 
 def selection_note(shown: int, total: int, things: str = "panels") -> str:
     return f" Shown are {shown} of {total:,} {things}, evenly spaced." if shown < total else ""
+
+
+def _fitted(title: str, inches: float) -> str:
+    """Names of data sets and kernels speak for themselves."""
+    title = re.sub("(^| )(data|kernel)=", r"\1", title)
+    return textwrap.fill(title, int(_CHARACTERS_AN_INCH * inches), break_on_hyphens=False)
 
 
 def _columns(titles: list[str], most: int) -> int:

@@ -5,11 +5,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from svmbench.errors import InputError
-from svmbench.results.charts.chart import Chart, evenly, selection_note
+from svmbench.results.charts.chart import MOST_PANELS, Chart, evenly, selection_note
+from svmbench.results.charts.ticks import make_logarithmic
 from svmbench.results.comparison import Comparison, Contest, describe
-from svmbench.results.style import GREY, HOLLOW, log_ticks, solver_looks
+from svmbench.results.style import GREY, HOLLOW, solver_looks
 
-_X_LABELS = {"seconds": "seconds", "iterations": "iterations"}
 _Y_LABELS = {
     "suboptimality": "(P \N{MINUS SIGN} best D) / P",
     "gap": "certified gap",
@@ -21,15 +21,16 @@ _MEANINGS = {
     "gap": "The gap between each iterate's objective and its own dual bound.",
     "kkt": "The largest violation of the KKT conditions at each iterate.",
 }
-# A logarithmic axis has no zero; float64 cannot tell smaller errors apart anyway.
-_FLOOR = 1e-16
+# A logarithmic axis has no zero, and smaller errors are mostly rounding.
+_FLOOR = 1e-12
+_PANELS_FOR_ONE_SOLVER = 6
 
 
 def convergence(
     study: Comparison, traces: pd.DataFrame, x: str = "seconds", y: str = "suboptimality"
 ) -> Chart | None:
     """A panel for each problem, with the first traced repeat of each solver."""
-    for key, value, choices in (("x", x, _X_LABELS), ("y", y, _Y_LABELS)):
+    for key, value, choices in (("x", x, ("seconds", "iterations")), ("y", y, _Y_LABELS)):
         if value not in choices:
             raise InputError(f"{key} must be one of {', '.join(choices)}, not {value!r}")
     lengths = traces["run"].value_counts().to_dict()
@@ -41,38 +42,38 @@ def convergence(
     ]
     if not traced:
         return None
-    shown = evenly(traced)
+    shown = evenly(traced, MOST_PANELS if len(study.solvers) > 1 else _PANELS_FOR_ONE_SOLVER)
     data = _points(shown, traces, lengths)
     data = data[(data[x] > 0) & np.isfinite(data[y])]
     if data.empty:
         return None
-    data = data.assign(**{y: data[y].clip(lower=_FLOOR)})
     looks = solver_looks(study.solvers)
     key = "kkt_tol" if y == "kkt" else "gap_tol"
     tolerances = {contest.row.get(key) for contest in shown}
     tolerance = tolerances.pop() if len(tolerances) == 1 else None
+    floor = min(_FLOOR, (tolerance or 1) / 100)
 
     def draw(ax: Axes, rows: pd.DataFrame) -> None:
-        if ax.get_xscale() != "log" or ax.get_yscale() != "log":
-            ax.set(xscale="log", yscale="log")
-            log_ticks(ax.xaxis, data[x], most=4)
-            log_ticks(ax.yaxis, data[y], most=6)
+        make_logarithmic(ax, "x")
+        make_logarithmic(ax, "y")
         ax.grid(True)
         if tolerance:
             ax.axhline(tolerance, color=GREY, lw=0.7, ls="--")
         for solver, curve in rows.groupby("solver", sort=False):
-            look = looks[str(solver)]
-            ax.plot(curve[x], curve[y], **look, markevery=[], label=solver)
+            look, errors = looks[str(solver)], curve[y].clip(lower=floor)
+            ax.plot(curve[x], errors, **look, markevery=[], label=solver)
             end = look if curve["status"].iloc[0] == "optimal" else look | HOLLOW
-            ax.plot(curve[x].iloc[-1], curve[y].iloc[-1], **end, zorder=3)
+            ax.plot(curve[x].iloc[-1], errors.iloc[-1], **end, zorder=3)
 
     caption = f"{_MEANINGS[y]} A marker is the final answer, hollow if it is not optimal."
     if tolerance:
         caption += f" The dashed line is {key}."
     if x == "iterations":
         caption += " An iteration means different work to each solver."
-    if (data[y] == _FLOOR).any():
-        caption += " Values below 1e-16 are drawn there."
+    if (data[y] < floor).any():
+        caption += f" Values below {floor:g} are drawn there."
+    if any(lengths[run] == 1 for each in shown for run in _runs(each, lengths).values()):
+        caption += " A lone marker took one step or was not traced; trace=true traces every run."
     if "fold" in study.keys:
         caption += " First fold only."
     caption += selection_note(len(shown), len(traced), "problems")
@@ -83,7 +84,7 @@ def convergence(
         caption,
         data,
         draw,
-        _X_LABELS[x],
+        x,
         _Y_LABELS[y],
         {solver: look for solver, look in looks.items() if solver in set(data["solver"])},
     )
@@ -112,9 +113,11 @@ def _points(
         for contest in contests
         for solver, run in _runs(contest, lengths).items()
     )
-    points = curves.merge(traces, on="run").drop(columns="run")
+    points = curves.merge(traces, on="run")
+    # Fresh solves with growing limits are timed apart, and noise must not turn their curve back.
+    points["seconds"] = points[::-1].groupby("run")["seconds"].cummin()
     # An early iterate may hold a better bound than any final answer.
     traced_bound = points.groupby("panel")["dual_objective"].transform("max")
     points["best_dual"] = np.fmax(points["best_dual"], traced_bound)
     points["suboptimality"] = (points["objective"] - points["best_dual"]) / points["objective"]
-    return points
+    return points.drop(columns="run")

@@ -1,12 +1,16 @@
 """The performance profile as a figure."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from svmbench.results.charts.chart import Chart
+from svmbench.results.charts.ticks import make_logarithmic
 from svmbench.results.comparison import Comparison
 from svmbench.results.ranking import common_contests, performance_profile
-from svmbench.results.style import log_ticks, solver_looks
+from svmbench.results.style import solver_looks
+
+_MARKERS = 4
 
 
 def profile(study: Comparison) -> Chart | None:
@@ -19,14 +23,17 @@ def profile(study: Comparison) -> Chart | None:
     edge = max(2.0, data["ratio"].max() ** 1.08)
 
     def draw(ax: Axes, rows: pd.DataFrame) -> None:
-        ax.set(xscale="log", xlim=(1, edge), ylim=(-0.03, 1.03))
-        log_ticks(ax.xaxis, [1, edge], most=8)
+        make_logarithmic(ax, "x")
+        ax.set(xlim=(1, edge), ylim=(-0.03, 1.03))
         ax.grid(True)
         for i, (solver, steps) in enumerate(rows.groupby("solver", sort=False)):
             ratios, shares = [*steps["ratio"], edge], [*steps["share"], steps["share"].iloc[-1]]
+            look = looks[str(solver)]
+            ax.plot(ratios, shares, drawstyle="steps-post", label=solver, markevery=[], **look)
             # Staggered markers keep curves that coincide visible.
-            look, every = looks[str(solver)], (0.2 * (i + 1) / len(looks), 0.2)
-            ax.plot(ratios, shares, drawstyle="steps-post", label=solver, markevery=every, **look)
+            at = edge ** ((np.arange(_MARKERS) + (i + 0.5) / len(looks)) / _MARKERS)
+            heights = np.take(shares, np.searchsorted(ratios, at, side="right") - 1)
+            ax.plot(at, heights, **look)[0].set_linestyle("")
 
     caption = (
         f"Dolan and Moré's profile over {problems:,} problems: the share that a solver finished "

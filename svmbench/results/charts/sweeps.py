@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from svmbench.errors import InputError
 from svmbench.results.charts.chart import Chart, evenly, selection_note
+from svmbench.results.charts.ticks import make_logarithmic, short
 from svmbench.results.comparison import (
     PROBLEM_KEYS,
     TOLERANCES,
@@ -20,7 +21,7 @@ from svmbench.results.comparison import (
     describe,
     splitting_keys,
 )
-from svmbench.results.style import GREY, HOLLOW, INK, Look, log_ticks, solver_looks
+from svmbench.results.style import GREY, HOLLOW, INK, Look, solver_looks
 from svmbench.study.rows import Row
 
 #: Problems that differ only in these are samples of one setting, and share a point of a figure.
@@ -167,24 +168,22 @@ def _lines(
     beyond = finite[-1] * max(10, (finite[-1] / finite[0]) ** 0.2)
 
     def draw(ax: Axes, rows: pd.DataFrame) -> None:
-        ax.set_xscale("log")
-        log_ticks(ax.xaxis, finite, most=6)
+        make_logarithmic(ax, "x")
         if np.isinf(data[x]).any():
-            ticks = evenly(list(finite), 5)
-            ax.set_xticks([*ticks, beyond], [*(f"{tick:.3g}" for tick in ticks), "∞"])
+            ticks = evenly(list(finite), 4)
+            ax.set_xticks([*ticks, beyond], [short(tick) for tick in (*ticks, math.inf)])
         if log_y:
-            ax.set_yscale("log")
-            log_ticks(ax.yaxis, [*data["least"], *data["most"]], most=7)
+            make_logarithmic(ax, "y")
         else:
-            ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+            ax.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
             ax.set_ylim(-0.04 * data["most"].max(), 1.06 * data["most"].max())
         ax.grid(True)
         for series, line in rows.groupby("series", sort=False):
-            look, at, short = looks[str(series)], line[x].clip(upper=beyond), ~line["optimal"]
+            look, at, missed = looks[str(series)], line[x].clip(upper=beyond), ~line["optimal"]
             every = math.ceil(len(line) / _MOST_MARKERS)
             ax.plot(at, line["median"], **look, markevery=every, label=series)
-            if short.any():
-                ax.plot(at[short], line["median"][short], **look | HOLLOW)
+            if missed.any():
+                ax.plot(at[missed], line["median"][missed], **look | HOLLOW)
             if (line["least"] < line["most"]).any():
                 ax.vlines(at, line["least"], line["most"], color=look["color"], lw=0.7)
 

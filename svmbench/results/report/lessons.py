@@ -20,7 +20,7 @@ from svmbench.study.models import load_model
 from svmbench.study.rows import Row
 
 _MOST_PICTURES = 6
-_MOST_POINTS, _MOST_STEPS, _MOST_UNFOLDED = 500, 30, 12
+_MOST_POINTS, _MOST_STEPS, _MOST_UNFOLDED = 500, 30, 20
 # Smaller figures in these tables are rounding, which would distract from the lesson.
 _DECIMALS = 4
 
@@ -73,10 +73,10 @@ def _summary(model: Model, row: Row) -> str:
     words = [f"b = {_rounded(model.b)}", f"margin 2/|w| = {number(row['margin'], '.4g')}"]
     if model.w is not None:
         words.insert(0, f"w = ({', '.join(map(_rounded, model.w))})")
+    bounded = f", {row['n_bounded']:,} of them at the bound C" if row["n_bounded"] else ""
     return (
         f"{', '.join(words)}, objective {number(row['objective'], '.6g')} ({row['status']}, by "
-        f"{row['solver']}). Of {len(model.y):,} points, {row['n_sv']:,} are support vectors, "
-        f"{row['n_bounded']:,} of them at the bound C."
+        f"{row['solver']}). Of {len(model.y):,} points, {row['n_sv']:,} are support vectors{bounded}."
     )
 
 

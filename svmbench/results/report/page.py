@@ -13,7 +13,7 @@ import pandas as pd
 from svmbench import __version__
 from svmbench.errors import InputError
 from svmbench.results.charts.chart import Chart
-from svmbench.results.comparison import TOLERANCES, Comparison, describe
+from svmbench.results.comparison import PROBLEM_KEYS, TOLERANCES, Comparison, describe
 from svmbench.results.export import to_latex, to_markdown
 from svmbench.results.report import tables
 from svmbench.results.report.sections import Block, Folded, Heading, sections
@@ -28,7 +28,9 @@ Folder = str | os.PathLike[str]
 # More rows would make the page slow to open; the LaTeX and Markdown files hold them all.
 _MOST_ROWS = 1000
 _PIXELS_AN_INCH = 135
-_SHARED_KEYS = ("data", "n", "d", "kernel", "C", "scale", "cv", "test", *TOLERANCES)
+_SHARED_KEYS = [
+    key for key in (*PROBLEM_KEYS, *TOLERANCES, "max_iter", "time_limit") if key != "problem"
+]
 
 
 def write_report(folders: Folder | Sequence[Folder], output: Folder | None = None) -> Path:
@@ -45,7 +47,7 @@ def write_report(folders: Folder | Sequence[Folder], output: Folder | None = Non
         )
     target = studies[0].folder if output is None else Path(output).expanduser()
     comparison, traces, sources = _merged(studies)
-    contents = {"Pictures": _pictures(comparison, sources)} | sections(comparison, traces)
+    contents = sections(comparison, traces, _pictures(comparison, sources))
     failures = tables.shortfalls(comparison)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "templates"),

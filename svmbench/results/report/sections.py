@@ -35,10 +35,17 @@ class Heading:
 Block: TypeAlias = str | Heading | Table | Folded | Chart
 
 
-def sections(study: Comparison, traces: pd.DataFrame) -> dict[str, list[Block]]:
+def sections(
+    study: Comparison, traces: pd.DataFrame, pictures: list[Block]
+) -> dict[str, list[Block]]:
+    is_lesson = any(isinstance(block, Heading) for block in pictures)
+    if is_lesson and len(study.solvers) == 1:
+        # Its cases were picked one by one, so curves through them would mean nothing.
+        return {"Walk-through": pictures, "Tables": _tables(study)}
     views = [("seconds", "suboptimality"), ("iterations", "suboptimality"), ("seconds", "kkt")]
     return {
         "Accuracy": _present([*_best_settings(study), accuracy(study)]),
+        "Pictures": pictures,
         "Tables": _tables(study),
         "Convergence": _present(convergence(study, traces, x, y) for x, y in views),
         "Speed": _speed(study),
@@ -75,11 +82,12 @@ def _best_settings(study: Comparison) -> list[str]:
         if row.get("fold") is not None:
             score = f"{best.accuracy:.2%} over {row['cv']} folds"
             score += f" (standard deviation {best.spread:.2%})"
-        if not setting:
-            lines.append(f"Accuracy on {data}: {score}.")
-            continue
-        lines.append(f"Best on {data}: {setting}, with {score}.")
-    if lines and any(line.startswith("Best") for line in lines):
+        if not best.optimal:
+            score += ", from a run that is not optimal"
+        lines.append(
+            f"Best on {data}: {setting}, with {score}." if setting else f"{data}: {score}."
+        )
+    if any(line.startswith("Best") for line in lines):
         lines.append(
             "A best setting was chosen by this score, so expect a little less on new data."
         )

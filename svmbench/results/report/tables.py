@@ -27,7 +27,7 @@ def by_solver(study: Comparison, column: str) -> Table:
         note += " * Not optimal."
     if column == "seconds":
         note += _timing_note(study)
-    return Table(title.lower().replace(" ", "_"), title, [*study.keys, *study.solvers], body, note)
+    return Table(column, title, [*study.keys, *study.solvers], body, note)
 
 
 def runs(study: Comparison) -> Table:
@@ -108,7 +108,8 @@ def _measure(entry: Entry, column: str) -> Cell:
     times, seconds = entry.values(column), entry.median(column)
     if len(times) < 2:
         return number_cell(seconds, ".3g")
-    return Cell(f"{number(seconds)} ({number(min(times))} to {number(max(times))})", seconds)
+    spread = max(abs(time - seconds) for time in times) / seconds
+    return Cell(f"{number(seconds)} ±{spread:.0%}", seconds)
 
 
 def _pivoted(contest: Contest, solver: str, column: str) -> Cell:
@@ -126,7 +127,7 @@ def _pivoted(contest: Contest, solver: str, column: str) -> Cell:
 def _timing_note(study: Comparison) -> str:
     note = ""
     if any(row.get("repeat") for row in study.rows):
-        note += " Times are medians over the repeats, with the least and the most in brackets."
+        note += " Times are medians over the repeats, ± the distance of the farthest one."
     if any(row.get("reused") for row in study.rows):
         note += " Runs reused kernel values or warm starts, so these are not times from cold."
     if any((row.get("jobs") or 1) > 1 for row in study.rows):

@@ -1,0 +1,152 @@
+"""Reports of real studies, from the rows to the page in a browser."""
+
+import csv
+import re
+import shutil
+import subprocess
+import sys
+from html import unescape
+
+import pandas as pd
+import pytest
+
+import svmbench
+from svmbench.data import load_data
+
+NAME = "<b>&_%=1+1"
+BROWSER_FLAGS = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+]
+
+
+def headings(page):
+    return re.findall(r"<h2>(.*?)</h2>", page.read_text(encoding="utf-8"))
+
+
+def text_of(page):
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", page.read_text(encoding="utf-8"))).split())
+
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory):
+    """Two solvers and two C on two data sets, with awkward names."""
+    folder = tmp_path_factory.mktemp("sweep")
+    cancer = load_data("breast_cancer")
+    files = [folder / f"{NAME}.csv", folder / "=$x^$.csv"]
+    for file, rows in zip(files, (40, 60), strict=True):
+        table = pd.DataFrame(cancer.X[:rows, :3], columns=list("abc"))
+        table.assign(label=cancer.y[:rows]).to_csv(file, index=False)
+    keys = {"solver": ["smo", "subgradient"], "C": [2, 10], "max_iter": 3000, "repeats": 2}
+    svmbench.run(data=list(map(str, files)), trace=True, output=folder / "study", **keys)
+    return svmbench.write_report(folder / "study")
+
+
+def test_the_verdict_comes_first_and_names_who_fell_short(sweep):
+    assert headings(sweep) == ["Verdict", "Tables", "Convergence", "Speed", "Along C", "Provenance"]
+    text = text_of(sweep)
+    assert "subgradient fell short" in text
+    assert "medians over the repeats" in text
+    assert " ".join(svmbench.Study(sweep.parent).command.split()) in text
+
+
+def test_every_link_leads_to_a_file(sweep):
+    links = re.findall(r'<a href="([^#"]+)"', sweep.read_text(encoding="utf-8"))
+    assert {link.rpartition(".")[2] for link in links} == {"pdf", "svg", "csv", "tex", "md"}
+    assert all((sweep.parent / link).stat().st_size > 50 for link in links)
+
+
+def test_the_csv_behind_a_figure_has_the_studys_numbers(sweep):
+    drawn = pd.read_csv(sweep.parent / "figures" / "runtime_C.csv")
+    medians = svmbench.load(sweep.parent).groupby(["data", "solver", "C"])["seconds"].median()
+    assert sorted(drawn["median"]) == pytest.approx(sorted(medians))
+
+
+def test_names_stay_text(sweep):
+    assert NAME not in sweep.read_text(encoding="utf-8")
+    assert NAME in text_of(sweep)
+    latex = (sweep.parent / "tables" / "gap.tex").read_text(encoding="utf-8")
+    assert r"\textless{}b\textgreater{}\&\_\%=1+1" in latex
+    assert "$x^$" in text_of(sweep.parent / "figures" / "runtime_C.svg")
+    for file in (sweep.parent / "figures").glob("*.csv"):
+        cells = [cell for line in csv.reader(file.read_text("utf-8").splitlines()) for cell in line]
+        assert not any(cell.startswith(("=", "+", "@")) for cell in cells)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_a_browser_sorts_a_table_with_no_error_and_no_request(sweep):
+    api = pytest.importorskip("playwright.sync_api")
+    errors, requests = [], []
+    with api.sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=BROWSER_FLAGS
+        )
+        page = browser.new_page()
+        page.on("console", lambda message: errors.append(message.text))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(sweep.as_uri())
+        column = page.locator("#gap tbody td:nth-child(2)")
+        orders = [column.all_inner_texts()]
+        for _ in range(2):
+            page.locator("#gap th", has_text=re.compile("^C$")).click()
+            orders.append(column.all_inner_texts())
+        widths = page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth)")
+        browser.close()
+    assert [" ".join(order) for order in orders] == ["2 10 2 10", "2 2 10 10", "10 10 2 2"]
+    assert min(widths) > 0
+    assert not errors
+    assert [url for url in requests if not url.startswith("data:")] == [sweep.as_uri()]
+
+
+def test_several_folders_are_compared_on_their_common_problem(tmp_path):
+    for name, solver in [("a", "smo"), ("b", "cvxopt"), ("c", "cvxopt")]:
+        svmbench.run(solver=solver, subsample=40, trace=False, output=tmp_path / name)
+    page = svmbench.write_report([tmp_path / name for name in "abca"], tmp_path / "all")
+    assert page == tmp_path / "all" / "report.html"
+    assert headings(page) == ["Verdict", "Tables", "Provenance"]
+    assert "All 3 solvers agree" in text_of(page)
+    assert "cvxopt (b)" in text_of(page)
+
+
+def test_a_grid_names_its_best_setting(tmp_path):
+    keys = {"C": [1e-3, 10], "kernel.gamma": [0.01, 100], "subsample": 60, "trace": False}
+    results = svmbench.run(solver="smo", cv=2, output=tmp_path, **keys)
+    mean = results[(results.C == 10) & (results.gamma == 0.01)].test_accuracy.mean()
+    text = text_of(svmbench.write_report(tmp_path))
+    assert f"Best on breast_cancer: C=10 gamma=0.01, with {mean:.2%} over 2 folds" in text
+    assert len(pd.read_csv(tmp_path / "figures" / "accuracy.csv")) == 4
+
+
+def test_a_study_with_no_answer_gives_only_the_reason(tmp_path):
+    svmbench.run(solver="subgradient", C="inf", data="blobs", output=tmp_path)
+    page = svmbench.write_report(tmp_path)
+    assert headings(page) == ["Verdict", "Provenance"]
+    assert "subgradient declined" in text_of(page)
+
+
+def test_the_textbook_walks_from_the_hard_margin_to_kernels(tmp_path):
+    svmbench.run(experiment="textbook", output=tmp_path)
+    text = text_of(tmp_path / "report.html")
+    steps = ["The hard margin", "w = (0.5, 0.5), b = -2", "The steps of SMO", "not_separable"]
+    steps += ["The soft margin", "The Gaussian kernel"]
+    assert re.search(".*".join(map(re.escape, steps)), text)
+    points = pd.read_csv(tmp_path / "figures" / "boundary_1.csv")
+    assert list(points["alpha"]) == pytest.approx([0.25, 0, 0.25], abs=1e-5)
+
+
+def test_bad_folders_are_refused(sweep, tmp_path):
+    with pytest.raises(svmbench.InputError, match="not a study"):
+        svmbench.write_report(tmp_path)
+    with pytest.raises(svmbench.InputError, match="nothing to report"):
+        svmbench.write_report([])
+    with pytest.raises(svmbench.InputError, match="cannot write"):
+        svmbench.write_report(sweep.parent, sweep)
+
+
+def test_a_run_without_a_report_does_not_import_matplotlib(tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "svmbench", "solver=smo", "data=textbook"]
+    done = subprocess.run([*command, f"output={tmp_path}"], capture_output=True, text=True)
+    assert done.returncode == 0
+    assert "numpy" in done.stderr
+    assert "matplotlib" not in done.stderr
