@@ -1,7 +1,7 @@
 """Working-set decomposition: the fast backend for any kernel."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from svmbench.core.control import Control
 from svmbench.core.problem import Problem
@@ -12,6 +12,8 @@ from .search import Search
 
 # float32 reaches this violation on its own; the first float64 check happens here.
 _FIRST_TARGET = 1e-3
+_LONGEST_LEAP = 1e5
+# Rounds that may pass without halving the distance to the tolerance.
 _PATIENCE = 4
 
 
@@ -41,31 +43,24 @@ class BlockSMO:
         kkt_tol = control.kkt_tol or math.inf
         target = 0.9 * max(_FIRST_TARGET, min(kkt_tol, control.gap_tol or math.inf, 0.1))
         best, idle_rounds = math.inf, 0
-        while True:
-            stopped = search.descend(target)
-            if stopped:
-                return Solution(search.multipliers(), iterations=search.steps, stopped=stopped)
+        least, idle_rounds = math.inf, 0
+        while not (stopped := search.descend(target)):
             violation, scores = search.verify()
-            solution = Solution(search.multipliers(), iterations=search.steps)
+            solution = search.solution()
             # kkt_tol is met in its strict form, with exact bounds, as LIBSVM meets it.
             shortfall = violation / (0.99 * kkt_tol)
             if shortfall <= 1 or control.gap_tol:
                 shortfall = max(shortfall, control.shortfall(solution, scores))
             if shortfall <= 1:
                 return solution
-            idle_rounds = 0 if shortfall < best / 2 else idle_rounds + 1
-            best = min(best, shortfall)
-            if idle_rounds >= _PATIENCE and not search.single:
-                return Solution(solution.alpha, iterations=search.steps, message="no more progress")
-            if idle_rounds and search.single and violation > 2 * target:
+            control.report(solution)
+            idle_rounds = 0 if shortfall < least / 2 else idle_rounds + 1
+            least = min(least, shortfall)
+            if search.single and idle_rounds >= (1 if violation > 2 * target else _PATIENCE):
                 search.use_double_precision()
                 idle_rounds = 0
             elif idle_rounds >= _PATIENCE:
-                search.use_double_precision()
-                idle_rounds = 0
+                return replace(solution, message="rounding allows no more progress")
             # The gap is about proportional to the violation.
-            target = (
-                0.8 * min(target, violation) / 2
-                if shortfall == math.inf
-                else 0.8 * violation / shortfall
-            )
+            target = 0.8 * violation / min(shortfall, _LONGEST_LEAP)
+        return replace(search.solution(), stopped=stopped)

@@ -9,7 +9,7 @@ from svmbench.compute.simd import VECTOR_BYTES
 from svmbench.core.optimality import violating_pair
 from svmbench.core.problem import Problem
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.tables import sum_of_rows
+from svmbench.kernels.tables import combine_rows
 
 
 class ActiveSet:
@@ -31,6 +31,10 @@ class ActiveSet:
 
     def ends(self) -> tuple[float, float]:
         return violating_pair(self.alpha, self.G, self.y, self.C)
+
+    def state(self, block: Array) -> tuple[Array, Array, Array, Array]:
+        """Copies of a block's alpha, G, y and C."""
+        return self.alpha[block], self.G[block], self.y[block], self.C[block]
 
     def keep(self, stay: Array) -> None:
         """Drop the rows where `stay` is false."""
@@ -60,7 +64,7 @@ class ActiveSet:
         self.alpha[block] = alpha
         block, change = block[moved], change[moved]
         if dtype == self._dtype and self._whole is not None:
-            self.G -= sum_of_rows(self._whole, block, change)[: len(self.G)]
+            self.G -= combine_rows(self._whole, block, change, np.arange(len(self.G)))
         else:
             self.G -= self._gram.product(change, self.rows, self.rows[block], dtype)
         return len(moved) > 0

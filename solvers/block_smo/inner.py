@@ -24,16 +24,16 @@ from ..two_variable import two_variable_step
 @compiled
 def block_steps(
     K: Array, alpha: Array, G: Array, y: Array, C: Array, target: float, share: float, most: int
-) -> tuple[int, bool]:
+) -> int:
     """Update alpha until the violation is `target`, or `share` of what it was at the start.
 
-    K's rows are padded to whole vectors. Returns the steps taken, and whether that was reached.
+    K's rows are padded to whole vectors. Returns the steps taken, at most `most`.
     """
     q, padded = K.shape
     W = width(K)
     top, bottom = violating_pair(alpha, G, y, C)
     if not top - bottom > target:
-        return 0, True
+        return 0
     target = max(target, share * (top - bottom))
     scratch = np.zeros(4 * padded + W, K.dtype)
     scratch = scratch[(-np.intp(scratch.ctypes.data) % 64) // scratch.itemsize :]
@@ -73,10 +73,10 @@ def block_steps(
             where = where_greater(gain, best, splat(K, k), where)
             best = maximum(gain, best)
         if largest(violation) <= target:
-            return steps, True
+            return steps
         j = _position(best, where)
         if j >= q or not g[i] - g[j] - falling[j] > 0:
-            return steps, False
+            return steps
 
         both = np.float64(diagonal[i]) + diagonal[j]
         curvature = max(both - 2.0 * K[i, j], noise * both)
@@ -85,12 +85,12 @@ def block_steps(
         )
         drop_i, drop_j = y[i] * (alpha[i] - new_i), y[j] * (alpha[j] - new_j)
         if drop_i == 0 and drop_j == 0:
-            return steps, False
+            return steps
         alpha[i], alpha[j] = new_i, new_j
         for k in (i, j):
             rising[k] = 0.0 if can_rise(alpha[k], y[k], C[k]) else -np.inf
             falling[k] = 0.0 if can_fall(alpha[k], y[k], C[k]) else np.inf
-    return most, False
+    return most
 
 
 @inlined

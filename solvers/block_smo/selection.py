@@ -6,12 +6,30 @@ from svmbench.arrays import Array
 from svmbench.compute.jit import compiled
 from svmbench.core.optimality import can_fall, can_rise
 
+_SMALLEST_SAMPLE, _GROWTH = 1400, 3
+
+
+def growing_samples(y: Array) -> list[Array]:
+    """All rows, a third of them, a ninth and so on; the search takes the smallest first.
+
+    A sample's model shows which of the next rows matter, so most never enter an update.
+    """
+    samples, share = [np.arange(len(y))], 1 / _GROWTH
+    if share * len(y) >= _SMALLEST_SAMPLE:
+        # Multiples of the golden ratio spread over each class evenly, whatever the rows' order.
+        keys = (np.where(y > 0, np.cumsum(y > 0), np.cumsum(y < 0)) - 1) * (5**0.5 - 1) / 2
+        keys -= np.floor(keys)
+        while share * len(y) >= _SMALLEST_SAMPLE:
+            samples.append((keys < share).nonzero()[0])
+            share /= _GROWTH
+    return samples
+
 
 @compiled
 def working_set(
-    alpha: Array, G: Array, y: Array, C: Array, previous: Array, size: int, keep: float
+    alpha: Array, G: Array, y: Array, C: Array, previous: Array, size: int, share: float
 ) -> Array:
-    """The newest free members of the previous set, then violators from both ends of G.
+    """The newest free members of `previous`, up to a share, then violators from both ends of G.
 
     Rows are dealt into buckets and each bucket gives its best for either end. That takes one
     vectorised pass where sorting would take many, and still includes the worst pair.
@@ -20,7 +38,7 @@ def working_set(
     chosen, taken = np.empty(size, np.intp), np.zeros(n, np.bool_)
     kept = 0
     for i in previous:
-        if kept < size * keep and 0 < alpha[i] < C[i]:
+        if kept < min(size * share, size - 2) and 0 < alpha[i] < C[i]:
             kept += 1
             chosen[size - kept], taken[i] = i, True
     buckets = (size - kept) // 2

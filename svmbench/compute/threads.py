@@ -51,8 +51,10 @@ def using_threads(count: int | None) -> Iterator[None]:
 
 
 def parallel_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
-    """`map` over the threads. Work inside `function` is single-threaded."""
+    """`map` over the threads. With several items, work inside `function` is single-threaded."""
     queue = list(enumerate(items))[::-1]
+    if len(queue) == 1:
+        return [function(queue[0][1])]
     outcomes: list[Any] = [None] * len(queue)
 
     def work() -> None:

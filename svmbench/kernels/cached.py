@@ -6,10 +6,11 @@ import numpy as np
 
 from svmbench.arrays import Array, Samples
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.tables import gather, sum_of_gathered_rows, sum_of_rows
+from svmbench.kernels.tables import combine_rows, fill_block
 
 # Recomputing an entry beats reading it from memory unless it costs more multiply-adds than this.
 WORTH_CACHING = 60
+_BATCH = 64
 
 
 class CachedGram(Gram):
@@ -38,26 +39,26 @@ class CachedGram(Gram):
             self._source.block(rows, cols, out=out)
             return
         slots = self._slots[rows]
-        gather(self._table, np.maximum(slots, 0), cols, out)
+        fill_block(self._table, np.maximum(slots, 0), cols, out)
         if len(missing := (slots < 0).nonzero()[0]):
             out[missing] = self._source.block(rows[missing], cols, out.dtype)
 
     def _product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
         if dtype != self._table.dtype:
             return self._source.product(coef, rows, cols, dtype)
-        self._keep(cols)
+        self._keep(cols, len(rows))
         slots = self._slots[cols]
         known = slots >= 0
-        if 4 * len(rows) >= self.n:
-            sums = sum_of_rows(self._table, slots[known], coef[known])[rows]
-        else:
-            sums = sum_of_gathered_rows(self._table, slots[known], coef[known], rows)
+        sums = combine_rows(self._table, slots[known], coef[known], rows)
         if not known.all():
             sums += self._source.product(coef[~known], rows, cols[~known], dtype)
         return sums
 
-    def _keep(self, wanted: Array) -> None:
+    def _keep(self, wanted: Array, columns: int) -> None:
         new = wanted[self._slots[wanted] < 0][: len(self._table) - self._filled]
+        # A few whole rows cost a pass over all the data; they can wait for company.
+        if len(new) < _BATCH and 2 * columns < self.n:
+            return
         start, end = self._filled, self._filled + len(new)
         self._source.block(new, out=self._table[start:end])
         self._slots[new], self._filled = np.arange(start, end), end

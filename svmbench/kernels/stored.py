@@ -14,7 +14,7 @@ from svmbench.kernels.definiteness import is_symmetric, require_symmetric
 from svmbench.kernels.functions import Custom, Kernel, Precomputed
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.linear import LinearGram
-from svmbench.kernels.tables import gather, gathered_dots, sum_of_gathered_rows, sum_of_rows
+from svmbench.kernels.tables import combine_rows, fill_block, gathered_dots
 
 # Reading an entry from main memory takes about as long as this many multiply-adds of the fused
 # vector kernel. A matrix of up to `_CACHED_ROWS` stays in the processor's cache, where it is faster.
@@ -39,15 +39,13 @@ class MatrixGram(Gram):
         return self._matrix.diagonal()[self._places]
 
     def _block(self, rows: Array, cols: Array, out: Array) -> None:
-        gather(self._matrix, self._places[rows], self._places[cols], out)
+        fill_block(self._matrix, self._places[rows], self._places[cols], out)
 
     def _product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
         rows, cols = self._places[rows], self._places[cols]
         # By symmetry, either side can be the one that is read along the matrix's rows.
-        if 2 * len(rows) >= len(self._matrix):
-            return sum_of_rows(self._matrix, cols, coef)[rows]
-        if len(rows) > len(cols):
-            return sum_of_gathered_rows(self._matrix, cols, coef, rows)
+        if len(rows) > len(cols) or 2 * len(rows) >= len(self._matrix):
+            return combine_rows(self._matrix, cols, coef, rows)
         return gathered_dots(self._matrix, rows, cols, coef)
 
 

@@ -7,15 +7,42 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.compute.jit import compiled, reassociated
+from svmbench.compute.threads import parallel_map, team_size
 
 _LONG_RUN = 16
+# Reading an entry takes about as long as this many multiply-adds.
+_READ_COST = 20
+
+
+def fill_block(table: Array, rows: Array, cols: Array, out: Array) -> None:
+    """out = table[rows][:, cols]"""
+    parts = _parts(len(rows), out.size)
+    parallel_map(lambda part: _gather(table, rows[part], cols, out[part]), parts)
+
+
+def combine_rows(table: Array, rows: Array, coef: Array, cols: Array) -> Array:
+    """coef' table[rows][:, cols]"""
+    # Streaming whole rows is several times faster, an entry, than picking from them.
+    streamed = 6 * len(cols) >= table.shape[1]
+    total = np.zeros(table.shape[1] if streamed else len(cols))
+    parts = _parts(len(total), len(rows) * len(total))
+    if streamed:
+        parallel_map(lambda part: _add_rows(table, rows, coef, part.start, total[part]), parts)
+        return total[cols]
+    parallel_map(lambda part: _add_gathered_rows(table, rows, coef, cols[part], total[part]), parts)
+    return total
+
+
+def _parts(length: int, entries: int) -> list[slice]:
+    threads = team_size(length, _READ_COST * entries)
+    return [slice(k * length // threads, (k + 1) * length // threads) for k in range(threads)]
 
 
 @compiled
-def gather(matrix: Array, rows: Array, cols: Array, out: Array) -> None:
+def _gather(table: Array, rows: Array, cols: Array, out: Array) -> None:
     ends = np.append(np.flatnonzero(cols[1:] != cols[:-1] + 1) + 1, len(cols))
     for i in range(len(rows)):
-        row, start = matrix[rows[i]], 0
+        row, start = table[rows[i]], 0
         if len(ends) * _LONG_RUN > len(cols):
             for j in range(len(cols)):
                 out[i, j] = row[np.uintp(cols[j])]
@@ -27,38 +54,36 @@ def gather(matrix: Array, rows: Array, cols: Array, out: Array) -> None:
             start = end
 
 
-@reassociated
-def sum_of_rows(matrix: Array, rows: Array, coef: Array) -> Array:
-    total = np.zeros(matrix.shape[1])
+@compiled
+def _add_rows(table: Array, rows: Array, coef: Array, start: int, total: Array) -> None:
     # Four rows at a time keep more loads in flight, and touch `total` less often.
     whole = len(rows) - len(rows) % 4
     for i in range(0, whole, 4):
-        a, b, c, d = matrix[rows[i]], matrix[rows[i + 1]], matrix[rows[i + 2]], matrix[rows[i + 3]]
+        a, b = table[rows[i], start:], table[rows[i + 1], start:]
+        c, d = table[rows[i + 2], start:], table[rows[i + 3], start:]
         p, q, r, s = coef[i], coef[i + 1], coef[i + 2], coef[i + 3]
         for j in range(len(total)):
-            total[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
+            total[j] += (p * a[j] + q * b[j]) + (r * c[j] + s * d[j])
     for i in range(whole, len(rows)):
-        row, weight = matrix[rows[i]], coef[i]
+        row, weight = table[rows[i], start:], coef[i]
         for j in range(len(total)):
             total[j] += weight * row[j]
-    return total
 
 
-@reassociated
-def sum_of_gathered_rows(matrix: Array, rows: Array, coef: Array, cols: Array) -> Array:
-    total = np.zeros(len(cols))
+@compiled
+def _add_gathered_rows(table: Array, rows: Array, coef: Array, cols: Array, total: Array) -> None:
     for i in range(len(rows)):
-        row, weight = matrix[rows[i]], coef[i]
+        row, weight = table[rows[i]], coef[i]
         for j in range(len(cols)):
             total[j] += weight * row[np.uintp(cols[j])]
-    return total
 
 
 @reassociated
-def gathered_dots(matrix: Array, rows: Array, cols: Array, coef: Array) -> Array:
+def gathered_dots(table: Array, rows: Array, cols: Array, coef: Array) -> Array:
+    """table[rows][:, cols] @ coef"""
     dots = np.empty(len(rows))
     for i in range(len(rows)):
-        row, total = matrix[rows[i]], 0.0
+        row, total = table[rows[i]], 0.0
         for j in range(len(cols)):
             total += coef[j] * row[np.uintp(cols[j])]
         dots[i] = total

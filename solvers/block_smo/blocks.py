@@ -1,0 +1,82 @@
+"""One round of the search: choose a block, and solve it by SMO or by Newton's method."""
+
+import math
+
+import numpy as np
+
+from svmbench.arrays import Array
+from svmbench.core.control import Control
+from svmbench.kernels.cached import WORTH_CACHING
+from svmbench.kernels.gram import Gram
+
+from .active import ActiveSet
+from .finish import newton_cost, newton_on_block
+from .inner import block_steps
+from .selection import working_set
+
+#: Up to this many rows, float32, shrinking and caching cost more than they save.
+SMALL = 200
+
+# Rows a block: fewer where each new one costs a cached row; all of them once few are in play.
+_BLOCK, _CACHED_BLOCK, _WHOLE = 1536, 512, 2048
+# A block is solved to this share of its starting violation, in at most so many steps a row.
+_INNER_SHARE = 0.1
+_STEPS_A_ROW = 30
+_NEWTON_BYTES = 1e9
+
+
+class BlockSolver:
+    """SMO, until it has spent what Newton's method would cost; then that, and SMO again.
+
+    So an easy problem never pays for a factorisation, and an ill-conditioned one pays about twice
+    what the better method alone would. Costs are counted, not timed, so that runs repeat exactly.
+    """
+
+    def __init__(self, gram: Gram, control: Control, size: int | None) -> None:
+        self.steps = 0
+        self._gram, self._control = gram, control
+        self._size = size or (_CACHED_BLOCK if gram.entry_cost > WORTH_CACHING else _BLOCK)
+        self._whole = size or _WHOLE
+        self._smo_nanoseconds, self._newton_price = 0.0, 1.0
+
+    def improve(self, active: ActiveSet, target: float, violation: float) -> bool:
+        """False if rounding left nothing to gain."""
+        if self._smo_nanoseconds > 5e5 and self._newton(active, target, violation):
+            return True
+        return self._smo(active, target)
+
+    def _smo(self, active: ActiveSet, target: float) -> bool:
+        control, everyone = self._control, len(active.rows)
+        settled = self.steps > 0 and everyone <= self._whole
+        block = _choose(active, everyone if settled else self._size, active.previous, 0.5)
+        most = min(2000 + _STEPS_A_ROW * len(block), (control.max_iter or math.inf) - self.steps)
+        share = _INNER_SHARE if everyone > SMALL or control.tracing else 0.0
+        K, (alpha, *rest) = active.block(block), active.state(block)
+        steps = block_steps(K, alpha, *rest, 0.9 * target, share, int(most))
+        self.steps += steps
+        self._smo_nanoseconds += steps * (60 + len(block) * K.itemsize / 25)
+        active.previous = block
+        return active.move(block, alpha, K.dtype)
+
+    def _newton(self, active: ActiveSet, target: float, violation: float) -> bool:
+        free = np.flatnonzero((active.alpha > 0) & (active.alpha < active.C))
+        size = min(len(active.rows), len(free) + max(1024, len(free) // 2))
+        cost = self._newton_price * newton_cost(size, len(free), self._gram.entry_cost)
+        room = min(self._control.memory_limit, _NEWTON_BYTES)
+        if self._smo_nanoseconds < cost or 24 * size**2 > room:
+            return False
+        block = _choose(active, size, free, 1.0)
+        # Rows outside the block will undo anything finer.
+        goal = target / 4 if len(block) == len(active.rows) else max(target / 4, violation / 1e3)
+        K = self._gram.block(active.rows[block], active.rows[block])
+        alpha = newton_on_block(K, *active.state(block), goal, self._control)
+        moved = active.move(block, alpha, K.dtype)
+        self.steps += moved
+        self._smo_nanoseconds, self._newton_price = 0.0, 0.5 if moved else 4 * self._newton_price
+        return moved
+
+
+def _choose(active: ActiveSet, size: int, preferred: Array, share: float) -> Array:
+    if len(active.rows) <= size:
+        return np.arange(len(active.rows))
+    return working_set(active.alpha, active.G, active.y, active.C, preferred, size, share)
