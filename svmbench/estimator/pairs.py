@@ -115,7 +115,7 @@ class Ensemble:
         """A column a pair."""
         if self.w is not None:
             return X @ self.w.T + self.b
-        if not len(self.support):
+        if not len(self.support) or not X.shape[0]:
             return np.tile(self.b, (X.shape[0], 1))
         if len(self.b) == 1 and self.vectors is not None:
             return self._gram.cross_product(X, self.coef[0])[:, None] + self.b

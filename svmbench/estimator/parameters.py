@@ -38,7 +38,9 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "kernel": (
         f"one of {', '.join(_KINDS)}, a kernel object or a function",
         lambda kernel: (
-            _is_one_of(kernel, *_KINDS) or isinstance(kernel, Kernel) or callable(kernel)
+            _is_one_of(kernel, *_KINDS)
+            or isinstance(kernel, Kernel)
+            or (callable(kernel) and not isinstance(kernel, type))
         ),
     ),
     "gamma": (

@@ -174,7 +174,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if samples.ndim == 2:
                 validate_data(self, X, reset=reset, skip_check_array=True)
             return samples
-        if isinstance(X, list | tuple) and X and isinstance(X[0], str):
+        if _is_text(X):
             raise InputError("the samples are strings; use kernel='string'")
         sparse = False if kind is Precomputed else "csr"
         return validate_data(self, X, reset=reset, accept_sparse=sparse, dtype=np.float64)
@@ -222,6 +222,11 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
 
 
+def _is_text(X: Any) -> bool:
+    is_flat = isinstance(X, list | tuple) or (getattr(X, "ndim", 0) == 1 and not is_sparse(X))
+    return is_flat and isinstance(next(iter(X), None), str)
+
+
 def _classes(y: Any, count: int) -> tuple[Array, Array]:
     """The sorted labels, and each sample's position among them."""
     if y is None:
@@ -229,7 +234,11 @@ def _classes(y: Any, count: int) -> tuple[Array, Array]:
     y = column_or_1d(y, warn=True)
     if len(y) != count:
         raise InputError(f"X has {count} samples, but y has {len(y)}")
-    if y.dtype.kind not in "biuU":
+    if y.dtype == object and any(isinstance(label, str) for label in y):
+        for row, label in enumerate(y, 1):
+            if not isinstance(label, str):
+                raise InputError(f"the labels are text, but row {row} has {label!r}; fill it in")
+    elif y.dtype.kind not in "biuU":
         check_classification_targets(y)
     labels, classes = np.unique(y, return_inverse=True)
     if len(labels) < 2:

@@ -17,7 +17,7 @@ from svmbench.kernels.linear import LinearGram
 from svmbench.kernels.tables import combine_rows, fill_block, gathered_dots
 
 # Reading an entry from main memory takes about as long as this many multiply-adds of the fused
-# vector kernel. A matrix of up to `_CACHED_ROWS` stays in the processor's cache, where it is faster.
+# vector kernel. A matrix of up to `_CACHED_ROWS` stays in the cache, where reading is faster.
 _READ_COST = 64
 _CACHED_ROWS = 1500
 _STRIP_WIDTH = 128
@@ -90,7 +90,7 @@ class StoredGram(MatrixGram):
         del self.X
 
     @cached_property
-    def X(self) -> Samples:  # type: ignore[override]
+    def X(self) -> Samples:
         """Copied only on request: solvers seldom look at the samples."""
         return self._source.X[self._rows[self._places]]
 

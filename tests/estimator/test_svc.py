@@ -67,6 +67,7 @@ def test_strings_survive_clone_and_pickle(kernel):
     fitted = clone(SVC(kernel=kernel, C=10)).fit(texts, ["cat"] * 2 + ["dog"] * 2 + ["bird"] * 2)
     new = pd.Series(["my cat sat", "dogs", "小鸟在睡"])
     assert fitted.predict(new).tolist() == ["cat", "dog", "bird"]
+    assert fitted.predict([]).tolist() == []
     assert pickle.loads(pickle.dumps(fitted)).predict(new).tolist() == ["cat", "dog", "bird"]
 
 
@@ -132,6 +133,20 @@ def test_columns_in_another_order_are_refused():
 def test_refusals(options, message):
     with pytest.raises(InputError, match=message):
         SVC(**options).fit(X, Y)
+
+
+def test_text_in_the_wrong_place_is_explained():
+    with pytest.raises(InputError, match="kernel='string'"):
+        SVC().fit(pd.Series(["one text", "another"]), [0, 1])
+    with pytest.raises(InputError, match="row 2 has"):
+        SVC().fit(X[:3], pd.Series(["a", None, "b"]))
+
+
+def test_unscaled_data_ends_with_advice():
+    random = np.random.RandomState(0)
+    far, labels = random.normal(loc=100, size=(80, 2)), random.randint(0, 2, 80)
+    with pytest.warns(ConvergenceWarning, match="inaccurate.*StandardScaler"):
+        SVC(kernel="poly", max_iter=20_000_000).fit(far, labels)
 
 
 def test_no_probabilities():

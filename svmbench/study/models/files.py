@@ -123,7 +123,7 @@ class AbsentFunction:
     def __call__(self, A: Any, B: Any) -> Any:
         raise InputError(
             f"the model uses the custom kernel {self.__qualname__!r}, and model files hold no "
-            "code; supply it with svmbench.load_model(path, function=...)"
+            "code; give the same kernel= as in training, or load_model(path, function=...)"
         )
 
 

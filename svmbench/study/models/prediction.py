@@ -12,6 +12,7 @@ from svmbench.arrays import Array
 from svmbench.data import Label, ReadOptions, load_rows, with_unseen
 from svmbench.study.models.files import load_model, write_whole
 from svmbench.study.models.saved import SavedModel
+from svmbench.study.rows import spreadsheet_cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class Prediction:
         text = io.StringIO()
         writer = csv.writer(text)
         writer.writerow(["row", "label", "decision_value"])
-        cells = {label: _inert(label) for label in set(self.labels)}
+        cells = {label: _cell(label) for label in set(self.labels)}
         pairs = zip(self.labels, self.decision_values.tolist(), strict=True)
         for row, (label, value) in enumerate(pairs, 1):
             writer.writerow([row, cells[label], None if label is None else value])
@@ -55,7 +56,7 @@ class Prediction:
 def predict(model: SavedModel | str | os.PathLike[str], data: Any, **reading: Any) -> Prediction:
     """Apply a model, or a model file, to a data file, a DataFrame, an array or a list of strings.
 
-    `reading` takes the keys `encoding`, `missing`, `header` and `decimal`.
+    `reading` takes the keys `label`, `encoding`, `missing`, `header` and `decimal`.
     """
     saved = model if isinstance(model, SavedModel) else load_model(model)
     options = ReadOptions(layout=saved.schema.layout, **reading)
@@ -69,7 +70,6 @@ def predict(model: SavedModel | str | os.PathLike[str], data: Any, **reading: An
     return Prediction(all_labels, all_values, correct, rows.notes)
 
 
-def _inert(label: Label | None) -> Label | None:
-    """Text that a spreadsheet would run as a formula, behind the quote that marks it as text."""
-    is_formula = isinstance(label, str) and label.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{label}" if is_formula and len(str(label)) > 1 else label
+def _cell(label: Label | None) -> Any:
+    # A lone sign is a common label, and no formula.
+    return label if label in ("+", "-") else spreadsheet_cell(label)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from svmbench.arrays import Array, as_matrix
-from svmbench.data import Scaler, Schema
+from svmbench.data import ReadOptions, Scaler, Schema, load_rows
 from svmbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ class SavedModel:
 
     def decision_function(self, X: Any) -> Array:
         """g(x) for each unscaled row; it is positive for the second of `schema.labels`."""
+        if hasattr(X, "columns"):  # A DataFrame's columns are matched by name.
+            X = load_rows(X, self.schema, ReadOptions(layout=self.schema.layout)).X
         if self.scaler.spread is not None:
             X = self.scaler.transform(as_matrix(X))
         if self.gram_columns is not None:

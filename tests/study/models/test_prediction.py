@@ -2,6 +2,7 @@ import csv
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import svmbench as sb
@@ -27,6 +28,11 @@ def test_columns_scaling_and_labels_are_applied(tmp_path, model_file):
     assert prediction.labels.tolist() == ["#no", "=1+1", "=1+1"]
     np.testing.assert_allclose(prediction.decision_values, [-1.5, 2.5, 0.5], atol=1e-6)
     assert prediction.accuracy == 2 / 3
+
+
+def test_a_data_frame_is_matched_by_name(model_file):
+    values = sb.load_model(model_file).decision_function(pd.DataFrame({"income": [5], "age": [44]}))
+    assert values == pytest.approx([-1.5])
 
 
 def test_the_output_lines_up_with_the_input_and_stays_text(tmp_path, model_file):
