@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from svmbench import Control, Problem, Solution
+from svmbench.arrays import Array
 
 
 @dataclass
@@ -21,14 +22,16 @@ class ProjectedGradient:
         while not (stopped := control.limit_reached(t, default_max_iter=10_000)):
             age = t % self.restart_every
             ahead = alpha + age / (age + 3) * (alpha - previous)
-            target = ahead + step * (1 - y * (K @ (ahead * y)))
-            # The nearest feasible point: slide along y until the clipped point has y'alpha = 0.
-            reach = 2 * abs(target).max() + 1e-300
-            slide = brentq(
-                lambda s, v: y @ (v - s * y).clip(0, C), -reach, reach, (target,), 1e-300
-            )
-            alpha, previous, t = (target - slide * y).clip(0, C), alpha, t + 1
+            gradient = 1 - y * (K @ (ahead * y))
+            alpha, previous, t = project(ahead + step * gradient, y, C), alpha, t + 1
             control.report(Solution(alpha, iterations=t))
             if t % 10 == 0 and control.accepts(Solution(alpha), K @ (alpha * y)):
                 break
         return Solution(alpha, iterations=t, stopped=stopped)
+
+
+def project(point: Array, y: Array, C: Array) -> Array:
+    """The nearest feasible alpha: slide along y until the clipped point has y'alpha = 0."""
+    reach = 2 * abs(point).max() + 1e-300
+    slide = brentq(lambda s: y @ (point - s * y).clip(0, C), -reach, reach, xtol=1e-16 * reach)
+    return (point - slide * y).clip(0, C)

@@ -48,7 +48,7 @@ class Cvxopt:
 
         # Besides _Finished, these are the ways in which a step breaks down in rounding errors.
         endings = (_Finished, ArithmeticError, ValueError)
-        with suppress(*endings), np.errstate(over="raise", invalid="raise", divide="raise"):
+        with suppress(*endings), np.errstate(all="ignore"):
             cvxopt.solvers.coneqp(
                 qp.P,
                 cvxopt.matrix(qp.q),
@@ -187,8 +187,10 @@ class _Watch:
         self._least_shortfall = math.inf
 
     def see_iterate(self) -> None:
-        self.steps += 1
         control, qp = self._control, self._qp
+        if not (np.isfinite(qp.x).all() and np.isfinite(qp.z).all()):
+            raise _Finished
+        self.steps += 1
         w, alpha = qp.x[: qp.r].copy(), np.zeros(self._problem.n)
         alpha[qp.rows] = qp.z[: qp.n]
         # The expansion of w itself certifies far better than alpha * y does.

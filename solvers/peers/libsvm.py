@@ -11,7 +11,8 @@ from svmbench.core.protocol import Solution
 from ..options import require_choice
 from . import common
 
-_DENSE_FROM = 0.3
+# The share of non-zeros from which dense rows are faster.
+_DENSE_FROM = 0.07
 
 
 @dataclass(frozen=True)

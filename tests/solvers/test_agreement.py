@@ -54,11 +54,13 @@ def test_generated_problems(kernel, C, overlapping):
 
 @pytest.mark.parametrize("known", OPTIMA, ids=str)
 def test_subgradient_is_close_or_honest(known, public_data):
-    result = solve(known.problem(public_data), "subgradient", Limits(gap_tol=1e-5))
+    within_reach = known.C <= 1 and known.kernel.name != "poly"
+    limits = Limits(max_iter=None if within_reach else 5000)
+    result = solve(known.problem(public_data), "subgradient", limits)
     proof = result.certificate
     assert proof.dual_objective <= known.upper and known.lower <= proof.objective
-    assert result.status == ("optimal" if proof.gap <= 1e-5 else "iteration_limit")
-    if known.C <= 1 and known.kernel.name != "poly":
+    assert result.status == ("optimal" if proof.gap <= 1e-6 else "iteration_limit")
+    if within_reach:
         assert proof.objective <= known.upper * (1 + 1e-4)
 
 
