@@ -11,10 +11,11 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, tee
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from svmbench.data.limits import MAX_LINE_LENGTH
 from svmbench.errors import InputError
@@ -68,17 +69,31 @@ def find_file(name: str | os.PathLike[str], other_names: Iterable[str] = ()) -> 
     raise InputError(f"there is no file {str(name)!r} {where}; {fix}")
 
 
-@dataclass(frozen=True)
+def count_lines(block: str) -> int:
+    """Several times as fast as str.count."""
+    return int(np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == ord("\n")))
+
+
 class TextFile:
     """Text that can be read more than once. Line ends and accents take one form throughout."""
 
-    path: Path
-    encoding: str
+    def __init__(self, path: Path, encoding: str) -> None:
+        self.path, self.encoding = path, encoding
+        self._next_reading: Iterator[str] = self._read()
+
+    def first_lines(self) -> Iterator[str]:
+        """A look ahead, whose blocks the next reading gets without decompressing them again."""
+        ahead, self._next_reading = tee(self._next_reading)
+        return chain.from_iterable(map(io.StringIO, ahead))
 
     def lines(self) -> Iterator[str]:
         return chain.from_iterable(map(io.StringIO, self.blocks()))
 
     def blocks(self) -> Iterator[str]:
+        blocks, self._next_reading = self._next_reading, self._read()
+        return blocks
+
+    def _read(self) -> Iterator[str]:
         opener = _OPENERS.get(self.path.suffix.lower(), io.FileIO)
         try:
             with (
@@ -103,7 +118,7 @@ class TextFile:
             if ("\0" in block or not block.isascii()) and (bad := _UNDECODED.search(block)):
                 line = first_line + block.count("\n", 0, bad.start())
                 raise self._not_text(f"line {line}")
-            first_line += block.count("\n")
+            first_line += count_lines(block)
             if not block.endswith("\n"):
                 if len(block) - block.rfind("\n") > MAX_LINE_LENGTH:
                     raise InputError(

@@ -10,7 +10,7 @@ import numpy as np
 
 from svmbench.arrays import Array, Samples
 from svmbench.data.cells import counted, is_missing, shown, value_of
-from svmbench.data.files import TextFile
+from svmbench.data.files import TextFile, count_lines
 from svmbench.data.labels import Coded
 from svmbench.data.limits import MAX_FEATURE_INDEX, check_dense_size
 from svmbench.data.reading import Reading
@@ -27,8 +27,8 @@ _INDEX_AND_VALUE = np.dtype([("index", np.int64), ("value", np.float64)])
 def looks_like_libsvm(text: TextFile, schema: Schema | None) -> bool:
     """Whether the first lines are mostly pairs. A time of day in a table is no pair."""
     votes = 0
-    for line in islice(text.lines(), 500):
-        words = line[:2000].partition("#")[0].split()[:50]
+    for line in islice(text.first_lines(), 200):
+        words = line[:2000].partition("#")[0].split()[:12]
         pairs = [word for word in words if _PAIR.fullmatch(word)]
         if len(pairs) >= 2 and 2 * len(pairs) >= len(words):
             votes += 2
@@ -51,7 +51,7 @@ def read_libsvm(text: TextFile, layout: Layout, schema: Schema | None = None) ->
     blocks, first_line = [_parse("", 1)], 1
     for block in text.blocks():
         blocks.append(_parse(_SERIAL.sub("", block) if skip_serials else block, first_line))
-        first_line += block.count("\n")
+        first_line += count_lines(block)
     lines, counts, indices, values = (
         np.concatenate([getattr(block, name) for block in blocks])
         for name in ("lines", "counts", "indices", "values")

@@ -21,9 +21,11 @@ from svmbench.errors import InputError
 
 def load_data(source: Any, options: ReadOptions | None = None) -> Dataset:
     """Training data: a file, a built-in or remote name, a DataFrame, (X, y) or (X, y, weights)."""
-    if isinstance(source, Dataset):
-        return source
     options = options or ReadOptions()
+    if isinstance(source, Dataset) and options == ReadOptions(
+        layout=source.schema.layout, seed=options.seed
+    ):
+        return source
     name, source = locate(source)
     with _naming(name):
         reading = _read(source, Request(options))
@@ -44,8 +46,6 @@ def load_data(source: Any, options: ReadOptions | None = None) -> Dataset:
 
 def load_test(source: Any, schema: Schema, options: ReadOptions | None = None) -> Dataset:
     """Labelled rows, lined up with the training data. They may all be of one class."""
-    if isinstance(source, Dataset):
-        source = source.X, np.array(source.labels, dtype=object)[(source.y > 0).astype(int)]
     name, source = locate(source)
     with _naming(name):
         reading = _read(source, _matching(schema, options, scored=True))
@@ -57,7 +57,7 @@ def load_test(source: Any, schema: Schema, options: ReadOptions | None = None) -
 
 def load_rows(source: Any, schema: Schema, options: ReadOptions | None = None) -> NewRows:
     """Rows to predict: any source of `load_data`, or X alone. Placeholder labels are ignored."""
-    name, source = locate(source.X if isinstance(source, Dataset) else source)
+    name, source = locate(source)
     with _naming(name):
         reading = _read(source, _matching(schema, options, scored=False))
     y, labels, notes = None, reading.labels, reading.notes
@@ -140,7 +140,10 @@ def _check_shape(X: Samples, layout: Layout, schema: Schema | None) -> None:
 
 
 def _handle_missing(reading: Reading, request: Request) -> None:
-    incomplete = _rows_with(np.isnan, reading.X)
+    incomplete, infinite = _missing_and_infinite(reading.X)
+    if infinite.any():
+        where = reading.where(int(infinite.argmax()))
+        raise InputError(f"{where} has an infinite value (inf); correct it or remove the row")
     unlabelled = np.zeros_like(incomplete)
     if request.scored and reading.labels is not None:
         unlabelled = reading.labels.codes < 0
@@ -159,22 +162,24 @@ def _handle_missing(reading: Reading, request: Request) -> None:
         if incomplete.all():
             raise InputError("every row has a missing value; name the emptiest columns in drop=")
         reading.drop(incomplete)
-    if reading.X.ndim == 2 and (infinite := _rows_with(np.isinf, reading.X)).any():
-        where = reading.where(int(infinite.argmax()))
-        raise InputError(f"{where} has an infinite value (inf); correct it or remove the row")
 
 
-def _rows_with(test: np.ufunc, X: Samples) -> Array:
-    if X.ndim == 1:
-        return np.array([text is None for text in X])
-    rows = np.zeros(X.shape[0], dtype=bool)
+def _missing_and_infinite(X: Samples) -> Array:
+    """Two masks of rows."""
+    masks = np.zeros((2, X.shape[0]), dtype=bool)
     values = X.data if is_sparse(X) else X.ravel()
-    if not np.isfinite(values.sum()):
-        found = np.flatnonzero(test(values))
-        rows[
-            np.searchsorted(X.indptr, found, "right") - 1 if is_sparse(X) else found // X.shape[1]
-        ] = True
-    return rows
+    if X.ndim == 1:
+        masks[0] = [text is None for text in X]
+    elif not np.isfinite(values).all():
+        for mask, found in zip(
+            masks, map(np.flatnonzero, (np.isnan(values), np.isinf(values))), strict=True
+        ):
+            mask[
+                np.searchsorted(X.indptr, found, "right") - 1
+                if is_sparse(X)
+                else found // X.shape[1]
+            ] = True
+    return masks
 
 
 def _summary(name: str, y: Array, schema: Schema) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from svmbench.arrays import is_sparse
 from svmbench.data import objects
 from svmbench.data.builtin import BUILT_IN
+from svmbench.data.dataset import Dataset
 from svmbench.data.files import TextFile, find_file
 from svmbench.data.libsvm import looks_like_libsvm, read_libsvm
 from svmbench.data.options import ReadOptions
@@ -32,6 +33,9 @@ def locate(source: Any) -> tuple[str, Any]:
     if isinstance(source, str | os.PathLike):
         path = find_file(source, BUILT_IN)
         return path.name, path
+    if isinstance(source, Dataset):
+        labels = [source.labels[side] for side in (source.y > 0).tolist()]
+        return source.name, (source.X, labels, source.row_weights)
     return "DataFrame" if objects.is_frame(source) else "arrays", source
 
 

@@ -14,7 +14,8 @@ def subsample(y: Array, size: float | None, seed: int = 0) -> Array:
         return np.arange(len(y))
     if not _is_number(size) or not size > 0 or (1 < size < len(y) and size % 1):
         raise InputError(f"subsample must be a number of rows or a share below 1, not {size!r}")
-    count = round(size * len(y)) if size < 1 or repr(size) == "1.0" else int(min(size, len(y)))
+    is_share = size <= 1 and not isinstance(size, Integral)
+    count = round(size * len(y)) if is_share else int(min(size, len(y)))
     if count < 2:
         raise InputError(f"subsample={size} keeps fewer than 2 rows of {len(y):,}; raise it")
     classes = _shuffled_classes(y, seed)

@@ -78,6 +78,19 @@ def test_new_categories_and_dropped_rows_are_reported(schema, write):
     assert any("'Bern'" in note for note in rows.notes)
 
 
+def test_unnamed_columns_that_fit_two_ways_are_refused(read, write):
+    schema = read("id,a,b,y\n1,0.5,1,0\n2,1.5,0,1\n").schema
+    assert load_rows(write("7,2.5,3\n8,3.5,4\n"), schema).X.tolist() == [[2.5, 3], [3.5, 4]]
+    with pytest.raises(InputError, match="which is unclear"):
+        load_rows(write("7,2.5,1\n8,3.5,0\n"), schema)
+
+
+def test_one_feature_with_decimal_commas(read, write):
+    schema = read("a;y\n0,5;0\n1,5;1\n").schema
+    for content in ("2,5\n3,1\n", "a\n2,5\n3,1\n", "a,y\n2.5,0\n3.1,1\n"):
+        assert load_rows(write(content), schema).X.tolist() == [[2.5], [3.1]]
+
+
 def test_the_training_decimal_mark_settles_a_short_file(read, write):
     schema = read("a;b;y\n0,5;1;0\n1,5;2;1\n").schema
     assert load_rows(write("a;b\n1,234;2\n"), schema).X.tolist() == [[1.234, 2]]

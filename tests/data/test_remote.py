@@ -38,8 +38,14 @@ def openml_cache(tmp_path, monkeypatch):
         b"@attribute kind {p,q}\n@data\n1.5,red,p\n2.5,blue,q\n"
     )
     description = {
-        **{"id": "7", "name": "toy", "version": "1", "status": "active", "format": "ARFF"},
-        **{"description": "", "file_id": "7", "md5_checksum": hashlib.md5(arff).hexdigest()},
+        "id": "7",
+        "name": "toy",
+        "version": "1",
+        "status": "active",
+        "format": "ARFF",
+        "description": "",
+        "file_id": "7",
+        "md5_checksum": hashlib.md5(arff).hexdigest(),
         "url": "https://openml.invalid/data/v1/download/7",
     }
     flags = {"is_ignore": "false", "is_row_identifier": "false", "number_of_missing_values": "0"}

@@ -41,6 +41,12 @@ def test_the_callers_arrays_are_not_shared():
     assert (data.X[0, 0], data.weights[0]) == (1, 1)
 
 
+def test_a_dataset_is_a_source_too():
+    data = load_data((X, Y))
+    assert load_data(data) is data
+    assert load_data(data, ReadOptions(positive="a")).y.tolist() == [-1, 1, -1]
+
+
 def test_python_strings_are_taken_exactly():
     strings = [" a ", "", "e\u0301\0"]
     assert load_data((strings, Y), ReadOptions(layout="strings")).X.tolist() == strings

@@ -1,5 +1,6 @@
 """CSV, TSV and space-separated text as a `Table`, with every line accounted for."""
 
+import io
 import re
 import warnings
 from collections.abc import Iterator
@@ -9,18 +10,19 @@ from itertools import chain, islice
 import numpy as np
 
 from svmbench.arrays import Array
-from svmbench.data.cells import counted, listed, readings, shown
-from svmbench.data.files import TextFile
+from svmbench.data.cells import counted, is_number, listed, readings, shown
+from svmbench.data.files import TextFile, count_lines
 from svmbench.data.limits import MAX_TABLE_COLUMNS, check_dense_size
 from svmbench.data.options import ReadOptions
 from svmbench.data.schema import Schema
 from svmbench.data.tables.dialect import SPACES, BrokenQuotes, Dialect, Row, choose_dialect
 from svmbench.data.tables.header import Head, find_head
+from svmbench.data.tables.integers import parse_integers
 from svmbench.data.tables.table import Table
 from svmbench.errors import InputError
 
 _SAMPLE_LINES = 300
-_SAMPLE_CHARACTERS = 1 << 19
+_SAMPLE_CHARACTERS = 1 << 16
 _CELLS_BETWEEN_CHECKS = 1 << 16
 _PLAIN_NUMBER = re.compile(r"[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?")
 
@@ -41,7 +43,7 @@ def read_table(text: TextFile, options: ReadOptions, schema: Schema | None = Non
 
 def _first_lines(text: TextFile) -> list[str]:
     lines, size, filled = [], 0, 0
-    for line in text.lines():
+    for line in text.first_lines():
         lines.append(line)
         size += len(line)
         filled += bool(line.strip(' \t\n,;|"'))
@@ -81,7 +83,8 @@ class _Reader:
         above = [*self.head.titles, *filter(None, [self.head.header])]
         self.skipped_lines = above[-1].last_line if above else 0
         self.sample = [row.cells for row in sample[len(above) :]]
-        self.is_long = len(lines) >= _SAMPLE_LINES or sum(map(len, lines)) > _SAMPLE_CHARACTERS
+        is_long = len(lines) >= _SAMPLE_LINES or sum(map(len, lines)) > _SAMPLE_CHARACTERS
+        self.in_bulk = is_long and options.layout != "strings"
         # Semicolons come from places that write decimal commas, where 1.234 may be a thousand.
         self.usual_decimal = None if dialect.separator == ";" else "point"
         if schema and schema.decimal and dialect.separator != ",":
@@ -90,7 +93,7 @@ class _Reader:
         self.line_of_row: list[int] = []
 
     def read(self) -> Table:
-        columns = self._read_regular() or self._read_row_by_row()
+        columns = self._read_integers() or self._read_regular() or self._read_row_by_row()
         names = self.head.names
         table = Table(names, columns, self._where, (), self.options.decimal, self.usual_decimal)
         while len(columns) > self.head.required and table.is_empty(len(columns) - 1):
@@ -147,55 +150,67 @@ class _Reader:
 
     def _read_regular(self) -> list[Array] | None:
         """numpy's compiled reader, for a long file; None if any row needs a closer look."""
-        types = self._column_types() if self.is_long and self.options.layout != "strings" else []
-        if not any(kind is not object for kind in types):
-            return None
-        spaced = self.dialect.separator == SPACES
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                records = np.loadtxt(
-                    chain.from_iterable(self._batches_of_lines()),
-                    dtype=[("", kind) for kind in types],
-                    delimiter=None if spaced else self.dialect.separator,
-                    quotechar='"' if self.dialect.quoted else None,
-                    comments=None,
-                    ndmin=1,
-                )
-        except InputError:
-            raise
-        except ValueError:
-            return None
-        columns = [records[name] for name in records.dtype.names or ()]
-        words = "".join("".join(column.tolist()) for column in columns if column.dtype == object)
-        return None if '"' in words or "\n" in words else columns
+        for types in self._column_types() if self.in_bulk else ():
+            try:
+                with warnings.catch_warnings(action="ignore"):  # It warns of a file with no rows.
+                    records = np.loadtxt(
+                        chain.from_iterable(map(io.StringIO, self._blocks())),
+                        dtype=[("", kind) for kind in types],
+                        delimiter=None
+                        if self.dialect.separator == SPACES
+                        else self.dialect.separator,
+                        quotechar='"' if self.dialect.quoted else None,
+                        comments=None,
+                        ndmin=1,
+                    )
+            except InputError:
+                raise
+            except ValueError:
+                continue
+            columns = [records[name] for name in records.dtype.names or ()]
+            words = "".join("".join(c.tolist()) for c in columns if c.dtype == object)
+            return None if '"' in words or "\n" in words else columns
+        return None
 
-    def _batches_of_lines(self) -> Iterator[list[str]]:
-        lines, count = islice(self.text.lines(), self.skipped_lines, None), 0
-        while batch := list(islice(lines, 1 + _CELLS_BETWEEN_CHECKS // self.head.width)):
-            count += len(batch)
+    def _read_integers(self) -> list[Array] | None:
+        parts = []
+        for block in self._blocks() if self.in_bulk else ():
+            part = parse_integers(block, self.dialect.separator, self.head.width)
+            if part is None:
+                return None
+            parts.append(part)
+        return list(np.concatenate(parts).T) if parts else None
+
+    def _blocks(self) -> Iterator[str]:
+        """The text below the header, for as long as it is within the limit."""
+        to_skip, count = self.skipped_lines, 0
+        for block in self.text.blocks():
+            if to_skip:
+                *skipped, block = block.split("\n", to_skip)
+                to_skip -= len(skipped)
+            count += count_lines(block)
             check_dense_size((count, self.head.width))
-            yield batch
+            if block:
+                yield block
 
-    def _column_types(self) -> list[type]:
-        """Columns are converted while they are read only where no decimal mark is in doubt."""
-        rows = [cells for cells in self.sample[:50] if len(cells) == self.head.width]
-        columns = list(zip(*rows, strict=True))
-        found = [list(readings(column)) for column in columns]
-        commas = self.options.decimal == "comma" or self.usual_decimal == "comma"
-        commas = commas or any(
-            "comma" in marks and "," in "".join(column)
-            for marks, column in zip(found, columns, strict=True)
-        )
-        points = not commas and bool(
-            self.options.decimal or self.usual_decimal or ["point"] in found
-        )
+    def _column_types(self) -> Iterator[list[type]]:
+        """The types worth trying, quickest first. A doubtful decimal mark leaves text."""
+        rows = [cells for cells in self.sample[:30] if len(cells) == self.head.width]
+        columns = [list(set(column)) for column in zip(*rows, strict=True)]
+        plain = [all(map(_PLAIN_NUMBER.fullmatch, column)) for column in columns]
+        whole = [all(cell.removeprefix("-").isdigit() for cell in column) for column in columns]
+        if not any(plain):
+            return
+        points = self._has_decimal_points([c for c, w in zip(columns, whole, strict=True) if not w])
+        if any(whole) and (whole == plain or not points):
+            yield [np.int32 if is_whole else object for is_whole in whole]
         if points:
             self.usual_decimal = "point"
-        types: list[type] = []
-        for column, marks in zip(columns, found, strict=True):
-            plain = bool(marks) and all(map(_PLAIN_NUMBER.fullmatch, column))
-            whole = all(cell.lstrip("+-").isdigit() for cell in column)
-            types.append(
-                np.float64 if plain and points else np.int64 if plain and whole else object
-            )
-        return types
+            yield [np.float64 if is_plain else object for is_plain in plain]
+
+    def _has_decimal_points(self, columns: list[list[str]]) -> bool:
+        if self.options.decimal:
+            return self.options.decimal == "point"
+        if any(is_number(cell) for column in columns for cell in column if "," in cell):
+            return False
+        return self.usual_decimal == "point" or any(list(readings(c)) == ["point"] for c in columns)

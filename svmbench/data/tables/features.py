@@ -82,7 +82,9 @@ def _gather(
             gaps.append((int(missing.argmax()), position))
     if reading.X is None:
         reading.X = _matrix(parts, table.n)
-        if not np.isfinite(reading.X.sum()):
+        if any(values.dtype.kind == "f" for values, _ in parts) and not np.isfinite(
+            reading.X.sum()
+        ):
             gaps += _numeric_gaps(table, [j for j, column in placed if column.role == "number"])
     if gaps and options.missing == "refuse":
         row, position = min(gaps)
@@ -139,7 +141,9 @@ def _matrix(parts: Sequence[tuple[Array, int]], n: int) -> Samples:
     for values, count in parts:
         columns += [values == code for code in range(count)] if count else [values]
     check_dense_size((n, len(columns)))
-    X = np.empty((n, len(columns)))
+    # numpy would ask for huge pages, which a virtual machine can take longer to find than the file
+    # takes to parse.
+    X = np.frombuffer(bytearray(8 * n * len(columns))).reshape(n, -1)
     step = max(512, _TILE // len(columns))
     for start in range(0, n, step):
         X[start : start + step] = np.array([column[start : start + step] for column in columns]).T

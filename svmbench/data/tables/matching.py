@@ -89,11 +89,23 @@ def _by_position(table: Table, columns: list[Column], schema: Schema) -> Placed:
             f"{len(columns)}, {features} of them features; give both the same columns"
         )
 
-    def plausibility(placed: Placed) -> int:
-        label = [position for position, column in placed if column.role == "label"]
-        return 1 if not label else 2 if _holds_labels(table, label[0], schema) else 0
+    plausible = [
+        placed for placed in fitting if all(_suits(table, *pair, schema) for pair in placed)
+    ]
+    if len({tuple(j for j, c in placed if c.role in _FEATURES) for placed in plausible}) > 1:
+        raise InputError(
+            "it lacks some of the training data's columns, and which is unclear; "
+            "give it the same columns, or a header"
+        )
+    return (plausible or fitting)[0]
 
-    return max(fitting, key=plausibility)
+
+def _suits(table: Table, position: int, column: Column, schema: Schema) -> bool:
+    if column.role == "label":  # One value throughout is a placeholder.
+        return _holds_labels(table, position, schema) or len(table.labels(position).values) < min(
+            2, table.n
+        )
+    return column.role not in ("number", "weight") or bool(table.readings(position))
 
 
 def _without_columns(table: Table, schema: Schema, options: ReadOptions) -> Placed:

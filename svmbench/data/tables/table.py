@@ -1,5 +1,6 @@
 """Columns of cells, from a file or a DataFrame, before anything is decided about them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -152,7 +153,11 @@ class Table:
     def has_two_values(self, position: int, including: Sequence[Any] = ()) -> bool:
         column = self.columns[position]
         if column.dtype != object:  # A glance rules out most columns of a long table.
-            glance = Coded.of(column[:: 1 + self.n // 2000]).values
+            glance = [
+                value
+                for value in set(column[:: 1 + self.n // 500].tolist())
+                if not math.isnan(value)
+            ]
             if len(glance) > 2 or (len(glance) == 2 and not holds(glance, including)):
                 return False
         values = self.labels(position).values
