@@ -183,8 +183,10 @@ class _Run:
         y, C = self.problem.y, self.problem.C
         while not self.stopped:
             free = ((self.alpha > 0) & (self.alpha < C)).nonzero()[0]
-            if len(free) > 1:
-                # Only the free samples' errors follow each step; the others catch up afterwards.
+            if 3 * len(free) > len(y):
+                self._sweep(Rule.PLATT_FREE, epsilon)
+            elif len(free) > 1:
+                # While they are few, only their errors follow each step; the rest catch up after.
                 before = self.alpha[free]
                 self._sweep(Rule.PLATT_FREE, epsilon, free)
                 self.G -= self.cache.product((self.alpha[free] - before) * y[free], free)
