@@ -87,10 +87,12 @@ class StringGram(Gram):
         return self._own.diagonal
 
     def _block(self, rows: Array, cols: Array, out: Array) -> None:
-        if len(self._alphabet):
-            self._dots.block(rows, cols, out=out)
-        else:
+        if not len(self._alphabet):
             out[:] = 0.0
+        elif len(rows) == 1:  # Laying the features out in tiles would cost more than one row does.
+            out[0] = self._dots.scores(self._own.features[rows[0]], cols)
+        else:
+            self._dots.block(rows, cols, out=out)
         rare = self._own.rare
         down, across = rare[rows].nonzero()[0], rare[cols].nonzero()[0]
         self.evaluations += out.size - len(down) * len(across)

@@ -50,6 +50,7 @@ def test_equals_enumeration(every_route, length, decay, normalize):
     coef = np.linspace(-1, 2, 45)
     close = {"rtol": 1e-12, "atol": 1e-13}
     np.testing.assert_allclose(gram.block(rows, cols), K[np.ix_(rows, cols)], **close)
+    np.testing.assert_allclose(gram.rows(rows[:1]), K[rows[:1]], **close)
     np.testing.assert_allclose(gram.product(coef), K @ coef, **close)
     np.testing.assert_allclose(gram.block(), K, **close)
     np.testing.assert_allclose(gram.diagonal(), K.diagonal(), **close)
