@@ -51,6 +51,7 @@ def test_a_row_that_could_be_either_needs_the_header_key(read, refusal, content)
 
 def test_tiny_tables_keep_their_first_row(read):
     assert read("0,1\n1,-1\n2,1\n").X.tolist() == [[0], [1], [2]]
+    assert read("0,1,2\n3,3,1\n4,3,1\n1,1,-1\n").X.tolist() == [[3, 3], [4, 3], [1, 1]]
     assert read("cat,a\ndog,b\n", layout="strings").X.tolist() == ["cat", "dog"]
 
 

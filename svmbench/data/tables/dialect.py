@@ -94,10 +94,10 @@ def choose_dialect(lines: list[str], layout: Layout, schema: Schema | None) -> D
     best = max(samples, key=lambda s: _evenness(samples[s]) + _numeric_share(samples[s]))
     if spaced and layout != "strings" and _is_spaced(spaced, samples[best], best):
         return Dialect(SPACES)
-    if best == "," and schema is not None and (schema.width, schema.decimal) == (1, "comma"):
-        top = samples[best][0].cells
-        if len(top) == 1 or is_number(",".join(top)):  # 1,5 is the one feature.
-            return Dialect(";")
+    # For a model of one feature, 1,5 may be that feature.
+    lone = best == "," and schema is not None and (schema.width, schema.decimal) == (1, "comma")
+    if lone and all(len(r.cells) == 1 or is_number(",".join(r.cells)) for r in samples[best]):
+        return Dialect(";")
     return Dialect(best)
 
 

@@ -188,7 +188,7 @@ class _Sample:
             return guess and len(cells) > 1 and odd_words > len(seen) - len(new)
         third_class = [cells[j] for j in odd if len(new[j]) == 2]
         if counting:
-            return self._is_counting_header(row, below, bool(third_class) and len(below) >= 4)
+            return self._is_counting_header(row, below, bool(third_class))
         words = self._numbers_and_words(cells)[1]
         if words == len(self.numeric) > 1:
             return True
@@ -204,11 +204,13 @@ class _Sample:
     def _is_counting_header(self, row: Row, below: list[list[str]], third_class: bool) -> bool:
         """0,1,2 is a header if it does not fit the rows below, and could be either if it does."""
         first, columns = row.cells[0], range(self.required)
-        if self.required >= 5 or not first or third_class:
+        if self.required >= 5 or not first:
+            return True
+        if len(below) < 10 and (first == "1" or self.required == 2):
+            return False  # A few points typed by hand often start like this.
+        if third_class:
             return True
         unlike = any(not any(cells[j].lstrip("+-").isdigit() for cells in below) for j in columns)
-        if len(below) < 10:
-            return unlike and first == "0" and self.required > 2 and len(below) > 1
         if unlike != (first == "0"):
             raise _unclear(row)
         return unlike

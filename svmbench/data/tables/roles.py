@@ -148,20 +148,28 @@ def _label_column(table: Table, free: list[int], options: ReadOptions) -> int:
     if table.has_two_values(last, positive):
         return last
     candidates = list(islice((j for j in free if table.has_two_values(j, positive)), 2))
-    if len(candidates) == 1:
+    if len(candidates) == 1 and _stray_row(table, last) is None:
         return candidates[0]
     for j in (last, free[0]) if positive else ():
         values = table.labels(j).values
         if _are_whole(values) and len(values) <= _MAX_CLASSES and holds(values, positive):
             return j
     two_valued = [j for j in free if table.has_two_values(j)]
-    if len(two_valued) == 1 or last in two_valued:
+    if not candidates and (len(two_valued) == 1 or last in two_valued):
         return two_valued[-1]  # It lacks the `positive` value, which is the fault to name.
     raise _no_label(table, last, two_valued)
 
 
 def _are_whole(values: list[Label]) -> bool:
     return not any(isinstance(value, float) and value % 1 for value in values)
+
+
+def _stray_row(table: Table, position: int) -> int | None:
+    """The one row that keeps a column from having two values, as a mistyped label does."""
+    labels = table.labels(position)
+    counts = np.bincount(labels.codes + 1)[1:]
+    stray = len(counts) == 3 and counts.min() == 1 and np.sort(counts)[1] >= 5
+    return labels.first_row(int(counts.argmin())) if stray else None
 
 
 def _no_label(table: Table, last: int, two_valued: list[int]) -> InputError:
@@ -174,10 +182,10 @@ def _no_label(table: Table, last: int, two_valued: list[int]) -> InputError:
             f"every row has {values} in the last column, and an SVM needs two classes; "
             "name the label column with label="
         )
-    counts = np.bincount(labels.codes + 1)[1:]
-    if len(counts) == 3 and counts.min() == 1:
-        values += f"; see {table.where(labels.first_row(int(counts.argmin())))}"
-    others = f"{_columns(table, two_valued)} have" if two_valued else "no column has"
+    if (row := _stray_row(table, last)) is not None:
+        values += f"; see {table.where(row)}"
+    others = _columns(table, two_valued) if two_valued else "no column"
+    others += " have" if len(two_valued) > 1 else " has"
     return InputError(
         f"which column is the label? The last has {len(labels.values):,} values ({values}), and "
         f"{others} two; name it with label=, or pick one class against the rest with positive="
