@@ -7,7 +7,7 @@ from typing import Any
 from svmbench.errors import InputError
 from svmbench.results.comparison import describe
 from svmbench.study import models
-from svmbench.study.folder import Study, model_path
+from svmbench.study.folder import Study, is_part_of_a_study, model_path
 from svmbench.study.planning.configs import Configs, nearest
 from svmbench.study.planning.overrides import from_arguments
 from svmbench.study.planning.request import resolve
@@ -22,6 +22,7 @@ def report(words: list[str]) -> None:
     output = _keys("report", keys, optional=("output",)).get("output")
     if not folders:
         raise InputError("report needs a study's folder: report FOLDER [FOLDER ...]")
+    _require_apart(output)
     show_report(folders, output and Path(output).expanduser())
 
 
@@ -81,7 +82,8 @@ def _model_file(given: str) -> Path:
 def _require_apart(output: str | None, *inputs: str | Path) -> None:
     if output is not None:
         written = Path(output).expanduser().resolve()
-        if any(written == Path(each).expanduser().resolve() for each in inputs):
+        read = [Path(each).expanduser().resolve() for each in inputs]
+        if written in read or is_part_of_a_study(written):
             raise InputError(f"writing to {output} would overwrite an input; choose another file")
 
 

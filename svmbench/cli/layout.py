@@ -1,8 +1,7 @@
 """Tables and sentences as lines of at most 100 columns."""
 
 import io
-import textwrap
-from collections.abc import Sequence
+from itertools import groupby
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -13,33 +12,58 @@ from svmbench.results.table import Table
 
 WIDTH = 100
 _GAP = 2
+_FIRST_TO_GO, _LAST_TO_GO = ("train", "iterations"), ("n_sv", "kkt")
 
 
-def table_lines(table: Table, expendable: Sequence[str] = ()) -> list[str]:
-    """The `expendable` columns are left out, in that order, until it fits. Then cells wrap."""
+def table_lines(table: Table, keys: int = 0) -> list[str]:
+    """The first `keys` columns say what a row is about.
+
+    Until the table fits, minor columns go and keys become headings. After that, cells wrap.
+    """
+    header = table.header
     rows = [[_printable(cell.text) for cell in row] for row in (*table.body, *table.footer)]
     widths = {
         place: max(cell_len(text) for text in (name, *(row[place] for row in rows)))
-        for place, name in enumerate(table.header)
+        for place, name in enumerate(header)
     }
-    for name in expendable:
-        if name in table.header and sum(widths.values()) + _GAP * (len(widths) - 1) > WIDTH:
-            del widths[table.header.index(name)]
-    grid = Grid(box=None, pad_edge=False)
-    for place in widths:
-        numeric = table.is_numeric(place)
-        heading = Text(table.header[place])
-        grid.add_column(heading, justify="right" if numeric else "left", overflow="fold")
-    for row in rows:
-        grid.add_row(*(Text(row[place]) for place in widths))
-    Console(file=(text := io.StringIO()), width=WIDTH, color_system=None).print(grid)
-    lines = [line.rstrip() for line in text.getvalue().splitlines()]
-    return [*wrapped(table.title), *lines, *wrapped(table.note)]
+
+    def fits() -> bool:
+        return sum(widths.values()) + _GAP * (len(widths) - 1) <= WIDTH
+
+    headings = []
+    for name in (*_FIRST_TO_GO, *header[:keys][:1], *_LAST_TO_GO, *header[1:keys]):
+        if name in header and not fits():
+            del widths[place := header.index(name)]
+            headings += [place] if place < keys else []
+
+    lines = wrapped(table.title)
+    for values, section in groupby(rows, lambda row: [row[place] for place in headings]):
+        named = zip(headings, values, strict=True)
+        if heading := " ".join(f"{header[place]}={value}" for place, value in named if value):
+            lines += ["", *wrapped(heading)]
+        grid = Grid(box=None, pad_edge=False)
+        for place, width in widths.items():
+            grid.add_column(
+                Text(header[place]),
+                justify="right" if table.is_numeric(place) else "left",
+                overflow="fold",
+                width=width if fits() else None,
+            )
+        for row in section:
+            grid.add_row(*(Text(row[place]) for place in widths))
+        lines += _rendered(grid, WIDTH)
+    return [*lines, *wrapped(table.note)]
 
 
-def wrapped(sentence: str, indent: str = "  ") -> list[str]:
-    text = _printable(sentence)
-    return textwrap.wrap(text, WIDTH, subsequent_indent=indent, break_on_hyphens=False)
+def wrapped(sentence: str) -> list[str]:
+    """Lines after the first are indented."""
+    lines = _rendered(Text(_printable(sentence)), WIDTH - _GAP) if sentence else []
+    return [*lines[:1], *(" " * _GAP + line for line in lines[1:])]
+
+
+def _rendered(content: Grid | Text, width: int) -> list[str]:
+    Console(file=(text := io.StringIO()), width=width, color_system=None).print(content)
+    return [line.rstrip() for line in text.getvalue().splitlines()]
 
 
 def _printable(text: str) -> str:

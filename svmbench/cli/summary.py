@@ -20,7 +20,6 @@ _FIGURES = (
     *(("n_sv", "n_sv", ".0f"), ("iterations", "iterations", ".0f"), ("seconds", "seconds", ".3g")),
     *(("train", "train_accuracy", ".2%"), ("test", "test_accuracy", ".2%")),
 )
-_EXPENDABLE = ("train", "iterations", "n_sv", "kkt")
 
 
 def summary(study: Study) -> list[str]:
@@ -32,7 +31,7 @@ def summary(study: Study) -> list[str]:
         table = _by_setting(scored, comparison, labels)
     else:
         table = _by_run(comparison) if entries <= _MOST_ROWS else _by_solver(comparison)
-    lines = ["", *table_lines(table, _EXPENDABLE), ""]
+    lines = ["", *table_lines(table, keys=table.header.index("solver")), ""]
     if has_peers(study.rows) and len(comparison.contests) <= _MOST_ROWS and not folded:
         lines += [*table_lines(ratio_table(comparison)), ""]
     sentences = [*_best(study, comparison, labels), *verdict(comparison).lines]

@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 MANIFEST, RUNS, TRACES = "study.json", "runs.jsonl", "traces.jsonl"
+TABLE, CONFIG = "results.csv", "config.yaml"
+_MANIFEST_KEYS = {
+    *("command", "experiment", "description", "notes", "provenance", "cases", "runs", "refits"),
+    *("columns", "kernel_columns", "solver_columns"),
+}
 
 
 class Study:
@@ -127,6 +132,14 @@ def load(folder: str | PathLike[str]) -> "pd.DataFrame":
     return Study(folder).table()
 
 
+def is_part_of_a_study(path: Path) -> bool:
+    """Whether a study keeps its own records under that name."""
+    if path.parent.name == "models":
+        return (path.parents[1] / MANIFEST).exists()
+    ours = path.name in (MANIFEST, RUNS, TRACES, TABLE, CONFIG)
+    return ours and path.with_name(MANIFEST).exists()
+
+
 def model_path(folder: Path, run: str) -> Path:
     return folder / "models" / f"{run}.npz"
 
@@ -151,6 +164,8 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} is not a study: {path} is damaged or not ours") from error
     if version > FORMAT:
         raise InputError(f"{folder} has format {version}, newer than {FORMAT}; upgrade svmbench")
+    if absent := _MANIFEST_KEYS - set(manifest):
+        raise InputError(f"{path} is damaged: it lacks {min(absent)!r}")
     return manifest
 
 

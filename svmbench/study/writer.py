@@ -21,7 +21,7 @@ from svmbench.study.job import Outcome
 from svmbench.study.models.files import write_whole
 from svmbench.study.rows import Row, to_csv
 
-_LOCK, _TABLE = ".lock", "results.csv"
+_LOCK = ".lock"
 # These depend on what is installed and on free memory, and cost little to find again.
 _TRIED_AGAIN = (Status.FAILED, Status.UNSUPPORTED)
 
@@ -83,7 +83,7 @@ class Writer:
         with self._writing():
             self._write_manifest()
             self._begun = True
-            write_whole(self.folder / "config.yaml", self._config.encode(errors="backslashreplace"))
+            write_whole(self.folder / layout.CONFIG, self._config.encode(errors="backslashreplace"))
             self._write_table()
             for journal in (layout.RUNS, layout.TRACES):
                 _end_line(self.folder / journal)
@@ -107,7 +107,7 @@ class Writer:
                 _append(self.folder / layout.TRACES, _line(run=run, points=outcome.trace))
             _append(self.folder / layout.RUNS, _line(row=row, split=split))
             cells = to_csv([map(row.get, self._manifest["columns"])])
-            _append(self.folder / _TABLE, cells.removeprefix(codecs.BOM_UTF8))
+            _append(self.folder / layout.TABLE, cells.removeprefix(codecs.BOM_UTF8))
 
     def set_refits(self, runs: dict[str, str]) -> None:
         self._manifest["refits"] = runs
@@ -120,7 +120,7 @@ class Writer:
     def _write_table(self) -> None:
         columns = self._manifest["columns"]
         lines = (map(row.get, columns) for row in layout.Study(self.folder).rows)
-        write_whole(self.folder / _TABLE, to_csv([columns, *lines]))
+        write_whole(self.folder / layout.TABLE, to_csv([columns, *lines]))
 
     def _require_ours(self) -> None:
         if not self.folder.exists():

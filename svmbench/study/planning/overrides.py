@@ -49,7 +49,7 @@ def from_arguments(arguments: Iterable[str]) -> Sweep:
             key, equals, text = key[1:], "=", "null"
         if not equals or not key:
             raise InputError(f"expected KEY=VALUE, not {argument!r}; quote a value with spaces")
-        if not text:
+        if not text.strip(", "):
             raise InputError(f"{key}= has no value; write it with no space after the = sign")
         key = f"+{key.lstrip('+')}" if key.startswith("+") and "." in key else key.lstrip("+")
         sweep[key] = _typed(key, text)
@@ -137,7 +137,7 @@ def _item(key: str, text: str) -> Any:
     if text == "null":
         return None
     is_position = key in _COLUMNS and re.fullmatch(r"-?(0|[1-9]\d*)", text)
-    return _number(text) if is_position or (key == "test" and "." in text) else text
+    return _number(text) if is_position or key == "test" else text
 
 
 def _by_hydra(key: str, text: str) -> list[Any]:

@@ -59,6 +59,9 @@ def from_object(found: Any) -> Component:
         if name == "Custom":
             return from_object(found.function)
         return from_target(target, found.name).with_options(_options(found))
+    if is_dataclass(type(found)) and getattr(found, "__dict__", None) == _options(found):
+        # Its options say all about it, so two of these are one solver with different options.
+        return from_object(type(found)).with_options(_options(found))
     file = io.BytesIO()
     pickler = _NotingPickler(file)
     try:

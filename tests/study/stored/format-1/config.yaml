@@ -1,0 +1,41 @@
+solver:
+  name: smo
+  _target_: svmbench.solvers.smo.SMO
+  selection: platt
+  cache_mb: 1000
+kernel:
+  name: linear
+  _target_: svmbench.kernels.functions.Linear
+C:
+- 0.1
+- .inf
+data: textbook
+test: null
+cv: null
+scale: none
+subsample: null
+seed: 0
+label: null
+positive: null
+drop: null
+categorical: null
+missing: refuse
+encoding: utf-8
+header: null
+decimal: null
+text: null
+weight: null
+class_weight: null
+gap_tol: 1.0e-06
+kkt_tol: null
+time_limit: 300.0
+max_iter: null
+memory_limit: null
+repeats: 1
+reuse: false
+trace: auto
+threads: null
+description: null
+jobs: 1
+cluster: null
+report: false
