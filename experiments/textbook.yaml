@@ -42,8 +42,8 @@ cases:
       The soft margin
 
       Let a point fall short of its margin by a slack ξ, at a price: minimise |w|²/2 + C Σ ξ. In the
-      dual this only caps each α at C. The KKT conditions now sort the points. Outside the band,
-      α = 0. On its edge, α lies between 0 and C. Inside it α = C, and where ξ > 1 the point is
+      dual this only caps each α at C. The KKT conditions now sort the points. Clear of its margin, a
+      point has α = 0. On it, α lies between 0 and C. Short of it α = C, and where ξ > 1 the point is
       misclassified.
   - data: moons
     kernel: linear

@@ -48,6 +48,11 @@ class Entry:
     def gap(self) -> float:
         return _gap(self.worst)
 
+    @property
+    def lost_to_rounding(self) -> bool:
+        """The certificate says that its own bounds cannot be trusted."""
+        return "rounding errors exceed" in (self.worst.get("message") or "")
+
     def values(self, column: str) -> list[float]:
         return [row[column] for row in self.rows if row.get(column) is not None]
 
@@ -84,7 +89,8 @@ class Contest:
     @property
     def dual_bound(self) -> float:
         """The best certified lower bound on the optimum."""
-        bounds = [bound for e in self.entries.values() for bound in e.values("dual_objective")]
+        sound = [entry for entry in self.entries.values() if not entry.lost_to_rounding]
+        bounds = [bound for entry in sound for bound in entry.values("dual_objective")]
         return max(bounds, default=math.nan)
 
 

@@ -65,10 +65,10 @@ def ratio_table(rows: Iterable[Row] | Comparison, reference: str | None = None) 
     means = [_mean([row[solver] for row in ratios]) for solver in others]
     note = (
         f"Median seconds over those of {reference}; above 1x, {reference} is faster. A peer's time "
-        f"counts unless its gap is over {PEER_GAP:g}; any other solver's only if it is optimal."
+        f"counts if it is optimal or its gap is at most {PEER_GAP:g}; any other only if optimal."
     )
     if any(cell.short for row in body for cell in row):
-        note += " * Counted, though it missed the tolerance."
+        note += " *Counted, though it missed the tolerance."
     return Table(
         "time_ratios",
         f"Time relative to {reference}",

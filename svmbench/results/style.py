@@ -14,7 +14,7 @@ Look: TypeAlias = dict[str, Any]
 
 INK, GREY = "#222222", "#888888"
 #: What marks a run that is not optimal.
-HOLLOW: Look = {"ls": "", "mfc": "white"}
+HOLLOW: Look = {"ls": "", "mfc": "white", "mfcalt": "white"}
 # Colours from the palettes of Okabe and Ito and of Paul Tol, made for colour-blind readers.
 # No two solvers share a marker either, so a figure also survives grey print.
 _SOLVERS = {
@@ -33,7 +33,14 @@ _PLUG_INS = [("#AA4499", "h"), ("#117733", "d"), ("#777777", "*"), ("#663300", "
 _DASHES = ["-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1))]
 _FILLS = ["full", "left", "right", "top", "bottom"]
 # For names that DejaVu Sans cannot write, where one of these is installed.
-_OTHER_SCRIPTS = ["Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei"]
+_OTHER_SCRIPTS = [
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "PingFang SC",
+    "Microsoft YaHei",
+    "WenQuanYi Zen Hei",
+    "Droid Sans Fallback",
+]
 
 
 def solver_looks(labels: Iterable[str]) -> dict[str, Look]:
@@ -52,7 +59,8 @@ def solver_looks(labels: Iterable[str]) -> dict[str, Look]:
             colour, marker = spare.pop(zlib.crc32(name.encode()) % len(spare))
         for i, label in enumerate(variants):
             dashes, fill = _DASHES[i % len(_DASHES)], _FILLS[(i + i // len(_FILLS)) % len(_FILLS)]
-            looks[label] = {"color": colour, "marker": marker, "ls": dashes, "fillstyle": fill}
+            looks[label] = {"color": colour, "marker": marker, "ls": dashes}
+            looks[label] |= {"fillstyle": fill, "mfcalt": INK}
     return {label: looks[label] for label in labels}
 
 

@@ -95,6 +95,8 @@ def _agreement(sound: list[str], solvers: int, posed: list[Contest]) -> str:
     if len(sound) == solvers:
         who = "Both solvers" if solvers == 2 else f"All {solvers} solvers"
     scope = f" on {_share(len(shared), len(posed))}" if len(posed) > 1 else ""
+    if any(solver not in contest.entries for contest in shared for solver in sound):
+        scope = " wherever they met"
     spread = max(_spread(contest, sound) for contest in shared)
     match = f"objectives within {number(spread, '.1e')}" if spread else "equal objectives"
     return f"{who} agree{scope}: certified optimal, with {match}."

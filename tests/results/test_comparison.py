@@ -60,3 +60,11 @@ def test_bad_tables_are_refused():
     ]:
         with pytest.raises(svmbench.InputError, match=cause):
             svmbench.pivot(table, column)
+
+
+def test_a_bound_that_rounding_made_is_not_the_best_bound():
+    X = [[1, 99999999], [2, 99999999]]
+    lost = svmbench.solve(svmbench.Problem.from_data(X, [1, -1], svmbench.Polynomial()), "smo")
+    rows = [row("smo", status=lost.status, objective=2, gap=0, message=lost.message)]
+    rows += [row("exact", objective=1, gap=0)]
+    assert Comparison(rows).contests[0].dual_bound == 1

@@ -150,3 +150,12 @@ def test_a_run_without_a_report_does_not_import_matplotlib(tmp_path):
     assert done.returncode == 0
     assert "numpy" in done.stderr
     assert "matplotlib" not in done.stderr
+
+
+def test_a_long_table_says_where_it_stops(sweep, tmp_path, monkeypatch):
+    monkeypatch.setattr("svmbench.results.report.page._MOST_ROWS", 3)
+    monkeypatch.setattr("svmbench.results.report.page.sections", lambda *_: {})
+    text = text_of(svmbench.write_report(sweep.parent, tmp_path))
+    assert "The first 3 of 4 rows" in text
+    lines = (tmp_path / "tables" / "shortfalls.md").read_text(encoding="utf-8").splitlines()
+    assert sum("subgradient" in line for line in lines) == 3

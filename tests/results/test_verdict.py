@@ -70,3 +70,8 @@ def test_the_summary_imports_no_heavy_library():
         "print({'pandas', 'matplotlib', 'numba'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_agreement_is_not_claimed_for_problems_that_a_solver_never_saw():
+    rows = [row(solver, C=C) for solver in ("smo", "osqp") for C in (1, 2)] + [row("mine", C=1)]
+    assert verdict(rows).headline.startswith("All 3 solvers agree wherever they met:")

@@ -50,7 +50,7 @@ def accuracy(study: Comparison) -> Chart | None:
     if data["best"].any():
         caption += " The best setting is outlined."
     if not data["optimal"].all():
-        caption += " * A run was not optimal."
+        caption += " *A run was not optimal."
     return Chart(
         "accuracy",
         f"Accuracy over C and {key}" if key else "Accuracy along C",
@@ -89,7 +89,7 @@ def _heat_map(
     grid[rows, columns] = percent = cells["accuracy"].to_numpy() * 100
     image = ax.imshow(grid, "viridis", aspect="auto", origin="lower", interpolation="none")
     image.set_clim(*limits)
-    ax.figure.colorbar(image, ax=ax, label="accuracy (%)").outline.set_visible(False)
+    ax.figure.colorbar(image, ax=ax, format="{x:.4g}%").outline.set_visible(False)
     for axis, values in ((ax.xaxis, across), (ax.yaxis, up)):
         step = -(-len(values) // min(room, _MOST_TICKS))
         ticks = [i for i in range(0, len(values), step) if not np.isnan(values[i])]

@@ -19,7 +19,6 @@ from svmbench.results.style import Look, settings
 
 T = TypeVar("T")
 
-MOST_PANELS = 20
 _MOST_COLUMNS = 5
 # In inches: about one column of a paper, and the full width of its page.
 _PANEL_SIZE, _PAGE_WIDTH = (4.4, 3.0), 7.2
@@ -111,7 +110,7 @@ class Chart:
         return [Line2D([], [], **look) for look in self.legend.values()]
 
 
-def evenly(items: Sequence[T], most: int = MOST_PANELS) -> list[T]:
+def evenly(items: Sequence[T], most: int) -> list[T]:
     """At most that many of the items, from the first to the last."""
     return [items[i] for i in np.unique(np.linspace(0, len(items) - 1, most).round().astype(int))]
 

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from svmbench.errors import InputError
-from svmbench.results.charts.chart import MOST_PANELS, Chart, evenly, selection_note
+from svmbench.results.charts.chart import Chart, evenly, selection_note
 from svmbench.results.charts.ticks import make_logarithmic
 from svmbench.results.comparison import Comparison, Contest, describe
 from svmbench.results.style import GREY, HOLLOW, solver_looks
@@ -23,7 +23,7 @@ _MEANINGS = {
 }
 # A logarithmic axis has no zero, and smaller errors are mostly rounding.
 _FLOOR = 1e-12
-_PANELS_FOR_ONE_SOLVER = 6
+_MOST_PANELS, _PANELS_FOR_ONE_SOLVER = 20, 6
 
 
 def convergence(
@@ -42,7 +42,7 @@ def convergence(
     ]
     if not traced:
         return None
-    shown = evenly(traced, MOST_PANELS if len(study.solvers) > 1 else _PANELS_FOR_ONE_SOLVER)
+    shown = evenly(traced, _MOST_PANELS if len(study.solvers) > 1 else _PANELS_FOR_ONE_SOLVER)
     data = _points(shown, traces, lengths)
     data = data[(data[x] > 0) & np.isfinite(data[y])]
     if data.empty:
@@ -91,11 +91,12 @@ def convergence(
 
 
 def _runs(contest: Contest, lengths: dict[object, int]) -> dict[str, str]:
-    """Each solver's first run that has a trace."""
+    """Each solver's first run that has a trace, unless rounding makes it meaningless."""
     return {
         solver: runs[0]
         for solver, entry in contest.entries.items()
         if (runs := [row["run"] for row in entry.rows if row["run"] in lengths])
+        and not entry.lost_to_rounding
     }
 
 

@@ -32,7 +32,7 @@ _COUNTS: dict[str, Look] = {
     "support vectors": {"color": INK, "marker": "."},
     "at the bound C": {"color": GREY, "marker": ".", "ls": "--"},
 }
-_MOST_MARKERS = 25
+_MOST_PANELS, _MOST_MARKERS = 12, 12
 
 #: For one problem: each series' values, and whether they are certified.
 Measure = Callable[[Contest], dict[str, tuple[list[float], bool]]]
@@ -134,7 +134,7 @@ def _series(
         points = [point for same in places.values() for point in _points(same, x, measure)]
         if len({point[1] for point in points}) > 1:
             found[title] = sorted(points, key=lambda point: point[1])
-    shown = evenly(list(found)) if found else []
+    shown = evenly(list(found), _MOST_PANELS) if found else []
     columns = ["panel", "series", x, "median", "least", "most", "optimal"]
     data = pd.DataFrame([(t, *point) for t in shown for point in found[t]], columns=columns)
     note = selection_note(len(shown), len(found))

@@ -1,6 +1,8 @@
 """The report's walk-through of problems with two features: picture, points and SMO's steps."""
 
+import math
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import pandas as pd
@@ -21,28 +23,26 @@ from svmbench.study.rows import Row
 
 _MOST_PICTURES = 6
 _MOST_POINTS, _MOST_STEPS, _MOST_UNFOLDED = 500, 30, 20
-# Smaller figures in these tables are rounding, which would distract from the lesson.
-_DECIMALS = 4
 
 
 def lessons(contests: list[Contest], sources: dict[str, tuple[Study, str]]) -> list[Block]:
     """`sources` gives each run's study, and its name there."""
-    found = []
+    cases: dict[str | None, list[tuple[Contest, Row, Study, str]]] = {}
     for contest in contests:
         row = min(contest.entries.values(), key=lambda e: (not e.solved, e.gap)).worst
+        study, run = sources[row["run"]]
         if row.get("objective") is not None or contest.inseparable:
-            study, run = sources[row["run"]]
-            found.append((contest, row, study, run, study.case_description(run)))
-    shown = [lesson for lesson in found if lesson[-1]]
+            cases.setdefault(study.case_description(run), []).append((contest, row, study, run))
     blocks: list[Block] = []
-    if found and not shown:
-        shown = evenly(found, _MOST_PICTURES)
-        blocks += filter(None, [selection_note(len(shown), len(found), "problems").strip()])
-    for index, (contest, row, study, run, text) in enumerate(shown, 1):
-        if pictures := _lesson(index, contest, row, study, run):
-            title, *paragraphs = (text or "").strip().split("\n\n")
-            blocks += [Heading(f"{index}. {title}"), *paragraphs] if text else []
-            blocks += pictures
+    indices = count(1)
+    for step, (text, problems) in enumerate(cases.items(), 1):
+        if text:
+            title, *paragraphs = text.strip().split("\n\n")
+            blocks += [Heading(f"{step}. {title}"), *paragraphs]
+        shown = evenly(problems, _MOST_PICTURES)
+        blocks += filter(None, [selection_note(len(shown), len(problems), "problems").strip()])
+        for problem in shown:
+            blocks += _lesson(next(indices), *problem)
     return blocks
 
 
@@ -70,13 +70,16 @@ def _lesson(index: int, contest: Contest, row: Row, study: Study, run: str) -> l
 
 
 def _summary(model: Model, row: Row) -> str:
-    words = [f"b = {_rounded(model.b)}", f"margin 2/|w| = {number(row['margin'], '.4g')}"]
+    words = [f"b = {model.b:.4g}", f"margin 2/|w| = {number(row['margin'], '.4g')}"]
     if model.w is not None:
-        words.insert(0, f"w = ({', '.join(map(_rounded, model.w))})")
-    bounded = f", {row['n_bounded']:,} of them at the bound C" if row["n_bounded"] else ""
+        words.insert(0, f"w = ({', '.join(number(part, '.4g') for part in model.w)})")
+    support = f"Of {len(model.y):,} points, {row['n_sv']:,} are support vectors"
+    if row["n_bounded"]:
+        support += f", {row['n_bounded']:,} of them at the bound C"
+    scaled = "" if row["scale"] == "none" else " The features are shown as scaled."
     return (
         f"{', '.join(words)}, objective {number(row['objective'], '.6g')} ({row['status']}, by "
-        f"{row['solver']}). Of {len(model.y):,} points, {row['n_sv']:,} are support vectors{bounded}."
+        f"{row['solver']}). {support}.{scaled}"
     )
 
 
@@ -97,16 +100,15 @@ def _steps(index: int, model: Model, X: Any, row: Row) -> Table:
 
 
 def _table(name: str, title: str, frame: pd.DataFrame, note: str) -> Table:
-    frame = frame.reset_index()
+    # What is 0 but for rounding would distract from the lesson.
+    sizes = frame.select_dtypes(float).abs()
+    is_noise = sizes < 1e-12 * sizes[sizes < math.inf].max()
+    frame = frame.assign(**frame[sizes.columns].mask(is_noise, 0.0)).reset_index()
     body = [[_cell(value) for value in row] for row in frame.itertuples(index=False)]
     return Table(name, title, [column.replace("_", " ") for column in frame], body, note)
 
 
 def _cell(value: Any) -> Cell:
     if isinstance(value, float):
-        return number_cell(round(value, _DECIMALS), ".5g")
+        return number_cell(value, ".5g")
     return Cell(show(value), None if isinstance(value, str) else value)
-
-
-def _rounded(value: float) -> str:
-    return number(round(value, _DECIMALS) if abs(value) > 0.1 else value, ".4g")

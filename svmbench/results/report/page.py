@@ -2,7 +2,9 @@
 
 import base64
 import os
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +27,7 @@ from svmbench.study.rows import to_csv
 
 Folder = str | os.PathLike[str]
 
-# More rows would make the page slow to open; the LaTeX and Markdown files hold them all.
+# More rows would make the page slow to open, and fit no paper.
 _MOST_ROWS = 1000
 _PIXELS_AN_INCH = 135
 _SHARED_KEYS = [
@@ -68,7 +70,6 @@ def write_report(folders: Folder | Sequence[Folder], output: Folder | None = Non
                 for title, blocks in contents.items()
                 if blocks
             },
-            most_rows=_MOST_ROWS,
             version=__version__,
         )
         return _write(target / "report.html", page)
@@ -121,6 +122,9 @@ def _publish(block: Block, target: Path) -> dict[str, Any]:
         case Chart():
             return _publish_chart(block, target / "figures")
         case Folded(table) | (Table() as table):
+            if len(table.body) > _MOST_ROWS:
+                cut = f"The first {_MOST_ROWS:,} of {len(table.body):,} rows; see results.csv."
+                table = replace(table, body=table.body[:_MOST_ROWS], note=f"{table.note} {cut}")
             _write(target / "tables" / f"{table.name}.tex", to_latex(table))
             _write(target / "tables" / f"{table.name}.md", to_markdown(table))
             return {"table": table, "folded": isinstance(block, Folded)}
@@ -133,11 +137,17 @@ def _publish_chart(chart: Chart, folder: Path) -> dict[str, Any]:
     data = chart.data if chart.data["panel"].any() else chart.data.drop(columns="panel")
     lines = [data.columns, *data.itertuples(index=False)]
     stem = _write(folder / f"{chart.name}.csv", to_csv(lines))
-    figure, svg = chart.figure(), stem.with_suffix(".svg")
-    with mpl.rc_context(settings()):
+    svg = stem.with_suffix(".svg")
+    with mpl.rc_context(settings()), warnings.catch_warnings(record=True) as complaints:
+        warnings.filterwarnings("always", "Glyph")
+        figure = chart.figure()
         # Without dates, the same study gives the same files.
         figure.savefig(stem.with_suffix(".pdf"), dpi=300, metadata={"CreationDate": None})
         figure.savefig(svg, dpi=300, metadata={"Date": None})
+    # matplotlib warns for each letter of each figure; the SVG is drawn in the reader's fonts.
+    if any(str(complaint.message).startswith("Glyph") for complaint in complaints):
+        advice = "The PDF lacks some letters: install a font that has them, such as Noto Sans CJK."
+        chart = replace(chart, caption=f"{chart.caption} {advice}")
     width = round(figure.get_figwidth() * _PIXELS_AN_INCH)
     return {"chart": chart, "svg": base64.b64encode(svg.read_bytes()).decode(), "width": width}
 

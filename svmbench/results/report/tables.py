@@ -24,7 +24,7 @@ def by_solver(study: Comparison, column: str) -> Table:
         for contest in study.contests
     ]
     if any(cell.short for row in body for cell in row):
-        note += " * Not optimal."
+        note += " *Not optimal."
     if column == "seconds":
         note += _timing_note(study)
     return Table(column, title, [*study.keys, *study.solvers], body, note)
@@ -108,8 +108,8 @@ def _measure(entry: Entry, column: str) -> Cell:
     times, seconds = entry.values(column), entry.median(column)
     if len(times) < 2:
         return number_cell(seconds, ".3g")
-    spread = max(abs(time - seconds) for time in times) / seconds
-    return Cell(f"{number(seconds)} ±{spread:.0%}", seconds)
+    below, above = 100 * (1 - min(times) / seconds), 100 * (max(times) / seconds - 1)
+    return Cell(f"{number(seconds)} -{below:.0f}/+{above:.0f}%", seconds)
 
 
 def _pivoted(contest: Contest, solver: str, column: str) -> Cell:
@@ -127,7 +127,7 @@ def _pivoted(contest: Contest, solver: str, column: str) -> Cell:
 def _timing_note(study: Comparison) -> str:
     note = ""
     if any(row.get("repeat") for row in study.rows):
-        note += " Times are medians over the repeats, ± the distance of the farthest one."
+        note += " Times are medians over the repeats, with the range around them."
     if any(row.get("reused") for row in study.rows):
         note += " Runs reused kernel values or warm starts, so these are not times from cold."
     if any((row.get("jobs") or 1) > 1 for row in study.rows):
