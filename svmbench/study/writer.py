@@ -154,10 +154,9 @@ class Writer:
 
 def _new_folder(wanted: Path) -> Path:
     """Commands that start in the same second must not meet."""
+    wanted.parent.mkdir(parents=True, exist_ok=True)
     for number in count(1):
         folder = wanted if number == 1 else wanted.with_name(f"{wanted.name}-{number}")
-        with suppress(FileExistsError):
-            folder.parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileExistsError):
             folder.mkdir()
             break

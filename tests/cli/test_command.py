@@ -76,7 +76,7 @@ def test_bad_input_is_one_line_and_leaves_nothing(command, line):
     status, _, err = command(line)
     assert status == 2
     assert err.startswith("error: ") and err.count("\n") == 1
-    assert not os.listdir()
+    assert not any(Path().iterdir())
 
 
 def test_help_lists_every_key(command):
@@ -90,7 +90,7 @@ def test_cfg_job_shows_the_resolved_config_and_runs_nothing(command):
     config = yaml.safe_load(command("solver=smo kernel=poly kernel.degree=3 C=1,2 --cfg job").out)
     assert (config["solver"]["selection"], config["kernel"]["degree"]) == ("platt", 3)
     assert (config["C"], config["gap_tol"]) == ([1, 2], 1e-6)
-    assert not os.listdir()
+    assert not any(Path().iterdir())
 
 
 def test_check_says_what_went_wrong(command):

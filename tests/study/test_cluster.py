@@ -94,4 +94,4 @@ def test_an_address_where_nothing_listens(here, monkeypatch):
         reserved.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="no Dask scheduler answers"):
             svmbench.run(data="xor", cluster=f"127.0.0.1:{reserved.getsockname()[1]}")
-    assert not os.listdir()
+    assert not any(Path().iterdir())

@@ -160,7 +160,7 @@ def test_input_that_only_a_worker_can_judge():
         svmbench.run(data=([[1, 3], [3, 1]], [0, 1]), kernel="precomputed", output="new/study")
     with pytest.raises(InputError, match="selection"):
         svmbench.run(data="xor", solver="smo", solver__selection="best")
-    assert not os.listdir()
+    assert not any(Path().iterdir())
     far = [[1000], [-2000]], [1, -1]
     table = svmbench.run(data=far, solver="smo", kernel="poly", kernel__degree=[61, 1])
     assert table["status"].tolist() == ["failed", "optimal"]

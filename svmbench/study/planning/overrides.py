@@ -78,7 +78,7 @@ def _sweeps(key: str, value: Any) -> bool:
         return isinstance(value, tuple) and all(
             isinstance(v, str | PathLike | float) for v in value
         )
-    if key in _COLUMNS - _LISTS and getattr(value, "ndim", 0):
+    if key in _COLUMNS - _LISTS and getattr(value, "ndim", 0) > 0:
         raise InputError(f"{key} names a column; pass arrays as data=(X, y) or (X, y, weights)")
     if key in _LISTS:
         return isinstance(value, list) and bool(value) and all(isinstance(v, list) for v in value)

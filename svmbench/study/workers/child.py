@@ -50,7 +50,7 @@ def answer(value: Any) -> None:
     _send("last answer" if _retiring.is_set() else "answer", value)
 
 
-def adopt(folder: str, search_path: list[str]) -> None:
+def adopt(folder: Path, search_path: list[str]) -> None:
     """Follow a parent that has moved since it started this process."""
     os.chdir(folder)
     sys.path = search_path

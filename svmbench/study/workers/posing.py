@@ -106,7 +106,7 @@ class Poser:
 
         gram, stored = self._keep("gram", (job.split, job.kernel.digest, job.reuse), bind)
         problem = Problem(gram, part.train.y, weighted_bounds(job.C, part.train.weights))
-        return Posed(part, problem, _warm_start(job), stored, shared)
+        return Posed(part, problem, _warm_start(job, part.train.weights), stored, shared)
 
     def _shared(self, job: Job, memory_limit: float) -> tuple[Gram, Array] | None:
         self._kept.pop("gram", None)  # It may be a view that keeps the last matrix alive.
@@ -128,10 +128,17 @@ class Poser:
         return value
 
 
-def _warm_start(job: Job) -> Array | None:
-    """The previous multipliers, scaled so that those at their bound stay there."""
+def _warm_start(job: Job, weights: Array | None) -> Array | None:
+    """The previous multipliers, moved towards the new C.
+
+    Those at their bound mostly stay there, so they follow it. The free ones grow more slowly than
+    C, and not at all once no bound is reached.
+    """
     if job.start is None:
         return None
     earlier_C, previous = job.start
     alpha = load_model(previous).model.alpha if isinstance(previous, bytes) else previous
-    return alpha if np.isinf(job.C) else alpha * (job.C / earlier_C)
+    bounded = (alpha >= weighted_bounds(earlier_C, weights)) & (alpha > 0)
+    if np.isinf(job.C) or not bounded.any():
+        return alpha
+    return np.where(bounded, weighted_bounds(job.C, weights), alpha * np.sqrt(job.C / earlier_C))

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
@@ -96,7 +97,7 @@ class Worker:
                 self._connection.close()
                 self._log.close()
                 with suppress(OSError):
-                    os.remove(self._log_path)  # noqa: PTH107
+                    Path(self._log_path).unlink()
                 self._process, self.memory = None, {}
 
     def abort(self) -> None:
@@ -128,6 +129,7 @@ class Worker:
         finally:
             this.daemon = was_daemon
         self._process, self._last_used = process, time.monotonic()
+        self.memory["place"] = _place()
 
     def _receive(self) -> tuple[str, Any]:
         # A process that the solver forked may keep the pipe open after the worker has died.
@@ -156,6 +158,10 @@ class Worker:
         return WorkerDied(f"its process crashed: {signal.strsignal(-code)} (signal {-code}){hint}")
 
 
+def _place() -> tuple[Path, list[str]]:
+    return Path.cwd(), sys.path.copy()
+
+
 def _kill_group(leader: int) -> None:
     if hasattr(os, "killpg"):
         with suppress(OSError):
@@ -178,9 +184,10 @@ def borrow() -> Worker:
         worker = _idle.pop()
     except IndexError:
         return Worker()
-    if worker.memory:
+    if worker.memory.get("place", _place()) != _place():
         with suppress(WorkerDied):
-            worker.call("svmbench.study.workers.child:adopt", os.getcwd(), sys.path)  # noqa: PTH109
+            worker.call("svmbench.study.workers.child:adopt", *_place())
+            worker.memory["place"] = _place()
     return worker
 
 
