@@ -55,13 +55,12 @@ def ratio_table(rows: Iterable[Row] | Comparison, reference: str | None = None) 
     others = [solver for solver in ratios[0] if solver != reference]
     body = [
         [
-            *(setting_cells(contest) or [Cell("")]),
+            *setting_cells(contest),
             _cell(contest, reference, _time(contest.entries.get(reference)), ""),
             *(_cell(contest, solver, row[solver], "x") for solver in others),
         ]
         for contest, row in zip(study.contests, ratios, strict=True)
     ]
-    keys = study.keys or [""]
     means = [_mean([row[solver] for row in ratios]) for solver in others]
     note = (
         f"Median seconds over those of {reference}; above 1x, {reference} is faster. A peer's time "
@@ -72,10 +71,10 @@ def ratio_table(rows: Iterable[Row] | Comparison, reference: str | None = None) 
     return Table(
         "time_ratios",
         f"Time relative to {reference}",
-        [*keys, f"{reference} (s)", *others],
+        [*study.keys, f"{reference} (s)", *others],
         body,
         note,
-        ([Cell("geometric mean"), *[Cell("")] * len(keys), *means],),
+        ([Cell("geometric mean"), *[Cell("")] * len(study.keys), *means],) if study.keys else (),
     )
 
 
