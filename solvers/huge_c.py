@@ -9,16 +9,23 @@ from svmbench.core.problem import Problem
 _FAR_BELOW = 100
 
 
-def clearing_factor(problem: Problem, alpha: Array, scores: Array) -> float:
+def clearing_factor(problem: Problem, alpha: Array, scores: Array, w: Array | None = None) -> float:
     """What to multiply alpha by, so that no margin is below 1; 1 where that would not pay.
 
     A margin that falls short by e costs the primal C e, so with C = 1e10 mere rounding spoils the
-    gap. Scaling alpha by 1 + e costs only e |w|^2. `scores` is K beta.
+    gap. Scaling alpha by 1 + e costs only e |w|^2. `scores` is K beta, or X w for a
+    model that is given by its `w`.
     """
     y, C = problem.y, problem.C
     if problem.hard_margin or (alpha * _FAR_BELOW > C).any():
         return 1.0
-    least_margin = (scores[(y > 0) & (C > 0)].min() - scores[(y < 0) & (C > 0)].max()) / 2
+    safe = scores - y * (1e-12 + cushions(problem, alpha, w))
+    least_margin = (safe[(y > 0) & (C > 0)].min() - safe[(y < 0) & (C > 0)].max()) / 2
+    return 1 / least_margin if least_margin > 0.5 else 1.0
+
+
+def cushions(problem: Problem, alpha: Array, w: Array | None = None) -> Array:
+    """By how much each margin must pass 1 for rounding to leave no doubt that it does."""
     roots = np.sqrt(np.abs(problem.gram.diagonal()))
-    cushion = 1e-12 + 1e-14 * problem.gram.entry_roundings * roots.max() * (alpha * roots).sum()
-    return (1 + cushion) / least_margin if least_margin > 0.5 and cushion < 1e-3 else 1.0
+    spread = (alpha * roots).sum() if w is None else np.sqrt(np.square(w).sum())
+    return 1e-15 * problem.gram.entry_roundings * roots * spread

@@ -65,8 +65,7 @@ class ProximalNewton:
         try:
             move = self.space.direction(self.alpha, free, s, damping)
         except np.linalg.LinAlgError:
-            self.largest_s = s / 10
-            return self._recentre(self.centre, self.largest_s)
+            return self.limit(s / 10)
         decrement = move.squared_norm + damping * move.bias**2
         decrement += s * float(np.square(move.margins[free]).sum())
         length = _line_search(
@@ -83,6 +82,16 @@ class ProximalNewton:
         growth = 10 if self._newton_steps <= 2 else 4 if self._newton_steps <= 8 else 2
         return self._recentre(self.alpha, min(growth * s, self.largest_s))
 
+    def reset(self, shortfalls: Array) -> None:
+        """Go on from freshly computed shortfalls."""
+        self.shortfalls = shortfalls
+        self._recentre(self.centre, self.s)
+
+    def limit(self, s: float) -> Array:
+        """Start the proximal step again with this s, and never exceed it."""
+        self.largest_s = s
+        return self._recentre(self.centre, s)
+
     def _recentre(self, centre: Array, s: float) -> Array:
         self.centre, self.s, self._newton_steps = centre, s, 0
         self.alpha, self._free, _ = _clip(centre, self.shortfalls, self.C, s)
@@ -98,14 +107,18 @@ def solve_definite(matrix: Array, right: Array) -> Array:
 
 
 def solve_in_rows(
-    K: Array, s: float, right: Array, imbalance: float, damping: float
+    K: Array, s: float, right: Array, border: Array, imbalance: float, damping: float
 ) -> tuple[Array, float]:
-    """(K + I/s) v + db = right, with sum(v) + imbalance = damping db. Overwrites K."""
+    """(K + I/s) v + db border = right, with border'v + imbalance = damping db. Overwrites K.
+
+    The free rows' decision values change by -v/s. Use that, and not K times the step, whose
+    rounding s would magnify into the multipliers.
+    """
     if not len(K):
         return right, imbalance / damping
     K.reshape(-1)[:: len(K) + 1] += 1 / s
-    particular, unit = solve_definite(K, np.array([right, np.ones(len(K))]).T).T
-    db = (particular.sum() + imbalance) / (unit.sum() + damping)
+    particular, unit = solve_definite(K, np.array([right, border]).T).T
+    db = (border @ particular + imbalance) / (border @ unit + damping)
     return particular - db * unit, float(db)
 
 

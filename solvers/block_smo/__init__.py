@@ -8,6 +8,7 @@ from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution
 from svmbench.errors import InputError
 
+from ..huge_c import clearing_factor
 from .search import Search
 
 # float32 reaches this violation on its own; the first float64 check happens here.
@@ -43,24 +44,33 @@ class BlockSMO:
         kkt_tol = control.kkt_tol or math.inf
         target = 0.9 * max(_FIRST_TARGET, min(kkt_tol, control.gap_tol or math.inf, 0.1))
         best, idle_rounds = math.inf, 0
-        least, idle_rounds = math.inf, 0
+        best, least, idle_rounds = Solution(search.multipliers()), math.inf, 0
         while not (stopped := search.descend(target)):
             violation, scores = search.verify()
-            solution = search.solution()
+            alpha = search.multipliers()
+            factor = clearing_factor(problem, alpha, scores) if control.gap_tol else 1.0
+            solution = Solution(factor * alpha, iterations=search.steps)
             # kkt_tol is met in its strict form, with exact bounds, as LIBSVM meets it.
             shortfall = violation / (0.99 * kkt_tol)
             if shortfall <= 1 or control.gap_tol:
-                shortfall = max(shortfall, control.shortfall(solution, scores))
+                shortfall = max(shortfall, control.shortfall(solution, factor * scores, True))
             if shortfall <= 1:
                 return solution
             control.report(solution)
             idle_rounds = 0 if shortfall < least / 2 else idle_rounds + 1
-            least = min(least, shortfall)
-            if search.single and idle_rounds >= (1 if violation > 2 * target else _PATIENCE):
+            if shortfall <= least:
+                best, least = solution, shortfall
+            # The gap is about proportional to the violation.
+            reached, target = (
+                violation <= 2 * target,
+                0.8 * violation / min(shortfall, _LONGEST_LEAP),
+            )
+            if search.single and idle_rounds >= (2 if reached else 1):
                 search.use_double_precision()
                 idle_rounds = 0
             elif idle_rounds >= _PATIENCE:
-                return replace(solution, message="rounding allows no more progress")
-            # The gap is about proportional to the violation.
-            target = 0.8 * violation / min(shortfall, _LONGEST_LEAP)
-        return replace(search.solution(), stopped=stopped)
+                message = "rounding allows no more progress"
+                return replace(best, iterations=search.steps, message=message)
+            elif not search.single and (idle_rounds or not reached):
+                search.polish(target)
+        return Solution(search.multipliers(), iterations=search.steps, stopped=stopped)

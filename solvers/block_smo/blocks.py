@@ -33,15 +33,20 @@ class BlockSolver:
     """
 
     def __init__(self, gram: Gram, control: Control, size: int | None) -> None:
-        self.steps = 0
+        self.steps, self.newtons = 0, 0
         self._gram, self._control = gram, control
         self._size = size or (_CACHED_BLOCK if gram.entry_cost > WORTH_CACHING else _BLOCK)
         self._whole = size or _WHOLE
+        if gram.n > SMALL:
+            # Two blocks can be alive at once.
+            fitting = max(16, math.isqrt(int(control.memory_limit / 32)))
+            self._size, self._whole = min(self._size, fitting), min(self._whole, fitting)
         self._smo_nanoseconds, self._newton_price = 0.0, 1.0
 
     def improve(self, active: ActiveSet, target: float, violation: float) -> bool:
         """False if rounding left nothing to gain."""
-        if self._smo_nanoseconds > 5e5 and self._newton(active, target, violation):
+        budget = self._smo_nanoseconds / self._newton_price
+        if budget > 1e6 and self.newton(active, target, violation, budget):
             return True
         return self._smo(active, target)
 
@@ -58,12 +63,13 @@ class BlockSolver:
         active.previous = block
         return active.move(block, alpha, K.dtype)
 
-    def _newton(self, active: ActiveSet, target: float, violation: float) -> bool:
+    def newton(self, active: ActiveSet, target: float, violation: float, budget: float) -> bool:
+        """Solve for the free multipliers and the worst violators, if `budget` nanoseconds do."""
         free = np.flatnonzero((active.alpha > 0) & (active.alpha < active.C))
         size = min(len(active.rows), len(free) + max(1024, len(free) // 2))
-        cost = self._newton_price * newton_cost(size, len(free), self._gram.entry_cost)
+        cost = newton_cost(size, len(free), self._gram.entry_cost)
         room = min(self._control.memory_limit, _NEWTON_BYTES)
-        if self._smo_nanoseconds < cost or 24 * size**2 > room:
+        if budget < cost or 24 * size**2 > room:
             return False
         block = _choose(active, size, free, 1.0)
         # Rows outside the block will undo anything finer.
@@ -71,8 +77,8 @@ class BlockSolver:
         K = self._gram.block(active.rows[block], active.rows[block])
         alpha = newton_on_block(K, *active.state(block), goal, self._control)
         moved = active.move(block, alpha, K.dtype)
-        self.steps += moved
-        self._smo_nanoseconds, self._newton_price = 0.0, 0.5 if moved else 4 * self._newton_price
+        self.steps, self.newtons = self.steps + moved, self.newtons + 1
+        self._smo_nanoseconds, self._newton_price = 0.0, 0.5 if moved else 2.0
         return moved
 
 

@@ -12,7 +12,7 @@ from ..proximal import Direction, ProximalNewton, solve_in_rows
 
 _EXPECTED_STEPS, _MOST_STEPS = 12, 300
 # Cholesky needs 1/s to stand above the rounding of K.
-_LARGEST_CONDITION = 1e13
+_LARGEST_S = 1e14
 
 
 def newton_cost(size: int, free: int, entry_cost: float) -> float:
@@ -21,53 +21,69 @@ def newton_cost(size: int, free: int, entry_cost: float) -> float:
 
 
 class _BlockSpace:
-    """w is the starting one plus sum u_i phi(x_i) over the block."""
+    """w is the starting one plus sum u_i phi(x_i)/|phi(x_i)| over the block.
 
-    def __init__(self, K: Array, y: Array, alpha: Array) -> None:
-        self._K, self._y, self._start = K, y, alpha
+    Multipliers are measured in the same units, so that large samples do not set the pace for all.
+    """
+
+    def __init__(self, K: Array, y: Array, alpha: Array, roots: Array) -> None:
+        self._K, self._y, self._start, self._border = K, y, alpha, 1 / roots
         self._u = np.zeros(len(y))
 
     def direction(self, alpha: Array, free: Array, s: float, damping: float) -> Direction:
-        K, change = self._K, self._y * (alpha - self._start)
+        K, border, change = self._K, self._border, self._y * (alpha - self._start)
         du, rows = change - self._u, K[free]
-        v, db = solve_in_rows(rows.take(free, axis=1), s, -(rows @ du), change.sum(), damping)
+        damping *= float(border.mean()) ** 2
+        system = rows.take(free, axis=1), s, -(rows @ du), border[free], change @ border, damping
+        v, db = solve_in_rows(*system)
         du[free] += v
         scores = K @ du
+        moves = scores + db * border
+        moves[free] = -v / s
 
         def take(length: float) -> None:
             self._u += length * du
 
-        return Direction(self._y * (scores + db), max(0.0, float(du @ scores)), db, take)
+        squared_norm = max(0.0, float(du @ scores))
+        return Direction(self._y * moves, squared_norm, db * float(border.mean()), take)
 
 
 def newton_on_block(
     K: Array, alpha: Array, G: Array, y: Array, C: Array, target: float, control: Control
 ) -> Array:
-    """The best multipliers found with the same y'alpha; `alpha` itself if none are better."""
+    """The best multipliers found with the same y'alpha; `alpha` itself if none are better.
+
+    Overwrites K.
+    """
     top, bottom = violating_pair(alpha, G, y, C)
-    unit = max(float(K.diagonal().max()), 1e-150)
+    if not top - bottom > target:
+        return alpha
+    G = G - (top + bottom) / 2
+    diagonal = K.diagonal()
+    roots = np.sqrt(np.where(diagonal > 0, diagonal, diagonal.max() or 1.0))
+    K /= roots
+    K /= roots[:, None]
+    start = alpha * roots
     # The first step may move a multiplier by a small share of the largest.
-    s = max(1 / unit, 0.1 * alpha.max() / (top - bottom))
-    shortfalls = y * (G - (top + bottom) / 2)
-    space = _BlockSpace(K, y, alpha)
-    method = ProximalNewton(space, alpha, shortfalls, C, s, _LARGEST_CONDITION / unit)
-    best, best_gain, balance = alpha, 0.0, float(y @ alpha)
-    idle = 0
-    with single_threaded_blas():
+    s = max(1.0, 0.1 * start.max() * roots[start.argmax()] / (top - bottom))
+    space = _BlockSpace(K, y, start, roots)
+    method = ProximalNewton(space, start, y * G / roots, C * roots, s, _LARGEST_S)
+    best, best_gain, balance, idle = alpha, 0.0, float(y @ alpha), 0
+    # A step that rounding has ruined may overflow; it shows no gain, and is not taken.
+    with single_threaded_blas(), np.errstate(all="ignore"):
         for _ in range(_MOST_STEPS):
-            if control.seconds_left() <= 0:
+            if control.seconds_left() <= 0 or idle >= 3:
                 break
-            if (proposal := method.step()) is None:
+            if (scaled := method.step()) is None:
                 continue
-            proposal = make_feasible(proposal, y, C, balance)
+            proposal = make_feasible(np.where(scaled < method.C, scaled / roots, C), y, C, balance)
             change = y * (proposal - alpha)
-            drop = K @ change
-            gain = float(change @ (G - (top + bottom) / 2 - drop / 2))
+            drop = roots * (K @ (roots * change))
             high, low = violating_pair(proposal, G - drop, y, C)
             if high - low <= target:
                 return proposal
-            if gain > best_gain:
+            if (gain := float(change @ (G - drop / 2))) > best_gain:
                 best, best_gain = proposal, gain
-            elif (idle := idle + (method.s == method.largest_s)) >= 3:
-                break
+            else:
+                idle += method.s == method.largest_s
     return best

@@ -29,6 +29,11 @@ class Gradient:
     def record(self, rows: Array, G: Array, alpha: Array) -> None:
         self._rough.record(rows, G, alpha * self._y)
 
+    def shift(self, change: Array) -> None:
+        """Account for a change in the dual's linear term."""
+        self._rough.G += change
+        self._exact.G += change
+
     def update(self, rows: Array, alpha: Array) -> None:
         self._rough.update(rows, alpha * self._y)
 

@@ -11,6 +11,7 @@ from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
 from svmbench.kernels.cached import WORTH_CACHING, CachedGram
 
+from ..huge_c import cushions
 from .active import ActiveSet
 from .blocks import SMALL, BlockSolver
 from .gradient import Gradient
@@ -24,6 +25,10 @@ _ROUGH_ROOM = 0.2
 _SHRINK_TO = 0.8
 # float32 is given up when the error that it leaves in G could be this large.
 _TOO_NOISY = 0.02
+# Newton solves that may pass without halving the violation: where rounding may be why, and at all.
+_FUTILE_IN_NOISE, _FUTILE = 4, 200
+_POLISH_NANOSECONDS = 1e9
+_LARGEST_CUSHION = 0.1
 _CACHE_BYTES = 8e8
 
 
@@ -31,7 +36,7 @@ class Search:
     """The multipliers on their way to the optimum."""
 
     def __init__(self, problem: Problem, control: Control, size: int | None, mixed: bool) -> None:
-        self.problem, self.control = problem, control
+        self.problem, self.control, self._stuck = problem, control, False
         self.single = mixed and problem.n > SMALL and problem.gram.has_single_precision()
         self._cached = problem.gram.entry_cost > WORTH_CACHING and problem.n > SMALL
         self._blocks = BlockSolver(problem.gram, control, size)
@@ -41,9 +46,13 @@ class Search:
         self._samples = [np.arange(problem.n)] if whole else growing_samples(problem.y)
         self._restart()
 
-    def solution(self) -> Solution:
+    @property
+    def steps(self) -> int:
+        return self._blocks.steps
+
+    def multipliers(self) -> Array:
         self._alpha[self._active.rows] = self._active.alpha
-        return Solution(self._alpha.copy(), iterations=self._blocks.steps)
+        return self._alpha.copy()
 
     def use_double_precision(self) -> None:
         self._write_back()
@@ -52,6 +61,7 @@ class Search:
 
     def descend(self, target: float) -> Status | None:
         """Go on until no pair violates by more than `target`, or rounding stands in the way."""
+        self._stuck = False
         gradual = len(self._samples) > 1
         while len(self._samples) > 1:
             if stopped := self._solve_active(max(target, _SAMPLE_TARGET)):
@@ -67,28 +77,46 @@ class Search:
             self._recheck(_ROUGH_ROOM)
         steps_at_recheck = -1
         while not (stopped := self._solve_active(target)):
-            if len(self._active.rows) == self.problem.n or self._blocks.steps == steps_at_recheck:
+            everyone = len(self._active.rows) == self.problem.n
+            if everyone or self.steps == steps_at_recheck:
                 break
             self._recheck(0.0)
-            steps_at_recheck = self._blocks.steps
+            if self._stuck:
+                break
+            steps_at_recheck = self.steps
         return stopped
+
+    def polish(self, target: float) -> None:
+        """Newton's method out of turn, where rounding has stopped SMO short.
+
+        Where the gap counts, each margin now aims above 1 by its own rounding. That costs P
+        little, while a margin in doubt costs C times the doubt.
+        """
+        if self.control.gap_tol:
+            y = self.problem.y
+            aims = y * (1 + np.minimum(2 * cushions(self.problem, self._alpha), _LARGEST_CUSHION))
+            self._write_back()
+            self._gradient.shift(aims - self._aims)
+            self._aims = aims
+            self._activate(self._active.rows)
+        self._blocks.newton(self._active, target, 0.0, _POLISH_NANOSECONDS)
 
     def verify(self) -> tuple[float, Array]:
         """The violation and K beta, in float64 for every row that they could depend on."""
         y, active = self.problem.y, self._active
         if self.problem.n <= SMALL:  # Nothing was set aside, and one product does it.
-            G = active.G = y - self.problem.gram.product(active.alpha * y)
+            G = active.G = self._aims - self.problem.gram.product(active.alpha * y)
             top, bottom = active.ends()
         else:
             self._write_back()
             self._activate(self._gradient.verify(self._alpha))
             G = self._gradient.G
             top, bottom = violating_pair(self._alpha, G, y, self.problem.C)
-        return top - bottom, y - G
+        return top - bottom, self._aims - G
 
     def _restart(self) -> None:
         self._dtype = np.dtype(np.float32 if self.single else np.float64)
-        self._gram = self.problem.gram
+        self._gram, self._aims = self.problem.gram, self.problem.y
         if self._cached:
             room = min(_CACHE_BYTES, self.control.memory_limit / 2)
             self._gram = CachedGram(self._gram, self._dtype, room)
@@ -117,29 +145,38 @@ class Search:
         self._gradient.record(active.rows, active.G, self._alpha)
 
     def _solve_active(self, target: float) -> Status | None:
+        least, newtons = math.inf, self._blocks.newtons
         while True:
-            noise = self._noise()
-            if self.single and noise > _TOO_NOISY:
-                self.use_double_precision()
-                continue
-            enough = target if self.single else max(target, noise)
             top, bottom = self._active.ends()
+            if top - bottom < least / 2:
+                least, newtons = top - bottom, self._blocks.newtons
+            typical, worst = self._noise()
+            futile = self._blocks.newtons - newtons
+            if self.single and (typical > _TOO_NOISY or futile > _FUTILE_IN_NOISE):
+                self.use_double_precision()
+                least = math.inf
+                continue
+            if futile > (_FUTILE_IN_NOISE if worst > least / 10 else _FUTILE):
+                self._stuck = True
+                return None
+            enough = target if self.single else max(target, typical)
             if not top - bottom > enough:
                 return None
-            if stopped := self.control.limit_reached(self._blocks.steps):
+            if stopped := self.control.limit_reached(self.steps):
                 return stopped
             self._shrink(top, bottom)
             if not self._blocks.improve(self._active, enough, top - bottom):
                 return None
             if self.control.tracing:
-                self.control.report(self.solution())
+                self.control.report(Solution(self.multipliers(), iterations=self.steps))
 
-    def _noise(self) -> float:
-        """The typical rounding error of G in the working precision."""
+    def _noise(self) -> tuple[float, float]:
+        """The typical and the worst rounding error of G in the working precision."""
         roots = self._gradient.roots[self._active.rows]
         sizes = self._active.alpha * roots
-        spread = float(roots.max()) * math.sqrt(np.einsum("i,i", sizes, sizes))
-        return float(np.finfo(self._dtype).eps) * (1 + spread)
+        eps, reach = float(np.finfo(self._dtype).eps), float(roots.max())
+        typical = eps * (1 + reach * math.sqrt(np.einsum("i,i", sizes, sizes)))
+        return typical, eps * reach * float(sizes.sum())
 
     def _shrink(self, top: float, bottom: float) -> None:
         active = self._active

@@ -13,12 +13,16 @@ from svmbench.core.protocol import Solution
 from svmbench.errors import Unsupported
 from svmbench.kernels.linear import LinearGram
 
+from ..huge_c import clearing_factor
 from ..proximal import ProximalNewton
-from .space import FeatureSpace
+from .space import STIFF, FeatureSpace
 
 _MOST_STEPS = 5000
+# The first and the largest s, over the mean K_ii.
+_FIRST_S, _LARGEST_S = 10.0, 1e18
 # Proximal steps at the largest s that may pass without progress.
-_PATIENCE = 10
+_PATIENCE = 40
+_TINY = 30
 
 
 @dataclass(frozen=True)
@@ -30,41 +34,52 @@ class Newton:
     """
 
     def solve(self, problem: Problem, control: Control) -> Solution:
-        gram, y, C = problem.gram, problem.y, problem.C
-        if not isinstance(gram, LinearGram):
+        if not isinstance(problem.gram, LinearGram):
             raise Unsupported("newton takes only the linear kernel; use solver=block_smo")
-        start = np.zeros(problem.n) if control.warm_start is None else control.warm_start
-        space = FeatureSpace(gram, y, control)
-        unit = max(float(gram.diagonal().mean()), 1e-150)
-        largest_C = float(C.max())
-        s = min(largest_C, S0 / unit) if True else 0
-        method = ProximalNewton(space, start, np.ones(problem.n), C, s, 1e16 / unit)
-        best, least, idle = Solution(start, w=space.w.copy()), math.inf, 0
-        steps = 0
         with single_threaded_blas():
-            while not (stopped := control.limit_reached(steps, _MOST_STEPS)):
-                steps += 1
-                if (alpha := method.step()) is None:
-                    continue
-                solution = Solution(make_feasible(alpha, y, C), w=space.w.copy(), iterations=steps)
-                control.report(solution)
-                shortfall = control.shortfall(solution, y * (1 - method.shortfalls) - space.b)
-                if LOG:
-                    print(
-                        steps,
-                        f"{method.s:.2g} {shortfall:.3g}",
-                        len(method._free),
-                        f"{control.seconds() * 1e3:.1f}",
-                    )
-                if shortfall <= 1:
-                    return solution
-                idle = 0 if shortfall < least / 2 else idle + (method.s == method.largest_s)
-                if shortfall <= least:
-                    best, least = solution, shortfall
-                if idle >= _PATIENCE:
-                    return replace(best, iterations=steps, message="no more progress")
-        return replace(best, iterations=steps, stopped=stopped)
+            return _iterate(problem, problem.gram, control)
 
 
-S0 = 10.0
-LOG = False
+def _iterate(problem: Problem, gram: LinearGram, control: Control) -> Solution:
+    y, C = problem.y, problem.C
+    start = np.zeros(problem.n) if control.warm_start is None else control.warm_start
+    space = FeatureSpace(gram, y, control)
+    unit = max(float(gram.diagonal().mean()), 1e-150)
+    s = min(float(C.max()), _FIRST_S / unit)
+    method = ProximalNewton(space, start, np.ones(problem.n), C, s, _LARGEST_S / unit)
+    best, least = Solution(start, w=space.w.copy()), math.inf
+    steps, idle, total = 0, 0, 0.0
+    # On a classroom example, two more steps cost nothing and give the digits that one expects.
+    spare_steps = 2 if problem.n <= _TINY else 0
+    while not (stopped := control.limit_reached(steps, _MOST_STEPS)):
+        steps += 1
+        if (alpha := method.step()) is None:
+            continue
+        if method.s * unit > STIFF:
+            method.reset(1 - y * (gram.scores(space.w) + space.b))
+        scores = y * (1 - method.shortfalls) - space.b
+        factor = clearing_factor(problem, alpha, scores, space.w) if control.gap_tol else 1.0
+        solution = Solution(make_feasible(alpha, y, C), w=factor * space.w, iterations=steps)
+        control.report(solution)
+        shortfall = control.shortfall(solution, factor * scores, strict=True)
+        if shortfall <= 1 and spare_steps:
+            spare_steps -= 1
+        elif shortfall <= 1:
+            # The running margins drift from w's own, so confirm with those.
+            if (shortfall := control.shortfall(solution, strict=True)) <= 1:
+                return solution
+            method.reset(1 - y * (gram.scores(space.w) + space.b))
+        idle = 0 if shortfall < 0.8 * least else idle + (method.s == method.largest_s)
+        before, total = total, float(alpha.sum())
+        if (
+            shortfall > least
+            and method.s * unit > 100 * STIFF
+            and abs(total - before) < 1e-6 * total
+        ):
+            # The multipliers have arrived, and a large s only magnifies the margins' rounding.
+            method.limit(method.s / 1000)
+        if shortfall <= least:
+            best, least = solution, shortfall
+        if idle >= _PATIENCE:
+            return replace(best, iterations=steps, message="rounding allows no more progress")
+    return replace(best, iterations=steps, stopped=stopped)

@@ -11,6 +11,9 @@ from ..proximal import Direction, solve_definite, solve_in_rows
 
 _CG_TOLERANCE = 1e-2
 _MOST_CG_STEPS = 1000
+#: Past this s K_ii, rounding in the margins shows in the multipliers.
+STIFF = 1e9
+_FEW_ROWS = 1000
 
 
 class FeatureSpace:
@@ -19,32 +22,46 @@ class FeatureSpace:
     def __init__(self, gram: LinearGram, y: Array, control: Control) -> None:
         self._gram, self._y, self._X, self._control = gram, y, gram.packed, control
         self.w, self.b = np.zeros(self._X.shape[1]), 0.0
+        # Minus the gradient, at the multipliers last seen: (X'beta - w, sum beta).
+        self._alpha, self._pull = np.zeros(gram.n), np.zeros(len(self.w) + 1)
         self._row_length = (self._X.nnz if is_sparse(self._X) else self._X.size) / gram.n + 1
-        self._cg_steps = 10
+        self._unit, self._cg_steps = float(gram.diagonal().mean()), 10
 
     def direction(self, alpha: Array, free: Array, s: float, damping: float) -> Direction:
-        beta = alpha * self._y
-        pull = np.append(self._gram.weights(beta) - self.w, beta.sum())
+        # Kept by differences: a fresh sum would cost more, and shake w with fresh rounding.
+        change, self._alpha = (alpha - self._alpha) * self._y, alpha
+        pull = self._pull
+        pull[:-1] += self._gram.weights(change)
+        pull[-1] += change.sum()
         k, d, length = len(free), len(self.w), self._row_length
         # Nanoseconds, roughly, and the side of the matrix held.
         pair_cost = 0.4 if is_sparse(self._X) else 0.03
         options = [
             (k * length**2 * pair_cost + d**2 + d**3 / 100, d, self._by_features),
-            (k**2 * (1 + self._gram.entry_cost / 50) + k**3 / 100, k, self._by_rows),
+            (k**2 * (1 + self._gram.entry_cost / 50) + k**3 / 100, k, None),
             (self._cg_steps * (2e4 + k * length * 1.2 + 4 * d), 0, self._by_conjugate_gradients),
         ]
         room = self._control.memory_limit
         _, _, form = min((o for o in options if 16 * o[1] ** 2 <= room), key=lambda o: o[0])
-        step = (form if k else self._by_rows)(pull, free, s, damping)
+        known = None
+        # Where s is large, only the form in rows keeps the multipliers accurate.
+        if form is None or not k or (k <= min(d + 1, _FEW_ROWS) and s * self._unit > STIFF):
+            step, known = self._by_rows(pull, free, s, damping)
+        else:
+            step = form(pull, free, s)
         dw, db = step[:-1], float(step[-1])
+        change = self._gram.scores(dw) + db
+        if known is not None:
+            change[free] = known
 
         def take(length: float) -> None:
             self.w += length * dw
+            pull[:-1] -= length * dw
             self.b += length * db
 
-        return Direction(self._y * (self._gram.scores(dw) + db), float(dw @ dw), db, take)
+        return Direction(self._y * change, float(dw @ dw), db, take)
 
-    def _by_features(self, pull: Array, free: Array, s: float, damping: float) -> Array:
+    def _by_features(self, pull: Array, free: Array, s: float) -> Array:
         X, d = self._X, len(self.w)
         hessian = np.zeros((d + 1, d + 1))
         if is_sparse(X):
@@ -57,13 +74,15 @@ class FeatureSpace:
         hessian.reshape(-1)[: -1 : d + 2] += 1 / s
         return solve_definite(hessian, pull / s)
 
-    def _by_rows(self, pull: Array, free: Array, s: float, damping: float) -> Array:
+    def _by_rows(self, pull: Array, free: Array, s: float, damping: float) -> tuple[Array, Array]:
         gram = self._gram
         right = -gram.scores(pull[:-1], free)
-        v, db = solve_in_rows(gram.block(free, free), s, right, pull[-1], damping)
-        return np.append(pull[:-1] + gram.weights(v, free), db)
+        v, db = solve_in_rows(
+            gram.block(free, free), s, right, np.ones(len(free)), pull[-1], damping
+        )
+        return np.append(pull[:-1] + gram.weights(v, free), db), -v / s
 
-    def _by_conjugate_gradients(self, pull: Array, free: Array, s: float, damping: float) -> Array:
+    def _by_conjugate_gradients(self, pull: Array, free: Array, s: float) -> Array:
         """b is eliminated by centring the rows, which also removes the largest eigenvalue."""
         gram, k = self._gram, len(free)
         mean = gram.weights(np.full(k, 1 / k), free)

@@ -56,9 +56,15 @@ class Certificate:
     def lost_to_rounding(self, limits: Limits) -> bool:
         return any(not rounding <= tol for _, _, tol, rounding in self._checks(limits))
 
-    def shortfall(self, limits: Limits) -> float:
-        """The largest ratio of a measure to its tolerance, or to its rounding if that is more."""
-        ratios = [got / max(tol, rounding) for _, got, tol, rounding in self._checks(limits)]
+    def shortfall(self, limits: Limits, strict: bool = False) -> float:
+        """The largest ratio of a measure to its tolerance, or to its rounding if that is more.
+
+        If `strict`, rounding is no excuse: it must meet the tolerance too.
+        """
+        ratios = [
+            max(got, rounding) / tol if strict else got / max(tol, rounding)
+            for _, got, tol, rounding in self._checks(limits)
+        ]
         return math.inf if any(map(math.isnan, ratios)) else max(ratios)
 
     def _checks(self, limits: Limits) -> list[tuple[str, float, float, float]]:

@@ -72,9 +72,14 @@ class Control:
         """
         return self.shortfall(solution, scores) <= 1
 
-    def shortfall(self, solution: Solution, scores: Array | None = None) -> float:
-        """The factor by which an iterate misses the tolerances; `accepts` wants at most 1."""
-        return certify(self._problem, solution, scores).shortfall(self.limits) / _HEADROOM
+    def shortfall(
+        self, solution: Solution, scores: Array | None = None, strict: bool = False
+    ) -> float:
+        """The factor by which an iterate misses the tolerances; `accepts` wants at most 1.
+
+        `strict` makes no allowance for rounding, for a solver that notices by itself when to stop.
+        """
+        return certify(self._problem, solution, scores).shortfall(self.limits, strict) / _HEADROOM
 
     def limit_reached(self, iterations: int, default_max_iter: float = math.inf) -> Status | None:
         """The limit that ends the solve now, if any. Pass it on as `Solution.stopped`."""
