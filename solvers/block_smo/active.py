@@ -1,12 +1,14 @@
 """The rows still in play, packed together."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from svmbench.arrays import Array
+from svmbench.compute.jit import reassociated
 from svmbench.compute.simd import VECTOR_BYTES
-from svmbench.core.optimality import violating_pair
+from svmbench.core.optimality import rank, unrank, violating_pair
 from svmbench.core.problem import Problem
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.tables import combine_rows
@@ -24,13 +26,23 @@ class ActiveSet:
         alpha: Array,
         G: Array,
     ) -> None:
+        cells = problem.gram.cells()
+        if cells is not None:
+            rows = rows[cells[rows].argsort(kind="stable")]
+        self.is_local = cells is not None
         self.rows, self.previous = rows, rows[:0]
         self.alpha, self.G, self.y, self.C = alpha[rows], G[rows], problem.y[rows], problem.C[rows]
-        self._gram, self._dtype = gram, dtype
+        self._gram, self._dtype, self._roots = gram, dtype, np.sqrt(np.abs(gram.diagonal()[rows]))
         self._whole: Array | None = None
 
     def ends(self) -> tuple[float, float]:
         return violating_pair(self.alpha, self.G, self.y, self.C)
+
+    def noise(self) -> tuple[float, float]:
+        """The typical and the worst rounding error of G in the working precision."""
+        reach, squares, total = _sizes(self.alpha, self._roots)
+        eps = float(np.finfo(self._dtype).eps)
+        return eps * (1 + reach * math.sqrt(squares)), eps * reach * total
 
     def state(self, block: Array) -> tuple[Array, Array, Array, Array]:
         """Copies of a block's alpha, G, y and C."""
@@ -41,7 +53,7 @@ class ActiveSet:
         kept = stay.nonzero()[0]
         self.previous = np.searchsorted(kept, self.previous[stay[self.previous]])
         self.rows, self.alpha, self.G = self.rows[kept], self.alpha[kept], self.G[kept]
-        self.y, self.C = self.y[kept], self.C[kept]
+        self.y, self.C, self._roots = self.y[kept], self.C[kept], self._roots[kept]
         self._whole = None
 
     def block(self, block: Array) -> Array:
@@ -68,3 +80,13 @@ class ActiveSet:
         else:
             self.G -= self._gram.product(change, self.rows, self.rows[block], dtype)
         return len(moved) > 0
+
+
+@reassociated
+def _sizes(alpha: Array, roots: Array) -> tuple[float, float, float]:
+    reach, squares, total = 0, 0.0, 0.0
+    for i in range(len(alpha)):
+        reach = max(reach, rank(roots[i]))
+        squares += (alpha[i] * roots[i]) ** 2
+        total += alpha[i] * roots[i]
+    return unrank(reach), squares, total

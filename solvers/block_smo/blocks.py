@@ -12,7 +12,7 @@ from svmbench.kernels.gram import Gram
 from .active import ActiveSet
 from .finish import newton_cost, newton_on_block
 from .inner import block_steps
-from .selection import working_set
+from .selection import working_set, worst_stretch
 
 #: Up to this many rows, float32, shrinking and caching cost more than they save.
 SMALL = 200
@@ -22,6 +22,7 @@ _BLOCK, _CACHED_BLOCK, _WHOLE = 1536, 512, 2048
 # A block is solved to this share of its starting violation, in at most so many steps a row.
 _INNER_SHARE = 0.1
 _STEPS_A_ROW = 30
+_LOCAL_BLOCK, _LOCAL_SHARE = 1024, 0.01
 _NEWTON_BYTES = 1e9
 
 
@@ -53,9 +54,12 @@ class BlockSolver:
     def _smo(self, active: ActiveSet, target: float) -> bool:
         control, everyone = self._control, len(active.rows)
         settled = self.steps > 0 and everyone <= self._whole
-        block = _choose(active, everyone if settled else self._size, active.previous, 0.5)
-        most = min(2000 + _STEPS_A_ROW * len(block), (control.max_iter or math.inf) - self.steps)
         share = _INNER_SHARE if everyone > SMALL or control.tracing else 0.0
+        if active.is_local and everyone > self._whole:
+            block, share = _neighbours(active, min(self._size, _LOCAL_BLOCK)), _LOCAL_SHARE
+        else:
+            block = _choose(active, everyone if settled else self._size, active.previous, 0.5)
+        most = min(2000 + _STEPS_A_ROW * len(block), (control.max_iter or math.inf) - self.steps)
         K, (alpha, *rest) = active.block(block), active.state(block)
         steps = block_steps(K, alpha, *rest, 0.9 * target, share, int(most))
         self.steps += steps
@@ -86,3 +90,13 @@ def _choose(active: ActiveSet, size: int, preferred: Array, share: float) -> Arr
     if len(active.rows) <= size:
         return np.arange(len(active.rows))
     return working_set(active.alpha, active.G, active.y, active.C, preferred, size, share)
+
+
+def _neighbours(active: ActiveSet, size: int) -> Array:
+    """Under a narrow kernel only neighbours interact, so only a block of them settles anything.
+
+    A few violators from afar join them, which carry the balance y'alpha = 0 between places.
+    """
+    first = worst_stretch(active.alpha, active.G, active.y, active.C, size)
+    afar = _choose(active, max(4, size // 8), active.rows[:0], 0.0)
+    return np.append(np.arange(first, first + size), afar[(afar < first) | (afar >= first + size)])

@@ -150,7 +150,7 @@ class Search:
             top, bottom = self._active.ends()
             if top - bottom < least / 2:
                 least, newtons = top - bottom, self._blocks.newtons
-            typical, worst = self._noise()
+            typical, worst = self._active.noise()
             futile = self._blocks.newtons - newtons
             if self.single and (typical > _TOO_NOISY or futile > _FUTILE_IN_NOISE):
                 self.use_double_precision()
@@ -169,14 +169,6 @@ class Search:
                 return None
             if self.control.tracing:
                 self.control.report(Solution(self.multipliers(), iterations=self.steps))
-
-    def _noise(self) -> tuple[float, float]:
-        """The typical and the worst rounding error of G in the working precision."""
-        roots = self._gradient.roots[self._active.rows]
-        sizes = self._active.alpha * roots
-        eps, reach = float(np.finfo(self._dtype).eps), float(roots.max())
-        typical = eps * (1 + reach * math.sqrt(np.einsum("i,i", sizes, sizes)))
-        return typical, eps * reach * float(sizes.sum())
 
     def _shrink(self, top: float, bottom: float) -> None:
         active = self._active

@@ -3,10 +3,11 @@
 import numpy as np
 
 from svmbench.arrays import Array
-from svmbench.compute.jit import compiled
+from svmbench.compute.jit import compiled, reassociated
 from svmbench.core.optimality import can_fall, can_rise
 
 _SMALLEST_SAMPLE, _GROWTH = 1400, 3
+_PIECE = 64
 
 
 def growing_samples(y: Array) -> list[Array]:
@@ -76,3 +77,23 @@ def clearances(alpha: Array, G: Array, y: Array, C: Array, top: float, bottom: f
         below = G[i] - top if can_fall(alpha[i], y[i], C[i]) else np.inf
         room[i] = min(above, below)
     return room
+
+
+@reassociated
+def worst_stretch(alpha: Array, G: Array, y: Array, C: Array, length: int) -> int:
+    """Where the `length` consecutive rows start whose squared violations sum highest."""
+    n, total, free = len(alpha), 0.0, 0
+    for i in range(n):
+        is_free = (alpha[i] > 0) & (alpha[i] < C[i])
+        total, free = total + G[i] * is_free, free + is_free
+    b, pieces = total / max(free, 1), -(-n // _PIECE)
+    running, span, best, start = np.zeros(pieces + 1), length // _PIECE, -1.0, 0
+    for piece in range(pieces):
+        total = 0.0
+        for i in range(np.uintp(piece * _PIECE), np.uintp(min((piece + 1) * _PIECE, n))):
+            total += (G[i] - b) ** 2 * can_rise(alpha[i], y[i] if G[i] > b else -y[i], C[i])
+        running[piece + 1] = running[piece] + total
+        first = max(0, piece + 1 - span)
+        if running[piece + 1] - running[first] > best:
+            best, start = running[piece + 1] - running[first], first * _PIECE
+    return min(start, n - length)

@@ -18,6 +18,7 @@ _SHARED = (
     "compute/simd.py",
     "compute/threads.py",
     "core/optimality.py",
+    "kernels/neighbourhoods.py",
     "kernels/tiles.py",
     "solvers/smo_selection.py",
     "solvers/two_variable.py",

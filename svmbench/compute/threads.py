@@ -26,7 +26,7 @@ Outcome = TypeVar("Outcome")
 # Waking a thread takes about as long as this many multiply-adds.
 _WORTH_A_THREAD = 3e6
 _SPINS = 200_000
-_NEXT, _FINISHED, _JOINED = 0, 8, 9
+_NEXT, _FINISHED, _JOINED, _WORK = 0, 8, 9, 10
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -83,11 +83,11 @@ def team_size(units: int, cost: float) -> int:
     return min(worth, thread_count()) if worth > 1 else 1
 
 
-def share(task: Callable[..., Any], threads: int, units: int, *args: Any) -> None:
+def share(task: Callable[..., Any], threads: int, units: int, *args: Any) -> int:
     """Run the compiled `task(tally, *args)` in each thread, until `units` parts are finished.
 
     The task takes parts with `claim` and reports each with `finish`. The caller starts at once
-    and does not wait for a thread that wakes too late to get a part.
+    and does not wait for a thread that wakes too late to get a part. Returns the work reported.
     """
     tally = np.zeros(16, np.int64)
     helpers = [_pool().submit(task, tally, *args) for _ in range(threads - 1)]
@@ -96,6 +96,7 @@ def share(task: Callable[..., Any], threads: int, units: int, *args: Any) -> Non
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+    return int(tally[_WORK])
 
 
 def _atomic_add(_: Any, array: Any, index: Any, amount: Any) -> Any:
@@ -116,7 +117,8 @@ def claim(tally: Array) -> int:
 
 
 @inlined
-def finish(tally: Array) -> None:
+def finish(tally: Array, work: int) -> None:
+    _fetch_and_add(tally, _WORK, work)
     _fetch_and_add(tally, _FINISHED, 1)
 
 

@@ -114,6 +114,10 @@ class Gram(ABC):
         """Whether float32 entries are faster than float64 ones, and roughly right."""
         return False
 
+    def cells(self) -> Array | None:
+        """Where most of K is negligible, a number a sample such that neighbours sort together."""
+        return None
+
     @abstractmethod
     def _diagonal(self) -> Array: ...
 

@@ -28,6 +28,12 @@ from svmbench.compute.simd import (
     width,
 )
 from svmbench.compute.threads import claim, finish, join, share, team_size
+from svmbench.kernels.neighbourhoods import (
+    NEGLIGIBLE_DOUBLE,
+    NEGLIGIBLE_SINGLE,
+    NONE,
+    Neighbourhoods,
+)
 
 _CHUNK = 32
 # Multiply-adds between two returns to Python, which is when Ctrl-C is noticed.
@@ -58,6 +64,16 @@ class Form(NamedTuple):
     by_differences: bool
 
 
+class _Job(NamedTuple):
+    form: Form
+    stream: Points
+    flowing: Array
+    lanes: Points
+    held: Array
+    near: Neighbourhoods
+    coef: Array
+
+
 def fill(
     form: Form, stream: Points, rows: Array, lanes: Points, cols: Array, out: Array, cost: float
 ) -> None:
@@ -65,52 +81,42 @@ def fill(
     step = max(_CHUNK, int(_SLICE / (cost * len(cols))))
     for i in range(0, len(rows), step):
         part, block = rows[i : i + step], out[i : i + step].reshape(-1)
-        _run(form, stream, part, lanes, cols, block[:0], _NO_SUMS, block, cost)
+        _run(_Job(form, stream, part, lanes, cols, NONE, block[:0]), _NO_SUMS, block, cost)
 
 
 def multiply(
-    form: Form, lanes: Points, rows: Array, stream: Points, cols: Array, coef: Array, cost: float
-) -> Array:
-    """sums[i] = sum_j K(lanes[rows[i]], stream[cols[j]]) coef[j], in float64."""
-    sums, coef = np.empty(len(rows)), coef.astype(lanes.values.dtype)
+    form: Form,
+    lanes: Points,
+    rows: Array,
+    stream: Points,
+    cols: Array,
+    coef: Array,
+    cost: float,
+    near: Neighbourhoods = NONE,
+) -> tuple[Array, int]:
+    """sums[i] = sum_j K(lanes[rows[i]], stream[cols[j]]) coef[j], and the entries computed.
+
+    With `near`, a strip skips the stream's rows that are out of its reach.
+    """
+    sums, coef, entries = np.empty(len(rows)), coef.astype(lanes.values.dtype), 0
     step = VECTOR_BYTES * max(8, int(_SLICE / (cost * len(cols) * VECTOR_BYTES)))
     for i in range(0, len(rows), step):
-        _run(
-            form, stream, cols, lanes, rows[i : i + step], coef, sums[i : i + step], coef[:0], cost
-        )
-    return sums
+        job = _Job(form, stream, cols, lanes, rows[i : i + step], near, coef)
+        entries += _run(job, sums[i : i + step], coef[:0], cost)
+    return sums, entries
 
 
-def _run(
-    form: Form,
-    stream: Points,
-    flowing: Array,
-    lanes: Points,
-    held: Array,
-    coef: Array,
-    sums: Array,
-    block: Array,
-    cost: float,
-) -> None:
-    strips = -(-len(held) * lanes.values.itemsize // VECTOR_BYTES)
-    threads = team_size(strips, cost * len(held) * (len(flowing) + _CHUNK))
+def _run(job: _Job, sums: Array, block: Array, cost: float) -> int:
+    lanes = job.lanes
+    strips = -(-len(job.held) * lanes.values.itemsize // VECTOR_BYTES)
+    threads = team_size(strips, cost * len(job.held) * (len(job.flowing) + _CHUNK))
     slots = np.zeros((threads, lanes.d), np.int32) if len(lanes.starts) else _NO_SLOTS
-    share(_sweep, threads, strips, form, stream, flowing, lanes, held, coef, sums, block, slots)
+    return share(_sweep, threads, strips, job, sums, block, slots)
 
 
 @compiled
-def _sweep(
-    tally: Array,
-    form: Form,
-    stream: Points,
-    flowing: Array,
-    lanes: Points,
-    held: Array,
-    coef: Array,
-    sums: Array,
-    block: Array,
-    team_slots: Array,
-) -> None:
+def _sweep(tally: Array, job: _Job, sums: Array, block: Array, team_slots: Array) -> None:
+    form, stream, flowing, lanes, held, near, coef = job
     W = width(coef)
     sparse = len(lanes.starts) > 0
     depth = min(lanes.d, W * lanes.longest) + 1
@@ -121,15 +127,20 @@ def _sweep(
     slots = team_slots[join(tally)] if sparse else np.empty(0, np.int32)
     occupants = np.empty(depth if sparse else 0, np.int32)
     totals = np.empty(W)
+    within_reach = np.empty(len(flowing) if len(near.cells) else 0, np.intp)
+    their_coef = np.empty(len(within_reach), coef.dtype)
     while True:
         first = claim(tally) * W
         if first >= len(held):
             return
         strip = held[first : first + W]
+        if len(near.cells):
+            count = _keep_within_reach(job, strip, within_reach, their_coef)
+            flowing, coef = within_reach[:count], their_coef[:count]
         used = 0
-        if sparse:
+        if len(flowing) and sparse:
             used = _pack_sparse(lanes, strip, form.scale, panel, slots, occupants)
-        else:
+        elif len(flowing):
             _pack_dense(lanes, strip, 1.0 if form.by_differences else form.scale, panel)
         totals[:] = 0.0
         for start in range(0, len(flowing), _CHUNK):
@@ -149,7 +160,24 @@ def _sweep(
             sums[first + lane] = totals[lane]
         for slot in range(1, used + 1):
             slots[occupants[slot]] = 0
-        finish(tally)
+        finish(tally, len(strip) * len(flowing))
+
+
+@inlined
+def _keep_within_reach(job: _Job, strip: Array, rows: Array, coef: Array) -> int:
+    cells, halvings = job.near
+    least = halvings[cells[strip[0]]].copy()
+    for lane in range(1, len(strip)):
+        if cells[strip[lane]] != cells[strip[lane - 1]]:
+            others = halvings[cells[strip[lane]]]
+            for cell in range(len(least)):
+                least[cell] = min(least[cell], others[cell])
+    negligible = NEGLIGIBLE_SINGLE if coef.itemsize == 4 else NEGLIGIBLE_DOUBLE
+    count, flowing, given = 0, job.flowing, job.coef
+    for j in range(len(flowing)):
+        rows[np.uintp(count)], coef[np.uintp(count)] = flowing[j], given[j]
+        count += item(least, item(cells, flowing[j])) < negligible
+    return count
 
 
 @inlined

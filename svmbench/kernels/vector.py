@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
 from svmbench.errors import InputError
-from svmbench.kernels import columns, layout, tiles
+from svmbench.kernels import columns, layout, neighbourhoods, tiles
 from svmbench.kernels.functions import Gaussian, Linear, Polynomial
 from svmbench.kernels.gram import Gram
 
@@ -25,6 +25,8 @@ _DENSE_ENTRIES = 5e7
 _LARGEST_ENTRY = 1e150
 # What exp or the power costs, in multiply-adds.
 _PROFILE_COST = 10
+# Cells of neighbours pay only for this many rows, this few features and products this large.
+_LOCAL_ROWS, _LOCAL_FEATURES, _WORTH_SORTING = 5000, 128, 200_000
 
 
 class VectorGram(Gram):
@@ -84,6 +86,9 @@ class VectorGram(Gram):
     def has_single_precision(self) -> bool:
         return bool(self._single)
 
+    def cells(self) -> Array | None:
+        return self._neighbourhoods.cells if len(self._neighbourhoods.cells) else None
+
     def given_samples(self, rows: Array | None = None) -> Samples:
         return self._given if rows is None else self._given[rows]
 
@@ -117,7 +122,7 @@ class VectorGram(Gram):
             return super().cross_product(as_matrix(Z), coef)
         new, own = self._new_points(Z), self._double_points
         rows, cols = np.arange(len(new.offsets)), np.arange(self.n)
-        return tiles.multiply(self._form, new, rows, own, cols, coef, self.entry_cost)
+        return tiles.multiply(self._form, new, rows, own, cols, coef, self.entry_cost)[0]
 
     def _diagonal(self) -> Array:
         if isinstance(self.kernel, Gaussian):
@@ -134,9 +139,34 @@ class VectorGram(Gram):
             out[...] = target
 
     def _product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
-        self.evaluations += len(rows) * len(cols)
-        points = self._points(dtype)
-        return tiles.multiply(self._form, points, rows, points, cols, coef, self.entry_cost)
+        points, near, order = self._points(dtype), neighbourhoods.NONE, None
+        if len(rows) * len(cols) >= _WORTH_SORTING and self.cells() is not None:
+            near, cells = self._neighbourhoods, self._neighbourhoods.cells[rows]
+            if (cells[1:] < cells[:-1]).any():
+                order = cells.argsort(kind="stable")
+                rows = rows[order]
+        form, cost = self._form, self.entry_cost
+        sums, entries = tiles.multiply(form, points, rows, points, cols, coef, cost, near)
+        self.evaluations += entries
+        if order is not None:
+            sums[order] = sums.copy()
+        return sums
+
+    @cached_property
+    def _neighbourhoods(self) -> neighbourhoods.Neighbourhoods:
+        n, d = self.X.shape
+        suits = n >= _LOCAL_ROWS and d <= _LOCAL_FEATURES and n * d <= _DENSE_ENTRIES
+        if not suits or not isinstance(self.kernel, Gaussian):
+            return neighbourhoods.NONE
+        rate, spread = self._form.scale / 2, np.arange(0, n, n // 128)
+        probe = layout.in_layout(self.X[spread], False)
+        norms = layout.squared_norms(probe)
+        distances = norms + norms[:, None] - 2 * np.einsum("ik,jk->ij", probe, probe)
+        if np.median(rate * distances) < neighbourhoods.NEGLIGIBLE_SINGLE:
+            return neighbourhoods.NONE
+        near = neighbourhoods.divide(layout.in_layout(self.X, False), rate)
+        apart = near.halvings[np.ix_(*[near.cells[spread]] * 2)] >= neighbourhoods.NEGLIGIBLE_SINGLE
+        return near if apart.mean() >= 0.4 else neighbourhoods.NONE
 
     def _points(self, dtype: np.dtype[Any]) -> tiles.Points:
         return self._single_points if dtype == np.float32 and self._single else self._double_points

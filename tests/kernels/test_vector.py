@@ -108,3 +108,15 @@ def test_refusals():
         make_gram(Linear(), [[1], [2]]).rows([2])
     with pytest.raises(InputError, match="expected 1 features"):
         make_gram(Gaussian(), [[1], [2]]).cross([[1, 2]])
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_a_narrow_gaussian_skips_only_what_is_negligible(container):
+    rng = np.random.default_rng(0)
+    X = np.hstack([rng.random((6000, 2)), np.eye(12)[rng.integers(12, size=6000)]])
+    cols, coef = rng.choice(6000, 400, replace=False), rng.normal(size=400)
+    wanted = np.exp(-40 * cdist(X, X[cols], "sqeuclidean")) @ coef
+    gram = make_gram(Gaussian(40), container(X))
+    np.testing.assert_allclose(gram.product(coef, None, cols), wanted, atol=1e-12)
+    assert gram.evaluations < 6000 * 400 / 4
+    np.testing.assert_allclose(gram.product(coef, None, cols, np.float32), wanted, atol=2e-4)
