@@ -34,7 +34,8 @@ class Backlog:
             if not finished.issuperset(run.id for run in chain):
                 chain.sort(key=lambda run: run.setting["C"])
                 self._groups[chain[0].gram].append(chain)
-        self._unopened = deque(self._groups)
+        # Grids tend to end with their hardest kernels, and lanes finish together if those go first.
+        self._unopened = list(self._groups)
         self._lock = threading.Lock()
         self.size = sum(map(len, self._groups.values()))
 
@@ -45,7 +46,7 @@ class Backlog:
             if previous and previous[0].gram in self._groups:
                 group = previous[0].gram
             elif self._unopened:
-                group = self._unopened.popleft()
+                group = self._unopened.pop()
             else:  # Helping out costs a second copy of the matrix, but beats standing idle.
                 group = max(self._groups, key=lambda key: len(self._groups[key]))
             chain = self._groups[group].popleft()

@@ -123,7 +123,6 @@ class _Progress:
             raise
 
     def _accept(self, run: Run, outcome: Outcome) -> None:
-        self._pool.compiling.clear()
         if outcome.refusal == "solver":
             raise InputError(outcome.row["message"])
         if self._refused is not None:
@@ -142,4 +141,4 @@ class _Progress:
 
     def _waiting(self) -> None:
         running = [self._plan.describe(run) for run in list(self._dispatcher.running.values())]
-        self._observer.waiting(running, self._pool.compiling.is_set())
+        self._observer.waiting(running, self._pool.compiling)

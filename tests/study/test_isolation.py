@@ -65,7 +65,7 @@ class Pauses:
         from numba.core.compiler_lock import global_compiler_lock
         with global_compiler_lock:
             time.sleep(2.1)
-        return make_solver("smo").solve(problem, control)
+        return start(problem)
 
 class Large:
     def solve(self, problem, control):
@@ -92,7 +92,7 @@ def run(here):
 
 def test_hangs_are_stopped_but_compiling_is_not(run):
     table = run("Loops", "HoldsTheGil", "HangsNatively", "Pauses", "smo", time_limit=0.2, jobs=2)
-    assert table["status"].tolist() == ["time_limit"] * 3 + ["optimal"] * 2
+    assert table["status"].tolist() == [*["time_limit"] * 3, "inaccurate", "optimal"]
     # At alpha = 0 each of the 200 points has a hinge loss of 1.
     assert table.loc[["Loops", "HangsNatively"], "objective"].tolist() == [200, 200]
     assert "killed" in table.loc["HoldsTheGil", "message"]

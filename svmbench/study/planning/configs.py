@@ -43,7 +43,8 @@ class Configs:
         if self._own and name in _stems([self._own[0] / group]):
             config = _composed(self._own[0], group, name)
         else:
-            config = dict(_built_in(group, name))
+            # Ours have nothing to compose, and Hydra would take 0.1 s to find that out.
+            config = read_yaml(CONFIGS / group / f"{name}.yaml")
         if not isinstance(config.get("_target_"), str):
             raise InputError(f"{group}/{name}.yaml needs a _target_, such as mine.py:Mine")
         file = config["_target_"].rpartition(":")[0]
@@ -93,11 +94,6 @@ def nearest(word: str, known: Iterable[str]) -> str:
     by_folded = {name.lower(): name for name in known}
     close = get_close_matches(word.lower(), by_folded, n=1)
     return f"did you mean {by_folded[close[0]]}? " if close else ""
-
-
-@cache
-def _built_in(group: str, name: str) -> dict[str, Any]:
-    return _composed(CONFIGS, group, name)
 
 
 def _composed(folder: Path, group: str, name: str) -> dict[str, Any]:

@@ -123,13 +123,15 @@ class Plan:
     def job(self, run: Run) -> Job:
         setting = run.setting
         trace = setting["trace"]
+        if trace == "auto" and (self._traced or setting["reuse"]):
+            trace = self._traced  # A warm start's trace says little about its solver.
         return Job(
             run.split,
             setting["kernel"],
             setting["C"],
             setting["solver"],
             Limits(*(setting[key] for key in LIMITS)),
-            trace=True if trace == "auto" and self._traced else trace,
+            trace=trace,
             threads=setting["threads"],
             reuse=setting["reuse"],
             shares_folds=setting.shares_folds and run.fold is not None,

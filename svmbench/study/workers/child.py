@@ -2,6 +2,7 @@
 
 import ctypes
 import faulthandler
+import gc
 import multiprocessing
 import os
 import pickle
@@ -28,7 +29,13 @@ def serve(connection: Connection, log: str) -> None:
     global _parent
     _parent = connection
     _detach(Path(log))
+    # BLAS threads spin when they start, so they are left until a job asks for them.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # What the imports create lives for ever; collecting among it would only cost time.
+    gc.disable()
     import_module("svmbench.study.workers.solving")
+    gc.freeze()
+    gc.enable()
     with suppress(EOFError, OSError):
         while connection.poll(IDLE_SECONDS):
             _call(connection.recv_bytes())

@@ -1,7 +1,6 @@
 """Lanes on Dask. Each Dask worker keeps a process of ours, and uses it as a local lane would."""
 
 import logging
-import threading
 import time
 from collections import Counter
 from concurrent.futures import CancelledError
@@ -37,7 +36,7 @@ class ClusterPool:
                 f"no Dask scheduler answers at {address} ({error}); start one with `dask scheduler`"
             ) from error
         self.size = 0
-        self.compiling = threading.Event()
+        self.compiling = False
         self.roster: dict[str, int] = {}
         self._taken: set[str] = set()
         self._address = address

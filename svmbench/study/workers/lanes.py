@@ -30,7 +30,7 @@ class Pool(Protocol):
     """Where lanes come from. `size` is how many may run at once, as things stand."""
 
     size: int
-    compiling: threading.Event
+    compiling: bool
 
     def new_lanes(self, most: int) -> list[Lane]: ...
 
@@ -56,15 +56,15 @@ def run_job(
     job: Job,
     inputs: Inputs | None,
     share: Share,
-    on_compile: Callable[[], None] = lambda: None,
+    on_compile: Callable[[bool], None] = lambda compiling: None,
 ) -> Outcome:
     """The one way in which a job is run. `inputs` may be None if the worker is ready."""
     facts: dict[str, Any] = {}
 
-    def listen(compiling: bool = False, **told: Any) -> None:
+    def listen(compiling: bool | None = None, **told: Any) -> None:
         facts.update(told)
-        if compiling:
-            on_compile()
+        if compiling is not None:
+            on_compile(compiling)
 
     try:
         if not is_ready(worker, job):
@@ -83,7 +83,7 @@ def run_job(
 class LocalPool:
     def __init__(self, jobs: int) -> None:
         self.size = jobs
-        self.compiling = threading.Event()
+        self.compiling = False
         self._free = threading.Semaphore(jobs)
 
     def new_lanes(self, most: int) -> list[Lane]:
@@ -91,6 +91,9 @@ class LocalPool:
         while len(lanes) < most and self._free.acquire(blocking=False):
             lanes.append(_LocalLane(self))
         return lanes
+
+    def note_compiling(self, compiling: bool) -> None:
+        self.compiling = compiling
 
     def release(self) -> None:
         self._free.release()
@@ -106,7 +109,7 @@ class _LocalLane:
         self._aborted = self._closing = False
 
     def run(self, job: Job, inputs: Inputs) -> Outcome:
-        return run_job(self._worker, job, inputs, Share(self._pool.size), self._pool.compiling.set)
+        return run_job(self._worker, job, inputs, Share(self._pool.size), self._pool.note_compiling)
 
     def abort(self) -> None:
         if not self._closing:

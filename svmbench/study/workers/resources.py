@@ -3,7 +3,6 @@
 import ctypes
 import os
 import re
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +21,9 @@ _CORES, _ALLOWED = cpu_count(), thread_count()
 _STATUS, _RESET = Path("/proc/self/status"), Path("/proc/self/clear_refs")
 _WORTH_TRIMMING = 4e6
 _SAMPLE_SECONDS = 0.005
+
+# Resident bytes when freed memory was last given back.
+_lowest = 0
 
 
 def claim_threads(wanted: int | None, share: Share) -> int:
@@ -45,11 +47,16 @@ def _limit_pools(count: int) -> None:
 class Peak:
     """How far resident memory rose above its level at the start of `measuring`."""
 
-    megabytes: float | None = None
+    def __init__(self, cold: bool = True) -> None:
+        """A run that is not `cold` may use, uncounted, the memory that the last one freed."""
+        self.megabytes: float | None = None
+        self._cold = cold
 
     @contextmanager
     def measuring(self) -> Iterator[None]:
         try:
+            if self._cold:
+                _release_freed_memory()
             _RESET.write_bytes(b"5")
         except OSError:
             yield from self._sampled()
@@ -59,11 +66,7 @@ class Peak:
     def _from_linux(self) -> Iterator[None]:
         _, before = _peak_and_resident()
         yield
-        peak, after = _peak_and_resident()
-        self.megabytes = round(max(peak - before, 0) / 1e6, 2)
-        # What the allocator keeps would hide the next run's needs.
-        if after - before > _WORTH_TRIMMING and sys.platform == "linux":
-            getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
+        self.megabytes = round(max(_peak_and_resident()[0] - before, 0) / 1e6, 2)
 
     def _sampled(self) -> Iterator[None]:
         process, done = psutil.Process(), threading.Event()
@@ -79,6 +82,16 @@ class Peak:
         finally:
             done.set()
         self.megabytes = round((max(levels[1], process.memory_info().rss) - levels[0]) / 1e6, 2)
+
+
+def _release_freed_memory() -> None:
+    """What the allocator kept from earlier runs would hide the needs of the next."""
+    global _lowest
+    if (resident := _peak_and_resident()[1]) > _lowest + _WORTH_TRIMMING:
+        getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
+        _lowest = _peak_and_resident()[1]
+    else:
+        _lowest = min(_lowest, resident)
 
 
 def _peak_and_resident() -> tuple[int, int]:

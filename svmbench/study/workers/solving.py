@@ -4,7 +4,7 @@ import random
 import socket
 import traceback
 import zlib
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +18,7 @@ from svmbench.core.protocol import Limits, Solution, Solver, Status
 from svmbench.core.solving import Result, solve
 from svmbench.errors import InputError, Unsupported
 from svmbench.kernels.functions import Gaussian
+from svmbench.study.component import Component
 from svmbench.study.inputs import Inputs
 from svmbench.study.job import Job, Outcome, Share
 from svmbench.study.models import model_bytes
@@ -57,14 +58,14 @@ def run(job: Job, share: Share) -> Outcome:
             return _failure(f"{type(error).__name__}: {error}".removesuffix(": "))
 
 
-def check(name: str, solver: Any) -> Any:
-    """One case of the conformance suite, for a `Component`: its verdict, or an `InputError`."""
+def check(name: str, solver: Component) -> Any:
+    """One case of the conformance suite: its verdict, or an `InputError`."""
     from svmbench.conformance import judge
 
     watchdog.expect()
     with solver.sources.importable():
         try:
-            with watchdog.patience(1):
+            with _watched(solver, Limits()):
                 built = solver.solver()
         except InputError as refusal:
             return refusal
@@ -73,12 +74,12 @@ def check(name: str, solver: Any) -> Any:
 
 def _run(job: Job, limits: Limits) -> Outcome:
     try:
-        with watchdog.patience(limits.time_limit):
+        with _watched(job.solver, limits):
             solver = job.solver.solver()
     except InputError as refusal:
         return replace(_failure(str(refusal)), refusal="solver")
     try:
-        with watchdog.patience(None if job.kernel.built_in else limits.time_limit):
+        with _watched(job.kernel, limits):
             posed = _held[0].pose(job, limits.memory_limit or 0)
     except InputError as refusal:
         return replace(_failure(str(refusal)), refusal="problem")
@@ -108,7 +109,7 @@ def _solve(job: Job, solver: Solver, posed: Posed, limits: Limits) -> Outcome:
             return _outcome(job, posed, timed, None)
 
     watchdog.expect(rescue)
-    peak = Peak()
+    peak = Peak(cold=not job.reuse)
     with peak.measuring():
         result = solve(
             posed.problem,
@@ -141,6 +142,10 @@ def _outcome(job: Job, posed: Posed, result: Result, peak_mb: float | None) -> O
         outcome.model = model_bytes(posed.part.saved(model, about))
         outcome.alpha = model.alpha if job.reuse else None
     return outcome
+
+
+def _watched(component: Component, limits: Limits) -> AbstractContextManager[None]:
+    return nullcontext() if component.built_in else watchdog.patience(limits.time_limit)
 
 
 def _failure(message: str) -> Outcome:

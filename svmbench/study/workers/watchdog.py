@@ -125,12 +125,18 @@ class Watchdog:
 class _CompileNotice(event.Listener):
     """Tells the parent, which shows why the first run takes so long."""
 
+    _depth = 0
+
     def on_start(self, event: Any) -> None:
-        if event.data["dispatcher"].stats.cache_path is not None:
+        self._depth += 1
+        # Only cached functions count: the others are compiled by every process.
+        if self._depth == 1 and event.data["dispatcher"].stats.cache_path is not None:
             child.tell(compiling=True)
 
     def on_end(self, event: Any) -> None:
-        pass
+        self._depth -= 1
+        if self._depth == 0:
+            child.tell(compiling=False)
 
 
 watchdog = Watchdog()
