@@ -4,6 +4,7 @@ Imports are late throughout, so that the workers can start theirs first.
 """
 
 import argparse
+import gc
 import io
 import os
 import re
@@ -63,6 +64,7 @@ def _dispatch(arguments: list[str]) -> int:
         print(help_text(flags.config_dir))
         return 0
     if name in (None, "check") and not flags.cfg:
+        _leave_the_cores_to_the_workers()
         _start_workers(words)
     if name is None or flags.cfg:
         from svmbench.cli.study import run_study
@@ -78,6 +80,13 @@ def _dispatch(arguments: list[str]) -> int:
 
     getattr(files, name)(words)
     return 0
+
+
+def _leave_the_cores_to_the_workers() -> None:
+    """This process solves nothing, so BLAS threads and eager garbage collection only take time."""
+    if "numpy" not in sys.modules:  # Otherwise it is someone else's process.
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        gc.set_threshold(100_000)
 
 
 def _start_workers(words: list[str]) -> None:

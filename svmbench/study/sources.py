@@ -95,7 +95,7 @@ def _collect(name: str, path: Path, root: Path, files: dict[str, tuple[str, byte
 def _imports(text: bytes, package: str) -> list[str]:
     """The names that a module's import statements could refer to."""
     try:
-        nodes = ast.walk(ast.parse(text))
+        nodes = _statements(ast.parse(text))
     except (SyntaxError, ValueError):
         return []  # Importing it will say what is wrong.
     names = []
@@ -106,6 +106,14 @@ def _imports(text: bytes, package: str) -> list[str]:
             base = resolve_name("." * node.level + (node.module or ""), package)
             names += [base, *(f"{base}.{alias.name}" for alias in node.names)]
     return names
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Like `ast.walk`, but several times faster for leaving out expressions."""
+    yield node
+    for block in ("body", "orelse", "handlers", "finalbody", "cases"):
+        for inner in getattr(node, block, ()):
+            yield from _statements(inner)
 
 
 def _take_modules(names: dict[str, Any]) -> dict[str, ModuleType]:
