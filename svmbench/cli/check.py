@@ -4,6 +4,7 @@ from collections import Counter
 
 from svmbench.cli.layout import wrapped
 from svmbench.conformance import CASES, Outcome, Verdict
+from svmbench.core.protocol import Status
 from svmbench.errors import InputError
 from svmbench.results.comparison import describe
 from svmbench.study.component import Component
@@ -11,6 +12,9 @@ from svmbench.study.planning.configs import Configs
 from svmbench.study.planning.overrides import from_arguments
 from svmbench.study.planning.request import resolve
 from svmbench.study.workers.process import Worker, WorkerDied, borrow, give_back
+
+# A solver that never returns would otherwise take minutes to say so.
+_MOST_HANGS, _OVERTIME = 3, Status.TIME_LIMIT
 
 
 def check(words: list[str], config_dir: str | None) -> int:
@@ -33,15 +37,20 @@ def _check(worker: Worker, solver: Component) -> int:
     name = f"{solver.name} {describe(solver.options)}".strip()
     width = max(map(len, CASES))
     tally = Counter[Outcome]()
+    hangs = 0
     for case in CASES:
+        if hangs == _MOST_HANGS:
+            print(f"The other cases are left out: {hangs} in a row ran into the time limit.")
+            break
         try:
             verdict = worker.call("svmbench.study.workers.solving:check", case, solver)
         except WorkerDied as death:
-            verdict = Verdict(Outcome.FAILED, str(death))
+            verdict = Verdict(Outcome.FAILED, str(death), _OVERTIME if death.overtime else None)
         if isinstance(verdict, InputError):
             raise verdict
         worker.take_output()
         tally[verdict.outcome] += 1
+        hangs = hangs + 1 if (verdict.outcome, verdict.status) == (Outcome.FAILED, _OVERTIME) else 0
         line = f"{verdict.outcome.value:<8}  {case:<{width}}  {verdict.detail}"
         print(line.rstrip(), flush=True)
     counts = ", ".join(f"{tally[outcome]} {outcome.value}" for outcome in Outcome)

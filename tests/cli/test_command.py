@@ -111,6 +111,18 @@ def test_check_says_what_went_wrong(command):
     assert lines[-1].startswith("Idle: ")
 
 
+def test_check_gives_up_on_a_solver_that_always_runs_out_of_time(command):
+    Path("mine.py").write_text(
+        "from svmbench import Solution\n"
+        "class Late:\n"
+        "    def solve(self, problem, control):\n"
+        "        return Solution(problem.y * 0, stopped='time_limit')\n"
+    )
+    status, out, _ = command("check solver=mine.py:Late")
+    assert status == 1
+    assert "left out" in out and out.endswith(" 3 failed\n")
+
+
 def test_the_example_plugin_passes_the_check(command):
     example = Path(svmbench.experiments.__file__).with_name("projected_gradient.py")
     status, out, _ = command(f"check 'solver={example}:ProjectedGradient'")
