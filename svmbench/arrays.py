@@ -45,6 +45,7 @@ def _as_csr(X: Any) -> Samples:
     from scipy.sparse import csr_array
 
     X = csr_array(X, dtype=np.float64)
+    X.check_format(full_check=True)  # Compiled code checks no bounds.
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()

@@ -22,19 +22,9 @@ from svmbench.arrays import Array, Samples, is_sparse
 from svmbench.data import ReadOptions, load_data, load_test
 from svmbench.estimator import SVC
 
+from .cases import CASES
 from .racing import race
 
-#: The file, C and gamma.
-CASES = {
-    "a9a": ("a9a.bz2", 1, 1 / 123),
-    "a9a-32": ("a9a.bz2", 32, 2**-7),
-    "w8a": ("w8a.bz2", 8, 2**-5),
-    "ijcnn1": ("ijcnn1.bz2", 32, 2),
-    "magic": ("magic.npz", 10, 0.1),
-    "fashion10k": ("fashion10k.npz", 10, 3e-7),
-    "covtype50k": ("covtype50k.npz", 32, 32),
-    "reuters": ("reuters.bz2", 10, 1),
-}
 _PEER_CACHE_MB = 4000
 _WARM_UP_ROWS = 3000
 

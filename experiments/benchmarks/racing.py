@@ -7,7 +7,7 @@ from time import perf_counter, sleep
 # A contender that takes this long is run only once.
 _LONG_SECONDS = 20
 # BLAS and OpenMP threads spin for a while after their work, which would slow the next contender.
-_SETTLE_SECONDS = 0.15
+SETTLE_SECONDS = 0.15
 
 
 def race(
@@ -18,7 +18,7 @@ def race(
     for _ in range(rounds):
         for name, contender in contenders.items():
             if max(times[name], default=0) < _LONG_SECONDS:
-                sleep(_SETTLE_SECONDS)
+                sleep(SETTLE_SECONDS)
                 start = perf_counter()
                 for _ in range(calls):
                     contender()

@@ -43,7 +43,6 @@ class BlockSMO:
         search = Search(problem, control, self.working_set, self.precision == "mixed")
         kkt_tol = control.kkt_tol or math.inf
         target = 0.9 * max(_FIRST_TARGET, min(kkt_tol, control.gap_tol or math.inf, 0.1))
-        best, idle_rounds = math.inf, 0
         best, least, idle_rounds = Solution(search.multipliers()), math.inf, 0
         while not (stopped := search.descend(target)):
             violation, scores = search.verify()
@@ -60,11 +59,9 @@ class BlockSMO:
             idle_rounds = 0 if shortfall < least / 2 else idle_rounds + 1
             if shortfall <= least:
                 best, least = solution, shortfall
+            reached = violation <= 2 * target
             # The gap is about proportional to the violation.
-            reached, target = (
-                violation <= 2 * target,
-                0.8 * violation / min(shortfall, _LONGEST_LEAP),
-            )
+            target = 0.8 * violation / min(shortfall, _LONGEST_LEAP)
             if search.single and idle_rounds >= (2 if reached else 1):
                 search.use_double_precision()
                 idle_rounds = 0

@@ -60,8 +60,8 @@ class BlockSolver:
         else:
             block = _choose(active, everyone if settled else self._size, active.previous, 0.5)
         most = min(2000 + _STEPS_A_ROW * len(block), (control.max_iter or math.inf) - self.steps)
-        K, (alpha, *rest) = active.block(block), active.state(block)
-        steps = block_steps(K, alpha, *rest, 0.9 * target, share, int(most))
+        K, (alpha, G, y, C) = active.block(block), active.state(block)
+        steps = block_steps(K, alpha, G, y, C, 0.9 * target, share, int(most))
         self.steps += steps
         self._smo_nanoseconds += steps * (60 + len(block) * K.itemsize / 25)
         active.previous = block
@@ -70,10 +70,10 @@ class BlockSolver:
     def newton(self, active: ActiveSet, target: float, violation: float, budget: float) -> bool:
         """Solve for the free multipliers and the worst violators, if `budget` nanoseconds do."""
         free = np.flatnonzero((active.alpha > 0) & (active.alpha < active.C))
-        size = min(len(active.rows), len(free) + max(1024, len(free) // 2))
+        fitting = math.isqrt(int(min(self._control.memory_limit, _NEWTON_BYTES) / 24))
+        size = min(len(active.rows), fitting, len(free) + max(1024, len(free) // 2))
         cost = newton_cost(size, len(free), self._gram.entry_cost)
-        room = min(self._control.memory_limit, _NEWTON_BYTES)
-        if budget < cost or 24 * size**2 > room:
+        if budget < cost or size < min(len(active.rows), len(free) + 16):
             return False
         block = _choose(active, size, free, 1.0)
         # Rows outside the block will undo anything finer.

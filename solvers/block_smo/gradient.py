@@ -81,10 +81,11 @@ class _Ledger:
         self._betas = {0: np.zeros(len(y))}
 
     def record(self, rows: Array, G: Array, beta: Array) -> None:
-        date = max(self._betas) + 1
+        date = next(reversed(self._betas)) + 1
         self.G[rows], self._dates[rows], self._betas[date] = G, date, beta
-        in_use = np.bincount(self._dates, minlength=date + 1)
-        self._betas = {date: beta for date, beta in self._betas.items() if in_use[date]}
+        if date % 8 == 0:
+            in_use = np.bincount(self._dates, minlength=date + 1)
+            self._betas = {d: kept for d, kept in self._betas.items() if in_use[d] or d == date}
 
     def update(self, rows: Array, beta: Array, reach: Array | None = None) -> Array:
         """Bring rows up to date, and return which were.

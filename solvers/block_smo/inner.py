@@ -20,6 +20,9 @@ from svmbench.core.optimality import can_fall, can_rise, violating_pair
 
 from ..two_variable import two_variable_step
 
+# Once steps start to zigzag, going this far past each pair's optimum saves a fifth of them.
+_OVERSHOOT = 1.4
+
 
 @compiled
 def block_steps(
@@ -49,6 +52,8 @@ def block_steps(
 
     # A curvature below the rounding of K is noise, and trusting it would overshoot.
     noise, tiny = 2 * np.finfo(K.dtype).eps, np.finfo(K.dtype).tiny
+    # In float32, K is indefinite to rounding, and unbounded multipliers would run off along that.
+    ceiling = 1 / noise if K.itemsize == 4 else np.inf
     zero = splat(K, 0)
     i, j, drop_i, drop_j = 0, 0, 0.0, 0.0
     for steps in range(most):
@@ -80,9 +85,13 @@ def block_steps(
 
         both = np.float64(diagonal[i]) + diagonal[j]
         curvature = max(both - 2.0 * K[i, j], noise * both)
+        if steps > 16 + q // 4:
+            curvature /= _OVERSHOOT
         new_i, new_j, _, _ = two_variable_step(
             alpha[i], alpha[j], y[i], y[j], C[i], C[j], np.float64(g[j]) - g[i], curvature
         )
+        if max(new_i * diagonal[i], new_j * diagonal[j]) > ceiling:
+            return steps
         drop_i, drop_j = y[i] * (alpha[i] - new_i), y[j] * (alpha[j] - new_j)
         if drop_i == 0 and drop_j == 0:
             return steps

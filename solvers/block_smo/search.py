@@ -35,6 +35,11 @@ _CACHE_BYTES = 8e8
 class Search:
     """The multipliers on their way to the optimum."""
 
+    _gradient: Gradient
+    _active: ActiveSet
+    #: The dual's linear term times y: y itself, unless `polish` has raised the margins aimed at.
+    _aims: Array
+
     def __init__(self, problem: Problem, control: Control, size: int | None, mixed: bool) -> None:
         self.problem, self.control, self._stuck = problem, control, False
         self.single = mixed and problem.n > SMALL and problem.gram.has_single_precision()
@@ -109,6 +114,8 @@ class Search:
             top, bottom = active.ends()
         else:
             self._write_back()
+            if self.control.gap_tol:  # The gap is relative to P, which every support vector enters.
+                self._gradient.update((self._alpha > 0).nonzero()[0], self._alpha)
             self._activate(self._gradient.verify(self._alpha))
             G = self._gradient.G
             top, bottom = violating_pair(self._alpha, G, y, self.problem.C)
@@ -166,7 +173,9 @@ class Search:
                 return stopped
             self._shrink(top, bottom)
             if not self._blocks.improve(self._active, enough, top - bottom):
-                return None
+                if not self.single:
+                    return None
+                self.use_double_precision()
             if self.control.tracing:
                 self.control.report(Solution(self.multipliers(), iterations=self.steps))
 

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,7 +28,7 @@ _paths = (Path(folder, name) for folder in svmbench.__path__ for name in _SHARED
 _STAMP = zlib.crc32(b"".join(path.read_bytes() for path in _paths if path.is_file()))
 
 # numpy's error model drops the zero check on each division, which would block vectorising.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_njit: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
 
 
 def compiled(function: Function) -> Function:
@@ -42,15 +43,12 @@ def reassociated(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A small helper that becomes part of its compiled callers."""
-    helper: Any = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-    return helper
+    return _njit(forceinline=True, no_cpython_wrapper=True)(function)
 
 
 def _cached(function: Function, **options: Any) -> Function:
     function.__qualname__ += f"_{_STAMP:08x}"
-    dispatcher: Any
     try:
-        dispatcher = numba.njit(cache=True, **_OPTIONS, **options)(function)
+        return _njit(cache=True, **options)(function)
     except RuntimeError:  # No folder is writable, so every process compiles.
-        dispatcher = numba.njit(**_OPTIONS, **options)(function)
-    return dispatcher
+        return _njit(**options)(function)

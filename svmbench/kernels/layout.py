@@ -58,7 +58,7 @@ def in_layout(X: Samples, sparse: bool) -> Samples:
         return frozen(X.toarray())
     from scipy.sparse import csr_array
 
-    return as_matrix(csr_array(_compress(X, np.count_nonzero(X)), shape=X.shape))
+    return as_matrix(csr_array(_compress(X, int(np.count_nonzero(X))), shape=X.shape))
 
 
 def as_points(X: Samples, offsets: Array, dtype: Any) -> Points:
