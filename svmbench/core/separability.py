@@ -1,10 +1,14 @@
 """Whether a hard margin exists. SMO never ends without one, so this is settled beforehand."""
 
+import math
+from time import perf_counter
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from scipy.linalg import lstsq
 
 from svmbench.arrays import Array, Samples, is_sparse
+from svmbench.compute.threads import single_threaded_blas
 from svmbench.core.problem import Problem
 from svmbench.kernels.functions import Gaussian, Linear, Polynomial
 from svmbench.kernels.gram import Gram
@@ -12,7 +16,11 @@ from svmbench.kernels.vector import VectorGram
 
 # A factor with more entries than this is not formed; the time limit then guards the solver.
 _FACTOR_ENTRIES = 30_000_000
-_INFEASIBLE = 2
+# Hulls this close, as a share of each feature's range, meet but for rounding.
+_TOUCHING = 1e-13
+# Least squares is solved by factorising up to this many multiply-adds, and iteratively beyond.
+_DIRECT_COST = 2e9
+_MOST_STEPS, _ITERATIONS_A_STEP = 500, 200
 
 _verdicts: WeakKeyDictionary[Problem, bool] = WeakKeyDictionary()
 
@@ -20,13 +28,18 @@ _verdicts: WeakKeyDictionary[Problem, bool] = WeakKeyDictionary()
 def is_inseparable(problem: Problem, time_limit: float | None = None) -> bool:
     """True only where it is shown that no hyperplane separates the classes."""
     if problem not in _verdicts:
+        deadline = perf_counter() + (time_limit or math.inf)
         rows = np.flatnonzero(problem.C)
         gram = problem.gram if len(rows) == problem.n else problem.gram.subset(rows)
-        _verdicts[problem] = _decide(gram, problem.y[rows], time_limit)
+        with single_threaded_blas():
+            verdict = _decide(gram, problem.y[rows], deadline)
+        if not verdict and perf_counter() > deadline:  # A later call may have more time.
+            return False
+        _verdicts[problem] = verdict
     return _verdicts[problem]
 
 
-def _decide(gram: Gram, y: Array, time_limit: float | None) -> bool:
+def _decide(gram: Gram, y: Array, deadline: float) -> bool:
     kernel = gram.kernel
     if isinstance(kernel, Linear | Polynomial | Gaussian):
         if _has_contradicting_duplicates(gram.given_samples(), y):
@@ -34,25 +47,19 @@ def _decide(gram: Gram, y: Array, time_limit: float | None) -> bool:
         if isinstance(kernel, Gaussian):  # Its Gram matrix of distinct points has full rank.
             return False
         if isinstance(kernel, Linear):
-            return _no_hyperplane(gram.X, y, time_limit)
+            return _hulls_meet(gram.X, y, deadline)
         if kernel.coef0 > 0:
             gram = _same_polynomials(gram.X, kernel.degree)
     factor = gram.factor(_FACTOR_ENTRIES // gram.n)
     if factor is None or len(factor.pivots) == gram.n:
         return False
-    return _no_hyperplane(factor.features, y, time_limit)
+    return _hulls_meet(factor.features, y, deadline)
 
 
 def _same_polynomials(X: Samples, degree: int) -> Gram:
     """All polynomials up to a degree, whatever the units: so take units that rounding spares."""
     X = VectorGram(Linear(), X).X
-    return VectorGram(Polynomial(degree, 1 / X.shape[1], 1.0), _unit_columns(X))
-
-
-def _unit_columns(X: Samples) -> Samples:
-    reach = abs(X).max(axis=0)
-    reach = reach.toarray().ravel() if is_sparse(X) else reach
-    return X * (1 / np.where(reach > 0, reach, 1.0))
+    return VectorGram(Polynomial(degree, 1 / X.shape[1], 1.0), _typical_units(X))
 
 
 def _has_contradicting_duplicates(X: Samples, y: Array) -> bool:
@@ -67,13 +74,64 @@ def _has_contradicting_duplicates(X: Samples, y: Array) -> bool:
     return any(key in positives for key, label in zip(keys, y, strict=True) if label < 0)
 
 
-def _no_hyperplane(features: Samples, y: Array, time_limit: float | None) -> bool:
-    """The linear programme: is there a (w, b) with y_i (w.x_i + b) >= 1 for every i?"""
-    from scipy import sparse
-    from scipy.optimize import linprog
+def _hulls_meet(features: Samples, y: Array, deadline: float) -> bool:
+    """Minimise |(1 - A v)+|^2 by Newton's method, where A has the rows y_i (x_i, 1).
 
-    columns = [sparse.csr_array(_unit_columns(features)), np.ones((len(y), 1))]
-    rows = sparse.diags_array(-y) @ sparse.hstack(columns, format="csr")
-    options = {"time_limit": time_limit or np.inf}
-    cost, ones = np.zeros(rows.shape[1]), np.ones(len(y))
-    return linprog(cost, rows, -ones, bounds=(None, None), options=options).status == _INFEASIBLE
+    Either every margin A v turns positive, or the slacks end with A' slacks = 0. They then weigh
+    each class's points into a point of both convex hulls, which is a proof that can be checked.
+    """
+    from scipy.sparse.linalg import lsmr
+
+    A = _signed_rows(features, y)
+    direct = math.prod(A.shape) * min(A.shape) <= _DIRECT_COST
+    A = A.toarray() if direct or not is_sparse(features) else A
+    shortfalls = np.ones(len(y))
+    for _ in range(_MOST_STEPS):
+        short = np.flatnonzero(shortfalls > 0)
+        rows, slacks = A[short], shortfalls[short]
+        if shortfalls.max() < 0.99 or perf_counter() > deadline:
+            break
+        if np.abs(slacks @ rows).max() <= _TOUCHING * slacks.sum():
+            return True
+        if direct:
+            step = lstsq(rows, slacks, cond=_TOUCHING / 10, lapack_driver="gelsy")[0]
+        else:
+            step = lsmr(rows, slacks, atol=0, btol=1e-3, conlim=0, maxiter=_ITERATIONS_A_STEP)[0]
+        change = A @ step
+        shortfalls -= _best_length(shortfalls, change) * change
+    return False
+
+
+def _best_length(shortfalls: Array, change: Array) -> float:
+    """The t that minimises |(shortfalls - t change)+|^2, by Newton's method from the full step."""
+    low, high, length = 0.0, math.inf, 1.0
+    for _ in range(50):
+        slacks = np.maximum(shortfalls - length * change, 0.0)
+        pull, curvature = slacks @ change, np.square(change) @ (slacks > 0)
+        if abs(pull) <= 1e-6 * length * curvature or high - low < 1e-3:
+            break
+        low, high = (length, high) if pull > 0 else (low, length)
+        length += pull / curvature
+        length = length if low < length < high else (low + high) / 2
+    return length
+
+
+def _signed_rows(features: Samples, y: Array) -> Samples:
+    """The rows y_i (x_i, 1), scaled so that neither units nor far outliers hide the other rows."""
+    from scipy import sparse
+
+    A = sparse.hstack([_typical_units(features), np.ones((len(y), 1))], format="csr")
+    A = sparse.diags_array(y / abs(A).max(axis=1).toarray().ravel()) @ A
+    return A @ sparse.diags_array(1 / abs(A).max(axis=0).toarray().ravel())
+
+
+def _typical_units(X: Samples) -> Samples:
+    """The columns that are not all zero, as CSR, each over the median size of its entries."""
+    from scipy import sparse
+
+    X = sparse.csc_array(X, copy=True)
+    X.eliminate_zeros()
+    X = X[:, np.flatnonzero(np.diff(X.indptr))]
+    for entries in np.split(X.data, X.indptr[1:-1])[: X.shape[1]]:
+        entries /= np.partition(np.abs(entries), len(entries) // 2)[len(entries) // 2]
+    return X.tocsr()
