@@ -74,7 +74,7 @@ def _iterate(problem: Problem, gram: LinearGram, control: Control) -> Solution:
         if (
             shortfall > least
             and method.s * unit > 100 * STIFF
-            and abs(total - before) < 1e-6 * total
+            and 0 < abs(total - before) < 1e-6 * total
         ):
             # The multipliers have arrived, and a large s only magnifies the margins' rounding.
             method.limit(method.s / 1000)

@@ -14,6 +14,7 @@ _MOST_CG_STEPS = 1000
 #: Past this s K_ii, rounding in the margins shows in the multipliers.
 STIFF = 1e9
 _FEW_ROWS = 1000
+_SUM_ROUNDING = 1e-14
 
 
 class FeatureSpace:
@@ -46,7 +47,12 @@ class FeatureSpace:
         known = None
         # Where s is large, only the form in rows keeps the multipliers accurate.
         if form is None or not k or (k <= min(d + 1, _FEW_ROWS) and s * self._unit > STIFF):
-            step, known = self._by_rows(pull, free, s, damping)
+            try:
+                step, known = self._by_rows(pull, free, s, damping)
+            except np.linalg.LinAlgError:  # The free rows are linearly dependent.
+                if form is None:
+                    raise
+                step = form(pull, free, s)
         else:
             step = form(pull, free, s)
         dw, db = step[:-1], float(step[-1])
@@ -71,7 +77,9 @@ class FeatureSpace:
                 rows = X.take(free[start : start + 4096], axis=0)
                 hessian[:d, :d] += rows.T @ rows
         hessian[d, :d], hessian[d, d] = self._gram.weights(np.ones(len(free)), free), len(free)
-        hessian.reshape(-1)[: -1 : d + 2] += 1 / s
+        # Where columns are collinear, 1/s alone would drown in the rounding of the sums.
+        diagonal = hessian.reshape(-1)[: -1 : d + 2]
+        diagonal += np.maximum(1 / s, _SUM_ROUNDING * diagonal)
         return solve_definite(hessian, pull / s)
 
     def _by_rows(self, pull: Array, free: Array, s: float, damping: float) -> tuple[Array, Array]:
