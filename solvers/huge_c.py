@@ -3,6 +3,7 @@
 import numpy as np
 
 from svmbench.arrays import Array
+from svmbench.core.certificate import rounding_spread
 from svmbench.core.problem import Problem
 
 # Every multiplier must be this many times below its bound.
@@ -27,5 +28,7 @@ def clearing_factor(problem: Problem, alpha: Array, scores: Array, w: Array | No
 def cushions(problem: Problem, alpha: Array, w: Array | None = None) -> Array:
     """By how much each margin must pass 1 for rounding to leave no doubt that it does."""
     roots = np.sqrt(np.abs(problem.gram.diagonal()))
-    spread = (alpha * roots).sum() if w is None else np.sqrt(np.square(w).sum())
-    return 1e-15 * problem.gram.entry_roundings * roots * spread
+    spread = (
+        rounding_spread(problem.gram, alpha * roots) if w is None else np.sqrt(np.square(w).sum())
+    )
+    return 1e-15 * roots * spread

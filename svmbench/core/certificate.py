@@ -10,6 +10,7 @@ from svmbench.core import multipliers
 from svmbench.core.optimality import best_bias, kkt_measures, objectives
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Limits, Solution
+from svmbench.kernels.gram import Gram
 from svmbench.kernels.linear import LinearGram
 
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -112,6 +113,11 @@ def certify(problem: Problem, solution: Solution, scores: Array | None = None) -
     if not math.isfinite(b):
         raise ValueError("the solution's b or its decision values are not finite")
     margins = y * (scores + b)
+    if is_primal and problem.hard_margin and (least := float(margins[C > 0].min())) > 0:
+        # Every multiple of (w, b) has the same gap, so the model is the one that P stands for.
+        w = None if w is None else w / least
+        coef, scores, margins, b = coef / least, scores / least, margins / least, b / least
+        squared_norm /= least**2
 
     if raw is None:
         raw = multipliers.from_margins(problem, margins)
@@ -131,7 +137,7 @@ def certify(problem: Problem, solution: Solution, scores: Array | None = None) -
         correction = gram.product(change)
         dual_squared_norm = _dot(beta, scores + correction)
         squared_distance = _dot(change, correction)
-        spread = gram.entry_roundings * max(_dot(alpha, roots), _dot(np.abs(coef), roots))
+        spread = rounding_spread(gram, np.maximum(alpha, np.abs(coef)) * roots)
         dual_rounding = _EPSILON * spread * _dot(alpha, roots)
 
     doubt = _EPSILON * spread * roots
@@ -167,6 +173,15 @@ def certify(problem: Problem, solution: Solution, scores: Array | None = None) -
         margins=margins,
         residuals=residuals,
     )
+
+
+def rounding_spread(gram: Gram, sizes: Array) -> float:
+    """How many roundings of sqrt(K_ii) a decision value may be off by.
+
+    `sizes` is |coef_j| sqrt(K_jj). One rounding a term is counted in full. Those that an entry
+    has beyond it are independent from one entry to the next, so they add up as squares.
+    """
+    return float(sizes.sum()) + 2 * (gram.entry_roundings - 1) * math.sqrt(_dot(sizes, sizes))
 
 
 def _dot(a: Array, b: Array) -> float:

@@ -8,8 +8,8 @@ import numpy as np
 from svmbench.arrays import Array
 from svmbench.compute.jit import compiled, inlined, reassociated
 
-# Sums of bounds that differ by less than this share are equal but for rounding.
-_TIE = 1e-11
+# Sums of bounds are equal but for rounding within this share a term, and at most the second.
+_TIE, _WIDEST_TIE = 2.2e-16, 1e-11
 _MAGNITUDE = 2**63 - 1
 
 
@@ -70,7 +70,7 @@ def best_bias(G: Array, y: Array, C: Array) -> float:
     if wanted == np.inf:
         top, bottom = violating_pair(np.zeros(len(G)), G, y, C)
         return (top + bottom) / 2
-    slack, above, pivot = _TIE * wanted, np.inf, 0.0
+    slack, above, pivot = min(_TIE * count, _WIDEST_TIE) * wanted, np.inf, 0.0
     while count:
         a, b, c = values[count // 4], values[count // 2], values[3 * count // 4]
         pivot = max(min(a, b), min(max(a, b), c))

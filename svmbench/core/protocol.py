@@ -47,7 +47,7 @@ class Limits:
         if self.gap_tol is None and self.kkt_tol is None:
             raise InputError("set gap_tol or kkt_tol: with both null nothing could be certified")
         if math.inf in (self.gap_tol, self.kkt_tol):
-            raise InputError("a tolerance must be finite; null turns it off")
+            raise InputError("gap_tol and kkt_tol must be finite; null turns one off")
         if self.max_iter is not None:
             if self.max_iter % 1 != 0:
                 raise InputError(f"max_iter must be a whole number or null, not {self.max_iter!r}")

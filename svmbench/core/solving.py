@@ -15,7 +15,7 @@ from svmbench.core.multipliers import make_feasible
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Limits, Solution, Solver, Status
 from svmbench.core.separability import is_inseparable
-from svmbench.errors import Unsupported
+from svmbench.errors import InputError, Unsupported
 
 # Beyond this K_ii, a solver's trouble is most likely the scale of the data.
 _LARGE_DIAGONAL = 1e6
@@ -60,7 +60,7 @@ def solve(
     if problem.hard_margin and is_inseparable(problem, limits.time_limit):
         return Result(Status.NOT_SEPARABLE, "no hyperplane separates the classes; use a finite C")
     if warm_start is not None:
-        warm_start = make_feasible(np.asarray(warm_start, np.float64), problem.y, problem.C)
+        warm_start = _feasible_start(problem, warm_start)
 
     def run(limits: Limits, trace: Tracing) -> Result:
         cold = problem.cold()
@@ -86,6 +86,13 @@ def solve(
                 point = TracePoint.of(shorter.seconds, shorter.iterations, shorter.certificate)
                 result.trace.insert(-1, point)
     return result
+
+
+def _feasible_start(problem: Problem, warm_start: Array) -> Array:
+    alpha = np.array(warm_start, np.float64)
+    if alpha.shape != (problem.n,) or not np.isfinite(alpha).all():
+        raise InputError(f"warm_start must be {problem.n} finite numbers, a multiplier a sample")
+    return make_feasible(alpha, problem.y, problem.C)
 
 
 def _growing_limits(iterations: int) -> list[int]:
