@@ -18,7 +18,7 @@ _SUM_ROUNDING = 1e-14
 
 
 class FeatureSpace:
-    """With F the free rows and X1 = [X_F, 1]: (diag(1, .., 1, 0) + s X1'X1) (dw, db) = -gradient."""
+    """With X1 = [X, 1] of the free rows: (diag(1, .., 1, 0) + s X1'X1) (dw, db) = -gradient."""
 
     def __init__(self, gram: LinearGram, y: Array, control: Control) -> None:
         self._gram, self._y, self._X, self._control = gram, y, gram.packed, control

@@ -130,7 +130,7 @@ class Control:
         self.trace.clear()
 
     def shortfall_untimed(self, solution: Solution) -> float:
-        """`shortfall` off the clock, for a peer's wrapper: the peer itself never makes this check."""
+        """`shortfall` off the clock, for a peer's wrapper: the peer never makes this check."""
         with self._clock.paused():
             apart = certify(self._problem.cold(), solution)
         return apart.shortfall(self.limits) / _HEADROOM
