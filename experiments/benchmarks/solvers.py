@@ -23,7 +23,7 @@ from sklearn.datasets import make_classification
 from threadpoolctl import threadpool_limits
 
 import svmbench
-from svmbench.arrays import Array, Samples
+from svmbench.arrays import Array, Samples, is_sparse
 from svmbench.compute.threads import thread_count, using_threads
 from svmbench.core.control import Control
 from svmbench.core.lookup import make_solver
@@ -39,6 +39,8 @@ from .cases import CASES
 from .racing import SETTLE_SECONDS
 
 _USUAL = Limits(gap_tol=None, kkt_tol=1e-3)
+# Multiply-adds in the exponential and the sum that follows it.
+_EXP_COST = 7
 
 
 def costs() -> None:
@@ -59,7 +61,8 @@ def costs() -> None:
         gaps.append(tight / usual)
         threads.append(alone / usual)
         entries = runs[0][0].kernel_evals
-        limit = entries * problem.gram.entry_cost / rate
+        nonzeros = data.X.nnz if is_sparse(data.X) else np.count_nonzero(data.X)
+        limit = entries * (nonzeros / problem.n + _EXP_COST) / rate
         print(
             f"{name}: {usual:.3f} s; gap 1e-6 {gaps[-1]:.2f}x; one thread {threads[-1]:.2f}x; "
             f"{entries / 1e6:.0f} M entries, {usual / limit:.1f}x the limit; {_shares(problem)}",

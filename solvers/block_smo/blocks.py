@@ -18,7 +18,7 @@ from .selection import working_set, worst_stretch
 SMALL = 200
 
 # Rows a block: fewer where each new one costs a cached row; all of them once few are in play.
-_BLOCK, _CACHED_BLOCK, _WHOLE = 1536, 512, 2048
+_BLOCK, _CACHED_BLOCK, _WHOLE = 1536, 768, 2048
 # A block is solved to this share of its starting violation, in at most so many steps a row.
 _INNER_SHARE = 0.1
 _STEPS_A_ROW = 30

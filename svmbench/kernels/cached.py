@@ -9,7 +9,7 @@ from svmbench.kernels.gram import Gram
 from svmbench.kernels.tables import combine_rows, fill_block
 
 # Recomputing an entry beats reading it from memory unless it costs more multiply-adds than this.
-WORTH_CACHING = 60
+WORTH_CACHING = 150
 _BATCH = 64
 
 

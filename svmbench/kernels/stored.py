@@ -18,7 +18,7 @@ from svmbench.kernels.tables import combine_rows, fill_block, gathered_dots
 
 # Reading an entry from main memory takes about as long as this many multiply-adds of the fused
 # vector kernel. A matrix of up to `_CACHED_ROWS` stays in the cache, where reading is faster.
-_READ_COST = 64
+_READ_COST = 100
 _CACHED_ROWS = 1500
 _STRIP_WIDTH = 128
 _MIRROR_TILE = 32

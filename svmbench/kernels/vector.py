@@ -13,8 +13,8 @@ from svmbench.kernels import columns, layout, neighbourhoods, tiles
 from svmbench.kernels.functions import Gaussian, Linear, Polynomial
 from svmbench.kernels.gram import Gram
 
-# Below this share of non-zeros CSR rows are faster, however the data arrived.
-_SPARSE_DENSITY = 0.4
+# A non-zero costs this many dense multiply-adds. That decides the layout, however the data arrived.
+_NONZERO_COST = 3.5
 # Converting is not worth its time for fewer entries than this.
 _SMALL = 20_000
 # Expanding |x - z|^2 loses about gamma |x|^2 roundings. Past this, differences are taken.
@@ -56,15 +56,14 @@ class VectorGram(Gram):
 
     def _choose_arithmetic(self, nonzeros: int) -> None:
         kernel, (n, d), reach = self.kernel, self.X.shape, float(self._norms.max())
-        self._sparse = nonzeros < _SPARSE_DENSITY * n * d and (is_sparse(self.X) or n * d > _SMALL)
+        self._sparse = _NONZERO_COST * nonzeros < n * d and (is_sparse(self.X) or n * d > _SMALL)
         if isinstance(kernel, Gaussian):
             gamma = float(kernel.gamma or 0)
             cancels = gamma * reach > _CANCELLATION
             if cancels and (n * d <= _DENSE_ENTRIES or not is_sparse(self.X)):
                 self._sparse = False
-            elif cancels:
-                self.entry_roundings = gamma * reach
             by_differences = cancels and not self._sparse
+            self.entry_roundings = 1.0 if by_differences else max(1.0, gamma * reach)
             self._form = tiles.Form(2 * gamma / math.log(2), tiles.EXPONENTIAL, by_differences)
             self._constant, self._norm_weight = 0.0, -self._form.scale / 2
             magnitude = gamma * reach
@@ -80,8 +79,8 @@ class VectorGram(Gram):
                 "use scale=standard, or smaller kernel parameters"
             )
         within_range = 1e-20 < min(magnitude, reach) and max(magnitude, reach) < 1e20
-        self._single = within_range and self.entry_roundings == 1
-        self.entry_cost = _PROFILE_COST + (1.5 * nonzeros / n if self._sparse else d)
+        self._single = within_range and self.entry_roundings <= _CANCELLATION
+        self.entry_cost = _PROFILE_COST + (_NONZERO_COST * nonzeros / n if self._sparse else d)
 
     def has_single_precision(self) -> bool:
         return bool(self._single)
