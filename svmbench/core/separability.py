@@ -18,8 +18,9 @@ from svmbench.kernels.vector import VectorGram
 _FACTOR_ENTRIES = 30_000_000
 # Hulls this close, as a share of each feature's range, meet but for rounding.
 _TOUCHING = 1e-13
-# Least squares is solved by factorising up to this many multiply-adds, and iteratively beyond.
-_DIRECT_COST = 2e9
+# Multiply-adds of a factorisation: up to the first it is orthogonal; past the second, sparse
+# data does without one.
+_SMALL, _KEPT_SPARSE = 1e8, 2e9
 _MOST_STEPS, _ITERATIONS_A_STEP = 500, 200
 
 _verdicts: WeakKeyDictionary[Problem, bool] = WeakKeyDictionary()
@@ -80,11 +81,8 @@ def _hulls_meet(features: Samples, y: Array, deadline: float) -> bool:
     Either every margin A v turns positive, or the slacks end with A' slacks = 0. They then weigh
     each class's points into a point of both convex hulls, which is a proof that can be checked.
     """
-    from scipy.sparse.linalg import lsmr
-
     A = _signed_rows(features, y)
-    direct = math.prod(A.shape) * min(A.shape) <= _DIRECT_COST
-    A = A.toarray() if direct or not is_sparse(features) else A
+    A = A if is_sparse(features) and _cost(A) > _KEPT_SPARSE else A.toarray()
     shortfalls = np.ones(len(y))
     for _ in range(_MOST_STEPS):
         short = np.flatnonzero(shortfalls > 0)
@@ -93,13 +91,27 @@ def _hulls_meet(features: Samples, y: Array, deadline: float) -> bool:
             break
         if np.abs(slacks @ rows).max() <= _TOUCHING * slacks.sum():
             return True
-        if direct:
-            step = lstsq(rows, slacks, cond=_TOUCHING / 10, lapack_driver="gelsy")[0]
-        else:
-            step = lsmr(rows, slacks, atol=0, btol=1e-3, conlim=0, maxiter=_ITERATIONS_A_STEP)[0]
-        change = A @ step
+        change = A @ _least_squares(rows, slacks)
         shortfalls -= _best_length(shortfalls, change) * change
     return False
+
+
+def _cost(A: Samples) -> int:
+    return math.prod(A.shape) * min(A.shape)
+
+
+def _least_squares(A: Samples, target: Array) -> Array:
+    """Exact for a small A. Later steps make up for what the quicker methods leave."""
+    from scipy.sparse.linalg import lsmr
+
+    if is_sparse(A):
+        return lsmr(A, target, atol=0, btol=1e-3, conlim=0, maxiter=_ITERATIONS_A_STEP)[0]
+    if _cost(A) <= _SMALL:
+        return lstsq(A, target, cond=_TOUCHING / 10, lapack_driver="gelsy")[0]
+    tall = len(A) >= A.shape[1]
+    square = A.T @ A if tall else A @ A.T
+    np.fill_diagonal(square, square.diagonal() + _TOUCHING * square.diagonal().max())
+    return np.linalg.solve(square, target @ A) if tall else np.linalg.solve(square, target) @ A
 
 
 def _best_length(shortfalls: Array, change: Array) -> float:

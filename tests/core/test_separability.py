@@ -70,6 +70,14 @@ def test_large_sparse_data():
     assert inseparable(X, random.choice([-1, 1], 5000))
 
 
+@pytest.mark.parametrize(("shape", "verdict"), [((3000, 200), True), ((400, 800), False)])
+def test_random_labels_on_large_dense_data(shape, verdict):
+    random = np.random.default_rng(0)
+    X = random.normal(size=shape)
+    assert inseparable(X, random.choice([-1, 1], len(X))) == verdict
+    assert not inseparable(X, np.sign(X[:, 0]))
+
+
 def test_no_backend_is_asked_to_do_the_impossible():
     class Refuses:
         def solve(self, problem, control):
