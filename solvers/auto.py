@@ -13,7 +13,7 @@ from .newton import Newton
 # SMO is quicker on a linear problem with few rows, or few more than features, unless the product
 # of C and K_ii makes it ill-conditioned.
 _FEW_ROWS, _ROWS_A_FEATURE, _MOST_ROWS = 600, 8, 4000
-_WELL_CONDITIONED = 1e3
+_WELL_CONDITIONED, _WITHIN_FLOAT64 = 1e3, 1e8
 
 
 @dataclass(frozen=True)
@@ -38,4 +38,6 @@ def _suits_newton(problem: Problem) -> bool:
         return True
     if problem.hard_margin:
         return n > _FEW_ROWS or gram.diagonal().max() > _WELL_CONDITIONED * d
-    return problem.C.max() * gram.diagonal().mean() > _WELL_CONDITIONED
+    # With more features than rows the data is separable, and C hardly matters.
+    limit = _WITHIN_FLOAT64 if d >= n else _WELL_CONDITIONED
+    return problem.C.max() * gram.diagonal().mean() > limit

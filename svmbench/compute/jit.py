@@ -20,7 +20,7 @@ _SHARED = (
     "compute/threads.py",
     "core/optimality.py",
     "kernels/neighbourhoods.py",
-    "kernels/tiles.py",
+    "kernels/panels.py",
     "solvers/smo_selection.py",
     "solvers/two_variable.py",
 )

@@ -11,7 +11,8 @@ import numpy as np
 from svmbench.arrays import Array, Samples, is_sparse
 from svmbench.compute.jit import compiled, inlined
 from svmbench.compute.simd import load, store, width
-from svmbench.kernels.tiles import Form, Points, profile
+from svmbench.kernels.panels import Points, profile
+from svmbench.kernels.tiles import Form
 
 # Sparse data this full is faster as dense columns, up to this many entries.
 _DENSE_FROM, _DENSE_ENTRIES = 0.05, 2e7
@@ -42,7 +43,7 @@ class Transposed(NamedTuple):
 
 @compiled
 def fill_row(form: Form, points: Points, columns: Transposed, row: int, out: Array) -> None:
-    """out[j] = K(points[row], points[j]) for every j. Not for a form that takes differences."""
+    """out[j] = K(points[row], points[j]) for every j. Not for a form that cancels."""
     n, W, offsets = len(out), width(out), points.offsets
     own = offsets[row]
     for j in range(n):

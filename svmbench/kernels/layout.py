@@ -6,7 +6,7 @@ import numpy as np
 
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
 from svmbench.compute.jit import compiled, reassociated
-from svmbench.kernels.tiles import Points
+from svmbench.kernels.panels import Points
 
 # A column this many standard deviations from zero is centred. At least 94% of such a column is
 # non-zero, so sparse data stays sparse.

@@ -12,6 +12,7 @@ from svmbench.errors import InputError
 from svmbench.kernels import columns, layout, neighbourhoods, tiles
 from svmbench.kernels.functions import Gaussian, Linear, Polynomial
 from svmbench.kernels.gram import Gram
+from svmbench.kernels.panels import EXPONENTIAL, Points
 
 # A non-zero costs this many dense multiply-adds. That decides the layout, however the data arrived.
 _NONZERO_COST = 3.5
@@ -19,14 +20,14 @@ _NONZERO_COST = 3.5
 _SMALL = 20_000
 # Expanding |x - z|^2 loses about gamma |x|^2 roundings. Past this, differences are taken.
 _CANCELLATION = 1e3
-# Sparse data is made dense for the sake of those differences only up to this many entries.
-_DENSE_ENTRIES = 5e7
 # The certificate squares sums of entries, which must stay finite.
 _LARGEST_ENTRY = 1e150
 # What exp or the power costs, in multiply-adds.
 _PROFILE_COST = 10
 # Cells of neighbours pay only for this many rows, this few features and products this large.
 _LOCAL_ROWS, _LOCAL_FEATURES, _WORTH_SORTING = 5000, 128, 200_000
+# Cells are cut from a dense copy, of at most this many entries.
+_DENSE_ENTRIES = 5e7
 
 
 class VectorGram(Gram):
@@ -60,12 +61,9 @@ class VectorGram(Gram):
         if isinstance(kernel, Gaussian):
             gamma = float(kernel.gamma or 0)
             cancels = gamma * reach > _CANCELLATION
-            if cancels and (n * d <= _DENSE_ENTRIES or not is_sparse(self.X)):
-                self._sparse = False
-            by_differences = cancels and not self._sparse
-            self.entry_roundings = 1.0 if by_differences else max(1.0, gamma * reach)
-            self._form = tiles.Form(2 * gamma / math.log(2), tiles.EXPONENTIAL, by_differences)
-            self._constant, self._norm_weight = 0.0, -self._form.scale / 2
+            self.entry_roundings = 1.0 if cancels else max(1.0, gamma * reach)
+            self._form = tiles.Form(2 * gamma / math.log(2), EXPONENTIAL, cancels)
+            self._constant, self._norm_weight = 0.0, -0.5 if cancels else -self._form.scale / 2
             magnitude = gamma * reach
         else:
             poly = kernel if isinstance(kernel, Polynomial) else Polynomial(1, 1.0, 0.0)
@@ -78,8 +76,7 @@ class VectorGram(Gram):
                 f"the {kernel.name} kernel overflows on row {self._norms.argmax() + 1}; "
                 "use scale=standard, or smaller kernel parameters"
             )
-        within_range = 1e-20 < min(magnitude, reach) and max(magnitude, reach) < 1e20
-        self._single = within_range and self.entry_roundings <= _CANCELLATION
+        self._single = 1e-20 < min(magnitude, reach) and max(magnitude, reach) < 1e20
         self.entry_cost = _PROFILE_COST + (_NONZERO_COST * nonzeros / n if self._sparse else d)
 
     def has_single_precision(self) -> bool:
@@ -101,7 +98,7 @@ class VectorGram(Gram):
     def rows(self, rows: Array, dtype: DTypeLike = np.float64, out: Array | None = None) -> Array:
         out = np.empty((len(rows), self.n), dtype) if out is None else out
         plain = out.shape == (1, self.n) and out.dtype == np.float64 and out.flags.c_contiguous
-        if len(rows) != 1 or not plain or self._form.by_differences:
+        if len(rows) != 1 or not plain or self._form.cancels:
             return self.block(rows, out=out)
         self.evaluations += self.n
         row = self._indices(rows)[0]
@@ -167,7 +164,7 @@ class VectorGram(Gram):
         apart = near.halvings[np.ix_(*[near.cells[spread]] * 2)] >= neighbourhoods.NEGLIGIBLE_SINGLE
         return near if apart.mean() >= 0.4 else neighbourhoods.NONE
 
-    def _points(self, dtype: np.dtype[Any]) -> tiles.Points:
+    def _points(self, dtype: np.dtype[Any]) -> Points:
         return self._single_points if dtype == np.float32 and self._single else self._double_points
 
     @cached_property
@@ -176,11 +173,11 @@ class VectorGram(Gram):
         return layout.in_layout(self.X, self._sparse)
 
     @cached_property
-    def _single_points(self) -> tiles.Points:
+    def _single_points(self) -> Points:
         return layout.as_points(self.packed, self._offsets(self._norms), np.float32)
 
     @cached_property
-    def _double_points(self) -> tiles.Points:
+    def _double_points(self) -> Points:
         return layout.as_points(self.packed, self._offsets(self._norms), np.float64)
 
     @cached_property
@@ -196,6 +193,6 @@ class VectorGram(Gram):
             raise InputError(f"expected {self.X.shape[1]} features, but the data has {Z.shape[1]}")
         return layout.shifted(Z, self.shift)
 
-    def _new_points(self, Z: Any) -> tiles.Points:
+    def _new_points(self, Z: Any) -> Points:
         Z = layout.in_layout(self._new_samples(Z), self._sparse)
         return layout.as_points(Z, self._offsets(layout.squared_norms(Z)), np.float64)

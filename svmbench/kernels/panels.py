@@ -1,0 +1,216 @@
+"""The steps of a tile, in vector instructions: pack a panel, take dot products, apply f.
+
+A panel has a row a feature, each one vector wide; its row 0 holds the lanes' offsets. A tile has a
+row for each stream sample of a chunk.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from svmbench.arrays import Array
+from svmbench.compute.jit import inlined
+from svmbench.compute.simd import (
+    Vector,
+    exp2,
+    fma,
+    item,
+    largest,
+    load,
+    splat,
+    square_side,
+    store,
+    transpose_square,
+    where_greater,
+    width,
+)
+from svmbench.kernels.neighbourhoods import NEGLIGIBLE_DOUBLE, NEGLIGIBLE_SINGLE
+
+#: The `degree` that stands for f(t) = 2^t.
+EXPONENTIAL = 0
+
+
+class Points(NamedTuple):
+    """Samples in one precision: row after row, or CSR where `starts` is not empty."""
+
+    values: Array
+    features: Array
+    starts: Array
+    offsets: Array
+    d: int
+    longest: int
+
+
+@inlined
+def pack_dense(points: Points, strip: Array, scale: float, panel: Array) -> None:
+    W, d, values = width(panel), points.d, points.values
+    factor = panel.dtype.type(scale)
+    for k in range(d + 1 if len(strip) < W else 0):
+        store(panel, k * W, splat(panel, 0))
+    for lane in range(len(strip)):
+        panel[lane] = points.offsets[strip[lane]]
+    side = square_side(panel)
+    if d < side:
+        for lane in range(len(strip)):
+            for k in range(d):
+                panel[np.uintp((k + 1) * W + lane)] = factor * item(values, strip[lane] * d + k)
+        return
+    starts = np.empty(W, np.intp)
+    for lane in range(W):
+        starts[lane] = strip[min(lane, len(strip) - 1)] * d
+    for lane in range(0, W, side):
+        for low in range(0, d, side):
+            k = min(low, d - side)  # The last square overlaps the one before it.
+            transpose_square(values, starts[lane:], k, factor, panel, (k + 1) * W + lane)
+
+
+@inlined
+def pack_sparse(
+    points: Points, strip: Array, scale: float, panel: Array, slots: Array, occupants: Array
+) -> int:
+    """Give each feature of the strip a panel row, so that the panel is small however wide X is."""
+    W, values, features, starts = width(panel), points.values, points.features, points.starts
+    factor = panel.dtype.type(scale)
+    used = 0
+    for row in strip:
+        for p in range(item(starts, row), item(starts, row + 1)):
+            feature = item(features, p)
+            slot = item(slots, feature)
+            used += slot == 0
+            slot = used if slot == 0 else slot
+            slots[np.uintp(feature)] = slot
+            occupants[np.uintp(slot)] = feature
+    for k in range(used + 2):
+        store(panel, k * W, splat(panel, 0))
+    for lane in range(len(strip)):
+        row = strip[lane]
+        panel[lane] = points.offsets[row]
+        for p in range(item(starts, row), item(starts, row + 1)):
+            place = (item(slots, item(features, p)) + 1) * W + lane
+            panel[np.uintp(place)] = factor * item(values, p)
+    return used
+
+
+@inlined
+def dense_dots(
+    points: Points, chosen: Array, start: int, count: int, panel: Array, tile: Array
+) -> None:
+    """Four stream rows at a time, so that each panel load feeds four multiply-adds."""
+    W, d, values, offsets = width(panel), points.d, points.values, points.offsets
+    last = start + count - 1
+    for j in range(0, count, 4):
+        r0, r1 = item(chosen, start + j), item(chosen, min(start + j + 1, last))
+        r2, r3 = item(chosen, min(start + j + 2, last)), item(chosen, min(start + j + 3, last))
+        base = load(panel, 0)
+        t0, t1 = base + splat(base, item(offsets, r0)), base + splat(base, item(offsets, r1))
+        t2, t3 = base + splat(base, item(offsets, r2)), base + splat(base, item(offsets, r3))
+        for k in range(d):
+            x = load(panel, (k + 1) * W)
+            t0 = fma(x, splat(x, item(values, r0 * d + k)), t0)
+            t1 = fma(x, splat(x, item(values, r1 * d + k)), t1)
+            t2 = fma(x, splat(x, item(values, r2 * d + k)), t2)
+            t3 = fma(x, splat(x, item(values, r3 * d + k)), t3)
+        store(tile, j * W, t0)
+        store(tile, (j + 1) * W, t1)
+        store(tile, (j + 2) * W, t2)
+        store(tile, (j + 3) * W, t3)
+
+
+@inlined
+def sparse_dots(
+    points: Points, chosen: Array, start: int, count: int, panel: Array, slots: Array, tile: Array
+) -> None:
+    W, values, features, starts = width(panel), points.values, points.features, points.starts
+    offsets = points.offsets
+    for j in range(count):
+        row = item(chosen, start + j)
+        t = load(panel, 0) + splat(panel, item(offsets, row))
+        for p in range(item(starts, row), item(starts, row + 1)):
+            x = load(panel, (item(slots, item(features, p)) + 1) * W)
+            t = fma(x, splat(x, item(values, p)), t)
+        store(tile, j * W, t)
+
+
+@inlined
+def mend(
+    stream: Points,
+    rows: Array,
+    lanes: Points,
+    strip: Array,
+    scale: float,
+    panel: Array,
+    tile: Array,
+) -> None:
+    """From an expanded -|x - z|^2 / 2 to t, by differences wherever 2^t may not be negligible."""
+    W, d, values = width(tile), stream.d, stream.values
+    floor = -NEGLIGIBLE_SINGLE if tile.itemsize == 4 else -NEGLIGIBLE_DOUBLE
+    doubt = (lanes.longest + stream.longest + 4) * np.finfo(tile.dtype).eps
+    lane_doubts = load(panel, 0) * splat(panel, -doubt)
+    for j in range(len(rows)):
+        t = load(tile, j * W) + lane_doubts - splat(tile, doubt * stream.offsets[rows[j]])
+        t = t * splat(t, scale)
+        store(tile, j * W, t)
+        if largest(t) < floor:
+            continue
+        if len(stream.starts):
+            for lane in range(len(strip)):
+                if not tile[j * W + lane] < floor:
+                    tile[j * W + lane] = -scale / 2 * _distance(stream, rows[j], lanes, strip[lane])
+        else:
+            t, start = splat(t, 0), rows[j] * d
+            for k in range(d):
+                difference = load(panel, (k + 1) * W) - splat(t, item(values, start + k))
+                t = fma(difference, difference, t)
+            store(tile, j * W, t * splat(t, -scale / 2))
+
+
+@inlined
+def _distance(A: Points, a: int, B: Points, b: int) -> float:
+    """|A[a] - B[b]|^2 of sparse rows."""
+    total, x, z = 0.0, A.values, B.values
+    p, q = np.intp(A.starts[a]), np.intp(B.starts[b])
+    p_end, q_end = A.starts[a + 1], B.starts[b + 1]
+    while p < p_end or q < q_end:
+        ours = A.features[p] if p < p_end else A.d
+        theirs = B.features[q] if q < q_end else A.d
+        total += ((x[p] if ours <= theirs else 0.0) - (z[q] if theirs <= ours else 0.0)) ** 2
+        p, q = p + (ours <= theirs), q + (theirs <= ours)
+    return total
+
+
+@inlined
+def profile(t: Vector, degree: int) -> Vector:
+    if degree == EXPONENTIAL:
+        zero = splat(t, 0)
+        return exp2(where_greater(zero, t, t, zero))
+    power = t
+    for _ in range(degree - 1):
+        power = power * t
+    return power
+
+
+@inlined
+def add_chunk(tile: Array, count: int, degree: int, coef: Array, start: int, totals: Array) -> None:
+    """Only one chunk is summed in the working precision; the totals are float64."""
+    W = width(tile)
+    total = splat(tile, 0)
+    for j in range(count):
+        total = fma(profile(load(tile, j * W), degree), splat(tile, item(coef, start + j)), total)
+    store(tile, 0, total)
+    for lane in range(W):
+        totals[lane] += tile[lane]
+
+
+@inlined
+def store_chunk(
+    tile: Array, count: int, degree: int, block: Array, corner: int, stride: int, filled: int
+) -> None:
+    W = width(tile)
+    for j in range(count):
+        values = profile(load(tile, j * W), degree)
+        if filled == W:
+            store(block, corner + j * stride, values)
+        else:
+            store(tile, j * W, values)
+            for lane in range(filled):
+                block[np.uintp(corner + j * stride + lane)] = item(tile, j * W + lane)
