@@ -79,7 +79,9 @@ class ProximalNewton:
         close = decrement <= _INEXACTNESS * moved / s
         if not (exact or close or length == 0 or self._newton_steps >= _MOST_NEWTON_STEPS):
             return None
-        growth = 10 if self._newton_steps <= 2 else 4 if self._newton_steps <= 8 else 2
+        growth = 10.0 if self._newton_steps <= 2 else 4 if self._newton_steps <= 8 else 2
+        if self._newton_steps >= _MOST_NEWTON_STEPS:
+            growth = 0.5  # This step was not solved, and a larger s would make the next one harder.
         return self._recentre(self.alpha, min(growth * s, self.largest_s))
 
     def reset(self, shortfalls: Array) -> None:

@@ -86,6 +86,14 @@ def test_hard_margin_ignores_rows_of_no_weight(C):
     assert model.functional_margins[100:].min() == pytest.approx(1, abs=1e-5)
 
 
+@pytest.mark.parametrize("seed", [0, 3])
+def test_a_thin_hard_margin_in_very_sparse_data(seed):
+    random = np.random.default_rng(seed)
+    X = sparse.random_array((3000, 350), density=3 / 350, format="csr", rng=random)
+    y = np.where(X @ random.normal(size=350) > 0, 1.0, -1.0)
+    assert check(X, y, C=1e12).iterations < 1000
+
+
 def test_weights_of_very_different_sizes():
     X, y = separable_data(400)
     y[:60] *= -1
