@@ -1,23 +1,22 @@
 """CSV, TSV and space-separated text as a `Table`, with every line accounted for."""
 
-import io
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 
 from svmbench.arrays import Array
-from svmbench.data.cells import counted, is_number, listed, readings, shown
+from svmbench.data.cells import counted, is_missing, is_number, listed, readings, shown
 from svmbench.data.files import TextFile, count_lines
 from svmbench.data.limits import MAX_TABLE_COLUMNS, check_dense_size
 from svmbench.data.options import ReadOptions
 from svmbench.data.schema import Schema
-from svmbench.data.tables.dialect import SPACES, BrokenQuotes, Dialect, Row, choose_dialect
+from svmbench.data.tables.dialect import BrokenQuotes, Dialect, Row, choose_dialect
 from svmbench.data.tables.header import Head, find_head
 from svmbench.data.tables.integers import parse_integers
+from svmbench.data.tables.regular import parse_regular
 from svmbench.data.tables.table import Table
 from svmbench.errors import InputError
 
@@ -91,11 +90,14 @@ class _Reader:
             self.usual_decimal = schema.decimal
         self.left_out = [(row.first_line, "a title or comment") for row in self.head.titles]
         self.line_of_row: list[int] = []
+        self._uncounted = self._data_rows()
+        self.seen_decimal: str | None = None
 
     def read(self) -> Table:
         columns = self._read_integers() or self._read_regular() or self._read_row_by_row()
         names = self.head.names
         table = Table(names, columns, self._where, (), self.options.decimal, self.usual_decimal)
+        table.seen_decimal, table.as_written = self.seen_decimal, self._cell
         while len(columns) > self.head.required and table.is_empty(len(columns) - 1):
             table.notes = ("left out the empty column after the last separator",)
             columns.pop()
@@ -106,9 +108,13 @@ class _Reader:
         return table
 
     def _where(self, row: int) -> str:
-        if row < len(self.line_of_row):
-            return f"line {self.line_of_row[row]}"
-        return f"line {next(islice(self._data_rows(), row, None)).first_line}"
+        # A table that was read in bulk has its lines counted only as far as a message needs.
+        uncounted = islice(self._uncounted, max(0, row + 1 - len(self.line_of_row)))
+        self.line_of_row += (each.first_line for each in uncounted)
+        return f"line {self.line_of_row[row]}"
+
+    def _cell(self, row: int, position: int) -> str:
+        return next(islice(self._data_rows(), row, None)).cells[position]
 
     def _data_rows(self) -> Iterator[Row]:
         width, required, header = self.head.width, self.head.required, self.head.header
@@ -149,27 +155,11 @@ class _Reader:
         return list(np.array(flat, dtype=object).reshape(-1, width).T)
 
     def _read_regular(self) -> list[Array] | None:
-        """numpy's compiled reader, for a long file; None if any row needs a closer look."""
-        for types in self._column_types() if self.in_bulk else ():
-            try:
-                with warnings.catch_warnings(action="ignore"):  # It warns of a file with no rows.
-                    records = np.loadtxt(
-                        chain.from_iterable(map(io.StringIO, self._blocks())),
-                        dtype=[("", kind) for kind in types],
-                        delimiter=None
-                        if self.dialect.separator == SPACES
-                        else self.dialect.separator,
-                        quotechar='"' if self.dialect.quoted else None,
-                        comments=None,
-                        ndmin=1,
-                    )
-            except InputError:
-                raise
-            except ValueError:
-                continue
-            columns = [records[name] for name in records.dtype.names or ()]
-            words = "".join("".join(c.tolist()) for c in columns if c.dtype == object)
-            return None if '"' in words or "\n" in words else columns
+        for types, mark in self._column_types() if self.in_bulk else ():
+            if columns := parse_regular(self._blocks(), self.dialect, types, mark == "comma"):
+                self.usual_decimal = mark or self.usual_decimal
+                self.seen_decimal = mark if mark == "comma" else None
+                return columns
         return None
 
     def _read_integers(self) -> list[Array] | None:
@@ -193,24 +183,35 @@ class _Reader:
             if block:
                 yield block
 
-    def _column_types(self) -> Iterator[list[type]]:
-        """The types worth trying, quickest first. A doubtful decimal mark leaves text."""
+    def _column_types(self) -> Iterator[tuple[list[type], str | None]]:
+        """The types worth trying, quickest first, and the decimal mark of their floats.
+
+        A doubtful decimal mark leaves text.
+        """
         rows = [cells for cells in self.sample[:30] if len(cells) == self.head.width]
         columns = [list(set(column)) for column in zip(*rows, strict=True)]
-        plain = [all(map(_PLAIN_NUMBER.fullmatch, column)) for column in columns]
         whole = [all(cell.removeprefix("-").isdigit() for cell in column) for column in columns]
-        if not any(plain):
-            return
-        points = self._has_decimal_points([c for c, w in zip(columns, whole, strict=True) if not w])
-        if any(whole) and (whole == plain or not points):
-            yield [np.int32 if is_whole else object for is_whole in whole]
-        if points:
-            self.usual_decimal = "point"
-            yield [np.float64 if is_plain else object for is_plain in plain]
+        mark = self._decimal_mark([c for c, w in zip(columns, whole, strict=True) if not w])
+        plain = [_are_plain(column, mark) for column in columns]
+        if any(whole) and (whole == plain or not mark):
+            yield [np.int32 if is_whole else object for is_whole in whole], None
+        if mark and any(plain):
+            yield [np.float64 if is_plain else object for is_plain in plain], mark
 
-    def _has_decimal_points(self, columns: list[list[str]]) -> bool:
-        if self.options.decimal:
-            return self.options.decimal == "point"
-        if any(is_number(cell) for column in columns for cell in column if "," in cell):
-            return False
-        return self.usual_decimal == "point" or any(list(readings(c)) == ["point"] for c in columns)
+    def _decimal_mark(self, columns: list[list[str]]) -> str | None:
+        mark = self.options.decimal
+        if not mark:
+            certain = {next(iter(found)) for found in map(readings, columns) if len(found) == 1}
+            if any(is_number(cell) for column in columns for cell in column if "," in cell):
+                mark = "comma" if certain - {"any"} == {"comma"} else None
+            elif self.usual_decimal == "point" or "point" in certain:
+                mark = "point"
+        return None if mark == "comma" and self.dialect.separator == "," else mark
+
+
+def _are_plain(column: list[str], mark: str | None) -> bool:
+    """Whether the cells that are filled in are all numbers without grouping."""
+    filled = [cell for cell in column if not is_missing(cell)]
+    if mark == "comma":
+        filled = [cell.replace(".", " ").replace(",", ".") for cell in filled]
+    return bool(filled) and all(map(_PLAIN_NUMBER.fullmatch, filled))

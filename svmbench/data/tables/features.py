@@ -89,6 +89,8 @@ def _gather(
     if gaps and options.missing == "refuse":
         row, position = min(gaps)
         cell = table.columns[position][row]
+        if table.as_written and table.columns[position].dtype != object:
+            cell = table.as_written(row, position)
         marker = f" ({shown(cell.strip())})" if isinstance(cell, str) and cell.strip() else ""
         raise InputError(
             f"{table.place(row, position)}: a value is missing{marker}; fill it in, or leave out "

@@ -29,9 +29,8 @@ def match_columns(table: Table, schema: Schema, options: ReadOptions) -> tuple[P
     placed = [pair for role in (_FEATURES, ("label",)) for pair in placed if pair[1].role in role]
     used = {position for position, _ in placed}
     unused = [position for position in table.positions if position not in used]
-    return placed, [f"left out, as no feature of the training data: {table.titles(unused)}"] * bool(
-        unused
-    )
+    which = f"column{'s' * (len(unused) > 1)} {table.titles(unused)}"
+    return placed, [f"left out {which}: no feature of the training data"] if unused else []
 
 
 def _are_names(names: list[str] | None) -> bool:

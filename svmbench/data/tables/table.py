@@ -1,7 +1,7 @@
 """Columns of cells, from a file or a DataFrame, before anything is decided about them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +31,8 @@ class Table:
     usual_decimal: str | None = "point"
     categorical: tuple[int, ...] = ()
     seen_decimal: str | None = field(default=None, init=False)
+    #: A file's cell by row and position, for those that were read as numbers.
+    as_written: Callable[[int, int], str] | None = field(default=None, init=False)
     _readings: dict[int, dict[str, Array]] = field(default_factory=dict, init=False)
     _coded: dict[int, Coded] = field(default_factory=dict, init=False)
 
@@ -95,6 +97,7 @@ class Table:
     def settle_decimal(self, positions: list[int]) -> None:
         """Note the mark of those columns of numbers that read in only one way, if they agree."""
         marks = {next(iter(r)) for r in map(self.readings, positions) if len(r) == 1} - {"any"}
+        marks |= {self.seen_decimal} if self.seen_decimal else set()
         self.seen_decimal = marks.pop() if len(marks) == 1 else None
 
     def numbers(self, position: int) -> Array:
