@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import median
+from statistics import median, multimode
 from typing import Any
 
 from svmbench.core.protocol import Status
@@ -18,6 +18,8 @@ PROBLEM_KEYS = (
     *("sigma", "degree", "coef0", "length", "decay", "normalize", "gamma", "n", "d", "problem"),
 )
 TOLERANCES = ("gap_tol", "kkt_tol")
+# A tolerance that float64 cannot meet does not make the bounds worthless.
+_TRUSTED_ROUNDING = 1e-9
 # Any column not named here is an option of the solver or of its run, such as `threads`.
 _NOT_OPTIONS = (
     *(*PROBLEM_KEYS, *TOLERANCES, *MEASURED),
@@ -50,8 +52,9 @@ class Entry:
 
     @property
     def lost_to_rounding(self) -> bool:
-        """The certificate says that its own bounds cannot be trusted."""
-        return "rounding errors exceed" in (self.worst.get("message") or "")
+        """The certificate says that its own bounds cannot be trusted to the tolerance."""
+        tolerance = max(_TRUSTED_ROUNDING, *(self.worst.get(key) or 0 for key in TOLERANCES))
+        return (self.worst.get("gap_rounding") or 0) > tolerance
 
     def values(self, column: str) -> list[float]:
         return [row[column] for row in self.rows if row.get(column) is not None]
@@ -162,13 +165,24 @@ def _labels(rows: Sequence[Row], keys: Sequence[str], options: Sequence[str]) ->
     by_solver: dict[str, list[Row]] = {}
     for row in rows:
         by_solver.setdefault(row["solver"], []).append(row)
-    # Solvers that were held to different tolerances on one problem say so in their names.
-    unequal = splitting_keys(rows, TOLERANCES, keys)
     swept = {
-        solver: splitting_keys(own, options, [*keys, "repeat"]) + unequal
-        for solver, own in by_solver.items()
+        solver: splitting_keys(own, options, [*keys, "repeat"]) for solver, own in by_solver.items()
     }
+    for solver in _held_apart(rows, keys):
+        swept[solver] += TOLERANCES
     return [_label(row, swept[row["solver"]]) for row in rows]
+
+
+def _held_apart(rows: Sequence[Row], keys: Sequence[str]) -> list[str]:
+    """The solvers that met others on a problem, but under another tolerance than most."""
+    if not splitting_keys(rows, TOLERANCES, keys):
+        return []
+    held: dict[str, frozenset[tuple[Any, ...]]] = {}
+    for row in rows:
+        own = held.get(row["solver"], frozenset())
+        held[row["solver"]] = own | {tuple(map(row.get, TOLERANCES))}
+    usual = multimode(held.values())
+    return [solver for solver, own in held.items() if [own] != usual]
 
 
 def _label(row: Row, options: Sequence[str]) -> str:

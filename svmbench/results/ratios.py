@@ -52,7 +52,8 @@ def ratio_table(rows: Iterable[Row] | Comparison, reference: str | None = None) 
     study = rows if isinstance(rows, Comparison) else Comparison(rows)
     reference = reference_solver(study, reference)
     ratios = time_ratios(study, reference)
-    others = [solver for solver in ratios[0] if solver != reference]
+    columns = ratios[0] if len(_peers(study)) > 1 else study.solvers
+    others = [solver for solver in columns if solver != reference]
     body = [
         [
             *setting_cells(contest),

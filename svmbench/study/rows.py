@@ -12,9 +12,10 @@ if TYPE_CHECKING:
 #: One run: plain JSON values by column name. A value that does not apply is None or left out.
 Row: TypeAlias = Mapping[str, Any]
 
+KERNEL_PARAMETERS = ("gamma", "sigma", "degree", "coef0", "length", "decay", "normalize")
 CERTIFIED = (
     *("objective", "dual_objective", "gap", "kkt", "kkt_pair", "kkt_feasibility"),
-    *("kkt_stationarity", "b", "margin", "n_sv", "n_bounded"),
+    *("kkt_stationarity", "b", "margin", "n_sv", "n_bounded", "gap_rounding"),
 )
 MEASURED = (
     *CERTIFIED,
@@ -33,7 +34,9 @@ def to_frame(rows: Sequence[Row], columns: Sequence[str]) -> "pd.DataFrame":
     import pandas as pd
 
     table = pd.DataFrame({name: [row.get(name) for row in rows] for name in columns})
-    return table.astype({name: float for name in _NUMERIC if table[name].isna().all()})
+    return table.astype(
+        {name: float for name in _NUMERIC if name in table and table[name].isna().all()}
+    )
 
 
 def to_csv(lines: Iterable[Iterable[Any]]) -> bytes:

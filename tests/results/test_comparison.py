@@ -32,6 +32,8 @@ def test_a_swept_tolerance_is_another_problem_and_an_unequal_one_is_named():
     assert (swept.keys, swept.solvers) == (["gap_tol"], ["smo", "osqp"])
     unequal = Comparison([row("smo", gap_tol=1e-3), row("osqp", gap_tol=0.01)])
     assert (unequal.keys, unequal.solvers) == ([], ["smo (gap_tol=0.001)", "osqp (gap_tol=0.01)"])
+    odd = Comparison([row("auto"), row("smo"), row("libsvm", gap_tol=None, kkt_tol=1e-3)])
+    assert odd.solvers == ["auto", "smo", "libsvm (kkt_tol=0.001)"]
 
 
 def test_pivot_takes_the_median_of_repeats_and_never_merges_problems():
@@ -65,6 +67,15 @@ def test_bad_tables_are_refused():
 def test_a_bound_that_rounding_made_is_not_the_best_bound():
     X = [[1, 99999999], [2, 99999999]]
     lost = svmbench.solve(svmbench.Problem.from_data(X, [1, -1], svmbench.Polynomial()), "smo")
-    rows = [row("smo", status=lost.status, objective=2, gap=0, message=lost.message)]
+    rounding = lost.certificate.gap_rounding
+    rows = [row("smo", status=lost.status, objective=2, gap=0, gap_rounding=rounding)]
     rows += [row("exact", objective=1, gap=0)]
     assert Comparison(rows).contests[0].dual_bound == 1
+
+
+def test_a_study_records_what_rounding_could_hide(tmp_path):
+    data = [([[1, far], [2, far]], [1, -1]) for far in (0, 99999999)]
+    table = svmbench.run(data=data, solver="smo", kernel="poly", output=tmp_path)
+    entries = Comparison(svmbench.Study(tmp_path).rows).entries("smo")
+    assert [entry.lost_to_rounding for _, entry in entries] == [False, True]
+    assert table.gap_rounding[0] < 1e-12

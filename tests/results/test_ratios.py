@@ -35,7 +35,7 @@ def test_a_peer_counts_up_to_a_gap_of_one_percent():
 
 def test_our_own_time_counts_only_when_optimal():
     table = ratio_table([row("auto", 1, "time_limit", gap=1e-5), row("libsvm", 9)])
-    assert texts(table) == [["time_limit", "-", "-"]]
+    assert texts(table) == [["time_limit", "-"]]
 
 
 def test_another_reference():

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from html import unescape
+from urllib.parse import unquote
 
 import pandas as pd
 import pytest
@@ -141,7 +142,7 @@ def test_bad_folders_are_refused(sweep, tmp_path):
     with pytest.raises(svmbench.InputError, match="nothing to report"):
         svmbench.write_report([])
     with pytest.raises(svmbench.InputError, match="cannot write"):
-        svmbench.write_report(sweep.parent, sweep)
+        svmbench.write_report(sweep.parent, sweep.parent / "results.csv")
 
 
 def test_a_run_without_a_report_does_not_import_matplotlib(tmp_path):
@@ -159,3 +160,25 @@ def test_a_long_table_says_where_it_stops(sweep, tmp_path, monkeypatch):
     assert "The first 3 of 4 rows" in text
     lines = (tmp_path / "tables" / "shortfalls.md").read_text(encoding="utf-8").splitlines()
     assert sum("subgradient" in line for line in lines) == 3
+
+
+def test_a_report_written_again_removes_its_stale_files_and_no_others(tmp_path):
+    keys = {"solver": "smo", "subsample": 40, "trace": False, "report": True, "output": tmp_path}
+    svmbench.run(C=[1, 10], **keys)
+    assert (tmp_path / "figures" / "runtime_C.pdf").exists()
+    (tmp_path / "figures" / "mine.pdf").write_text("mine")
+    svmbench.run(C=1, **keys)
+    assert [file.name for file in (tmp_path / "figures").iterdir()] == ["mine.pdf"]
+    assert list((tmp_path / "tables").iterdir())
+
+
+def test_a_page_of_another_name_keeps_its_files_apart(tmp_path):
+    results = svmbench.run(solver="smo", subsample=40, trace=False, output=tmp_path / "study")
+    page = svmbench.write_report(tmp_path / "study", tmp_path / "论文 #1.html")
+    assert page == tmp_path / "论文 #1.html"
+    links = re.findall(r'<a href="([^#"]+)"', page.read_text(encoding="utf-8"))
+    assert {(tmp_path / unquote(link)).resolve(strict=True).parents[1].name for link in links} == {
+        "论文 #1_files"
+    }
+    with pytest.raises(svmbench.InputError, match="attrs"):
+        svmbench.write_report(results)

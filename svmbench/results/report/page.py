@@ -2,11 +2,13 @@
 
 import base64
 import os
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import jinja2
 import matplotlib as mpl
@@ -27,6 +29,8 @@ from svmbench.study.rows import to_csv
 
 Folder = str | os.PathLike[str]
 
+_PAGE = "report.html"
+_OUR_MARK = '<meta name="generator" content="svmbench">'
 # More rows would make the page slow to open, and fit no paper.
 _MOST_ROWS = 1000
 _PIXELS_AN_INCH = 135
@@ -36,18 +40,20 @@ _SHARED_KEYS = [
 
 
 def write_report(folders: Folder | Sequence[Folder], output: Folder | None = None) -> Path:
-    """Report on one study, or on several together. Returns the path of report.html.
+    """Report on one study, or on several together. Returns the path of the page.
 
     It is written into the folder `output`, by default the first study's, with the subfolders
-    figures/ and tables/.
+    figures/ and tables/. If `output` is NAME.html, that is the page, and they go into NAME_files/.
     """
+    if isinstance(folders, pd.DataFrame):
+        raise InputError("a report is made from a study's folder; pass results.attrs['folder']")
     given = [folders] if isinstance(folders, str | os.PathLike) else folders
     studies = list({study.folder.resolve(): study for study in map(Study, given)}.values())
     if not any(study.rows for study in studies):
         raise InputError(
             "there is nothing to report: name the folder of a study with finished runs"
         )
-    target = studies[0].folder if output is None else Path(output).expanduser()
+    path, target = _places(studies[0].folder if output is None else Path(output).expanduser())
     comparison, traces, sources = _merged(studies)
     contents = sections(comparison, traces, _pictures(comparison, sources))
     failures = tables.shortfalls(comparison)
@@ -71,10 +77,28 @@ def write_report(folders: Folder | Sequence[Folder], output: Folder | None = Non
                 if blocks
             },
             version=__version__,
+            home="" if target == path.parent else f"{quote(target.name)}/",
         )
-        return _write(target / "report.html", page)
+        earlier = path.read_text("utf-8", "replace") if path.is_file() else ""
+        # A figure that only the earlier page showed would pass for one of this study.
+        for stale in _linked(earlier) - _linked(page):
+            (target / stale).unlink(missing_ok=True)
+        return _write(path, page)
     except OSError as error:
         raise InputError(f"cannot write the report into {target}: {error.strerror}") from error
+
+
+def _places(output: Path) -> tuple[Path, Path]:
+    """The page, and the folder that holds its figures/ and tables/."""
+    is_page = output.suffix.lower() in (".html", ".htm") and not output.is_dir()
+    page = output if is_page else output / _PAGE
+    return page, page.parent if page.name == _PAGE else page.with_name(f"{page.stem}_files")
+
+
+def _linked(page: str) -> set[str]:
+    """The files that a page of ours links to. Those of any other page are not ours to remove."""
+    links = re.findall(r'href="(?:[^"/]*/)?((?:figures|tables)/[\w-]+\.\w+)"', page)
+    return set(links) if _OUR_MARK in page else set()
 
 
 def _merged(studies: list[Study]) -> tuple[Comparison, pd.DataFrame, dict[str, tuple[Study, str]]]:

@@ -7,7 +7,7 @@ from svmbench.study.component import Component
 from svmbench.study.planning.configs import defaults
 from svmbench.study.planning.keys import GROUPS, READING
 from svmbench.study.planning.overrides import Sweep
-from svmbench.study.rows import CONTEXT, MEASURED
+from svmbench.study.rows import CONTEXT, KERNEL_PARAMETERS, MEASURED
 
 _ALWAYS = ("scale", "seed", "gap_tol", "kkt_tol")
 _WHEN_SET = (
@@ -17,7 +17,6 @@ _WHEN_SET = (
 #: Each run is stored with all of these, since a later, wider sweep may show any of them.
 RECORDED_KEYS = (*_ALWAYS, *_WHEN_SET)
 _OUTCOME = ("fold", "repeat", "status", *MEASURED, "message")
-_KERNEL_PARAMETERS = ("gamma", "sigma", "degree", "coef0", "length", "decay", "normalize")
 
 
 class Columns:
@@ -30,7 +29,7 @@ class Columns:
         for group in reversed(GROUPS):
             options = (option for case in cases for each in case[group] for option in each.options)
             self._names[group] = {o: f"{group}.{o}" if o in taken else o for o in options}
-            taken |= {*self._names[group], *_KERNEL_PARAMETERS}
+            taken |= {*self._names[group], *KERNEL_PARAMETERS}
         self.kernel = list(self._names["kernel"].values())
         self.solver = list(self._names["solver"].values())
         self.all = [
