@@ -158,8 +158,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         manifest = json.loads(path.read_bytes())
         version = int(manifest["svmbench_study"])
     except OSError as error:
-        reason = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
-        raise InputError(f"{folder} is not a study: {reason}") from error
+        raise InputError(f"{folder} is not a study: {_why_no_study(folder)}") from error
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder} is not a study: {path} is damaged or not ours") from error
     if version > FORMAT:
@@ -167,6 +166,15 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     if absent := _MANIFEST_KEYS - set(manifest):
         raise InputError(f"{path} is damaged: it lacks {min(absent)!r}")
     return manifest
+
+
+def _why_no_study(path: Path) -> str:
+    if not path.is_dir():
+        return "it is a file; name its folder" if path.exists() else "there is no such folder"
+    below = [*path.glob(f"*/{MANIFEST}"), *path.glob(f"*/*/{MANIFEST}")]
+    if not below:
+        return f"it has no {MANIFEST}"
+    return f"the latest one in it is {max(below, key=lambda file: file.stat().st_mtime).parent}"
 
 
 def read_lines(path: Path) -> Iterator[Any]:

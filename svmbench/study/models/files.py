@@ -20,6 +20,7 @@ from svmbench.arrays import Array, Samples, is_sparse
 from svmbench.data import Scaler, Schema
 from svmbench.errors import InputError
 from svmbench.kernels.functions import Custom, Kernel, Linear, Precomputed
+from svmbench.study.folder import Study, model_path
 from svmbench.study.models.saved import SavedModel
 
 FORMAT, VERSION = "svmbench model", 1
@@ -69,14 +70,22 @@ def model_bytes(saved: SavedModel) -> bytes:
 
 
 def save_model(saved: SavedModel, path: str | os.PathLike[str]) -> None:
+    if not isinstance(saved, SavedModel):
+        raise InputError(
+            f"save_model takes a SavedModel, not {type(saved).__name__}; pickle an SVC instead"
+        )
     write_whole(path, model_bytes(saved))
 
 
 def write_whole(path: str | os.PathLike[str], contents: bytes) -> None:
     """Write a file so that a failure leaves what was there before."""
     path = Path(path).expanduser()
-    draft = path.parent / f".{os.urandom(8).hex()}.part"
     try:
+        if path.exists() and not path.is_file():  # A pipe or a device is written to, not replaced.
+            path.write_bytes(contents)
+            return
+        path = path.resolve()
+        draft = path.parent / f".{os.urandom(8).hex()}.part"
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.write_bytes(contents)
@@ -90,7 +99,12 @@ def write_whole(path: str | os.PathLike[str], contents: bytes) -> None:
 def load_model(
     source: str | os.PathLike[str] | bytes, function: Callable[[Any, Any], Any] | None = None
 ) -> SavedModel:
-    """Read a model file, or its bytes. A custom kernel's `function` must be supplied again."""
+    """Read a model file, its bytes, or the best model in a study's folder.
+
+    A custom kernel's `function` must be supplied again.
+    """
+    if not isinstance(source, bytes) and (folder := Path(source).expanduser()).is_dir():
+        source = model_path(folder, Study(folder).best_run()["run"])
     name = "the model" if isinstance(source, bytes) else str(source)
     try:
         contents = source if isinstance(source, bytes) else Path(source).expanduser().read_bytes()

@@ -54,7 +54,7 @@ class Prediction:
 
 
 def predict(model: SavedModel | str | os.PathLike[str], data: Any, **reading: Any) -> Prediction:
-    """Apply a model, or a model file, to a data file, a DataFrame, an array or a list of strings.
+    """Apply a model, its file or a study's best to a file, a DataFrame, an array or strings.
 
     `reading` takes the keys `label`, `encoding`, `missing`, `header` and `decimal`.
     """

@@ -1,4 +1,5 @@
 import csv
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -53,3 +54,27 @@ def test_a_model_of_part_of_a_matrix_reads_rows_of_the_whole(raw, train):
     saved = replace(saved, schema=replace(saved.schema, width=80), gram_columns=part)
     expected = train(sb.Linear(), X[part], y[part]).decision_function(X)
     np.testing.assert_allclose(sb.predict(saved, K).decision_values, expected, atol=1e-4)
+
+
+def test_a_studys_folder_stands_for_its_best_model(tmp_path):
+    sb.run(data="textbook", solver="smo", kernel="linear", C="inf", output=tmp_path / "a" / "b")
+    values = sb.predict(tmp_path / "a" / "b", [[4, 4]]).decision_values
+    np.testing.assert_allclose(values, [2], atol=1e-5)  # w = (1/2, 1/2) and b = -2
+    with pytest.raises(sb.InputError, match=r"the latest one in it is .*b$"):
+        sb.load_model(tmp_path)
+
+
+def test_a_pipe_or_a_link_is_written_to_and_not_replaced(tmp_path, model_file):
+    prediction = sb.predict(model_file, [[30, 10]])
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        prediction.write(pipe)
+        assert reader.read().startswith(b"row,label,decision_value")
+    (tmp_path / "link.csv").symlink_to("real.csv")
+    prediction.write(tmp_path / "link.csv")
+    assert (tmp_path / "real.csv").read_text().startswith("row,label,decision_value")
+
+
+def test_an_estimator_is_no_saved_model(tmp_path):
+    with pytest.raises(sb.InputError, match="pickle"):
+        sb.save_model(sb.SVC(), tmp_path / "model.npz")
