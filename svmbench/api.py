@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def run(config_dir: str | PathLike[str] | None = None, **keys: Any) -> "pd.DataFrame":
+def run(*, config_dir: str | PathLike[str] | None = None, **keys: Any) -> "pd.DataFrame":
     """Run a study and return its table, a row a run. The keys are those of the command.
 
     A list sweeps. `kernel__gamma=` stands for `kernel.gamma=`. `solver` and `kernel` also take

@@ -11,6 +11,7 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
+from itertools import dropwhile
 from typing import NoReturn
 
 from svmbench import __version__
@@ -52,7 +53,7 @@ def _dispatch(arguments: list[str]) -> int:
     parser.add_argument("-cd", "--config-dir")
     # Hydra's habits: here every list sweeps, and every config is resolved.
     parser.add_argument("-m", "--multirun", "--resolve", action="store_true")
-    flags = parser.parse_intermixed_args(arguments)
+    flags, unknown = parser.parse_known_intermixed_args(arguments)
     words = flags.words
     name = words.pop(0) if words and words[0] in _SUBCOMMANDS else None
     if flags.version:
@@ -66,6 +67,13 @@ def _dispatch(arguments: list[str]) -> int:
     if name in (None, "check") and not flags.cfg:
         _leave_the_cores_to_the_workers()
         _start_workers(words)
+    if unknown or name in (None, "check"):
+        from svmbench.cli.slips import require_keys
+
+        typed = words
+        if unknown:
+            typed = [*dropwhile(lambda word: word != unknown[0], arguments)] or unknown
+        require_keys(typed, () if name else _SUBCOMMANDS)
     if name is None or flags.cfg:
         from svmbench.cli.study import run_study
 

@@ -92,7 +92,10 @@ def _keys(
 ) -> dict[str, Any]:
     known, keys = (*required, *optional), {}
     for word in words:
-        key, _, text = word.partition("=")
+        key, equals, text = word.partition("=")
+        if not equals:
+            usage = " ".join(f"{name}=PATH" for name in required)
+            raise InputError(f"cannot read {word!r}; write {command} {usage}, and quote spaces")
         values = [text] if key in _PATHS and text else next(iter(from_arguments([word]).values()))
         if key.partition(".")[0] not in known:
             hint = nearest(key, known)

@@ -55,6 +55,28 @@ def table_lines(table: Table, keys: int = 0) -> list[str]:
     return [*lines, *wrapped(table.note)]
 
 
+def continued_lines(table: Table, keys: int) -> list[str]:
+    """Columns that do not fit go into another table below, beside the first `keys` again."""
+    texts = [table.header, *([cell.text for cell in row] for row in (*table.body, *table.footer))]
+    widths = [_GAP + max(map(cell_len, column)) for column in zip(*texts, strict=True)]
+    room = WIDTH + _GAP - sum(widths[:keys])
+    parts: list[list[int]] = [[]]
+    for place in range(keys, len(widths)):
+        if parts[-1] and sum(widths[each] for each in parts[-1]) + widths[place] > room:
+            parts.append([])
+        parts[-1].append(place)
+    lines = wrapped(table.title)
+    for part in parts:
+        lines += [*table_lines(_columns(table, [*range(keys), *part])), ""]
+    return [*lines[:-1], *wrapped(table.note)]
+
+
+def _columns(table: Table, places: list[int]) -> Table:
+    header = [table.header[place] for place in places]
+    rows = [[row[place] for place in places] for row in (*table.body, *table.footer)]
+    return Table(table.name, "", header, rows)
+
+
 def wrapped(sentence: str) -> list[str]:
     """Lines after the first are indented."""
     lines = _rendered(Text(_printable(sentence)), WIDTH - _GAP) if sentence else []

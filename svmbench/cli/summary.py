@@ -5,7 +5,7 @@ from collections import Counter
 from statistics import fmean, median
 from typing import Any
 
-from svmbench.cli.layout import table_lines, wrapped
+from svmbench.cli.layout import continued_lines, table_lines, wrapped
 from svmbench.results.comparison import Comparison, Entry, describe
 from svmbench.results.ratios import has_peers, ratio_table
 from svmbench.results.table import Cell, Table, key_cell, number_cell, setting_cells
@@ -33,7 +33,7 @@ def summary(study: Study) -> list[str]:
         table = _by_run(comparison) if entries <= _MOST_ROWS else _by_solver(comparison)
     lines = ["", *table_lines(table, keys=table.header.index("solver")), ""]
     if has_peers(study.rows) and len(comparison.contests) <= _MOST_ROWS and not folded:
-        lines += [*table_lines(ratio_table(comparison)), ""]
+        lines += [*continued_lines(ratio_table(comparison), len(comparison.keys)), ""]
     sentences = [*_best(study, comparison, labels), *verdict(comparison).lines]
     if any(row["reused"] for row in study.rows):
         sentences.append("With reuse=true the times are not those of cold solves.")

@@ -68,7 +68,8 @@ def judge(
         result = run()
         faults = list(_wrong_answers(case, result))
         if (allowed := case.limits.memory_limit) and (peak := _peak_bytes(run)) > allowed:
-            faults.append(f"held {peak / 1e6:.1f} MB with a memory_limit of {allowed / 1e6:g} MB")
+            held = f"held {peak / 1e6:.1f} MB with a memory_limit of {allowed / 1e6:g} MB"
+            faults.append(f"{held}: call control.require_memory first")
     except Exception as error:
         return Verdict(Outcome.FAILED, " ".join(f"{type(error).__name__}: {error}".split()))
     if faults:
@@ -96,7 +97,8 @@ def _by_status(case: Case, result: "Result") -> Verdict:
 
 def _wrong_answers(case: Case, result: "Result") -> Iterator[str]:
     if result.iterations > (case.limits.max_iter or math.inf):
-        yield f"took {result.iterations} iterations with max_iter={case.limits.max_iter}"
+        took = f"took {result.iterations} iterations with max_iter={case.limits.max_iter}"
+        yield f"{took}: stop when control.limit_reached says so"
     if result.status != Status.OPTIMAL or (proof := result.certificate) is None:
         return
     if (optimum := case.objective) is not None:

@@ -59,8 +59,10 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     ),
     "decision_function_shape": ("'ovr' or 'ovo'", lambda shape: _is_one_of(shape, "ovr", "ovo")),
     "solver": (
-        "a backend's name or a solver object",
-        lambda solver: isinstance(solver, str) or hasattr(solver, "solve"),
+        "a backend's name or a solver object, such as Mine()",
+        lambda solver: (
+            isinstance(solver, str) or (hasattr(solver, "solve") and not isinstance(solver, type))
+        ),
     ),
 }
 

@@ -147,3 +147,37 @@ def test_on_a_terminal_there_is_a_bar_and_the_parent_stays_light(tmp_path):
     os.close(screen)
     assert b"1/1" in shown and b"smo is certified optimal" in shown
     assert b"loaded set()" in shown
+
+
+def test_time_ratios_of_many_solvers_break_no_word(command):
+    solvers = "auto,block_smo,cvxopt,liblinear,libsvm,newton,osqp,smo,subgradient"
+    out = command(f"data=textbook solver={solvers} kernel=linear,rbf C=inf").out
+    ratios = out.split("Time relative to auto")[1].split("Median seconds")[0]
+    assert max(map(cell_len, ratios.splitlines())) <= 100
+    assert ratios.count("unsupported") == 5 and ratios.count("geometric mean") == 2
+    assert set(solvers.split(",")) <= set(ratios.split())
+
+
+@pytest.mark.parametrize(
+    ("line", "fix"),
+    [
+        ("--solver smo", "write solver=smo"),
+        ("--kernel.gamma=2", "write kernel.gamma=2"),
+        ("moons.csv", "write data=moons.csv"),
+        ("reprot study", "did you mean report?"),
+        ("solver=smo, osqp", "write solver=smo,osqp"),
+        ("C = 1", "write C=1"),
+        ("C 1", "write C=1"),
+        ("data=my file.csv", "'data=my file.csv'"),
+        ("check mine.py:Mine", "write solver=mine.py:Mine"),
+        ("predict study new.csv", "model=PATH data=PATH"),
+        ("kernel=gaussian", "did you mean rbf?"),
+        ("kernel=polynomial", "did you mean poly?"),
+        ("kernel.gamma=scale", "is the default"),
+        ("test=20%", "0.2"),
+        ("X=1", "data=(X, y)"),
+    ],
+)
+def test_a_usual_slip_is_answered_with_what_to_type(command, line, fix):
+    status, _, err = command(line)
+    assert status == 2 and fix in err

@@ -19,6 +19,18 @@ from svmbench.errors import InputError
 
 CONFIGS = Path(str(resources.files("svmbench.configs")))
 _EXPERIMENTS = Path(str(resources.files("svmbench.experiments")))
+_ALSO_CALLED = {
+    "gaussian": "rbf",
+    "radial": "rbf",
+    "polynomial": "poly",
+    "sklearn": "libsvm",
+    "cost": "c",
+    "folds": "cv",
+    "file": "data",
+    "train": "data",
+    "target": "label",
+    "random_state": "seed",
+}
 
 
 class Configs:
@@ -92,7 +104,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 def nearest(word: str, known: Iterable[str]) -> str:
     """The start of a message that suggests the closest known word, if any is close."""
     by_folded = {name.lower(): name for name in known}
-    close = get_close_matches(word.lower(), by_folded, n=1)
+    close = get_close_matches(_ALSO_CALLED.get(word.lower(), word.lower()), by_folded, n=1)
     return f"did you mean {by_folded[close[0]]}? " if close else ""
 
 

@@ -66,13 +66,14 @@ def _seconds(value: Any) -> float | None:
 
 
 def _test(value: Any) -> Any:
+    _require(not (isinstance(value, str) and re.fullmatch(r"[\d.]+ ?%", value)), value)
     return _require(not isinstance(value, Real) or 0 < float(value) < 1, value)
 
 
 _RULES: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "C": ("a positive number or inf", _positive),
     "data": ("a file, a built-in name or arrays", lambda v: _require(v is not None, v)),
-    "test": ("a file or a share between 0 and 1", _test),
+    "test": ("a file, or a share between 0 and 1 such as 0.2", _test),
     "cv": ("a whole number of folds, 2 or more", _whole(2)),
     "scale": (
         "none, standard or minmax",

@@ -16,6 +16,7 @@ from hydra.core.override_parser.types import ChoiceSweep, Glob, Override
 from hydra.errors import HydraException
 
 from svmbench.errors import InputError
+from svmbench.study.rows import KERNEL_PARAMETERS
 
 #: The values of each key. More than one is a sweep.
 Sweep: TypeAlias = dict[str, list[Any]]
@@ -119,6 +120,13 @@ def _typed(key: str, text: str) -> list[Any]:
         if not (files := sorted(glob(expanduser(pattern[2])))):  # noqa: PTH111, PTH207
             raise InputError(f"no file matches {key}={text}")
         return files
+    if key not in _AS_TYPED:
+        text = text.replace("\uff0c", ",")  # The comma of a Chinese keyboard.
+    # A list sweeps, as it does in YAML. But a plug-in's option may itself be a list.
+    is_option = "." in key and key.removeprefix("kernel.") not in KERNEL_PARAMETERS
+    takes_brackets = is_option or key in {*_LISTS, *_COLUMNS, *_NEVER_SPLIT}
+    if not takes_brackets and (listed := re.fullmatch(r"\[([^][]+)\]", text)):
+        text = listed[1]
     if key not in _AS_TYPED | _GROUPS or _GRAMMAR.match(text):
         return _by_hydra(key, text)
     if key in _LISTS and (lists := re.findall(r"\[(.*?)\](?=,\s*\[|$)", text)) and text[0] == "[":

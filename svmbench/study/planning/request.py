@@ -117,6 +117,8 @@ class _Lookup:
             own = sorted(k for k in self._known if k.startswith(f"{group}.") and "._" not in k)
             rest = f"the options are {', '.join(own)}" if own else "it has no options"
             return InputError(f"no chosen {group} has {option!r}; {nearest(key, own)}{rest}")
+        if key in ("X", "y"):
+            return InputError(f"there is no key {key!r}; pass arrays as data=(X, y)")
         meant = next((known for known in sorted(self._known) if known.endswith(f".{key}")), key)
         meant = "output" if group == "hydra" else meant
         hint = nearest(meant, [*defaults(), *self._known])
@@ -147,6 +149,11 @@ class _Lookup:
                         f"the {group}'s options sweep too many values; split the study"
                     )
         for component in components:
+            if component.built_in and component.options.get("gamma") in ("scale", "auto"):
+                raise InputError(
+                    "kernel.gamma must be a number; for rbf, scikit-learn's 'scale' is the "
+                    "default, and its 'auto' is 1/d, written like 1/30"
+                )
             if absent := [k for k, v in component.options.items() if v is REQUIRED or v == "???"]:
                 raise InputError(f"{component.name} needs a value: add {group}.{absent[0]}=...")
         return components
