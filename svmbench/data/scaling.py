@@ -15,6 +15,21 @@ SCALINGS = ("none", "standard", "minmax")
 # Sparse data is centred, and so made dense, up to this many cells or from this density.
 _SMALL = 1 << 25
 _DENSE_ENOUGH = 0.25
+# A feature with this many times the usual spread decides every distance alone.
+_DOMINANT = 30
+_ROWS_GLANCED_AT = 1000
+
+
+def scaling_advice(X: Samples) -> str | None:
+    """A note if one feature of dense data drowns out most of the others."""
+    if is_sparse(X) or X.ndim != 2:
+        return None
+    with np.errstate(all="ignore"):
+        spreads = np.sort(X[:: 1 + len(X) // _ROWS_GLANCED_AT].std(axis=0))
+    spreads = spreads[spreads > 0]
+    if len(spreads) < 2 or not spreads[-1] >= _DOMINANT * np.median(spreads[:-1]):
+        return None
+    return "one feature varies far more than most; consider scale=standard"
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,6 +73,7 @@ def test_hydra_prefixes():
         ("moons", "KEY=VALUE"),
         ("C=", "no value"),
         ("solver=,", "no value"),
+        ("C=2^-5", "logspace"),
         ("C=1,,2", "cannot read"),
         ("C=range(1000000000000)", "1,000,000"),
         ("C=range(1,1)", "from 1"),

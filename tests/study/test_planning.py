@@ -150,3 +150,22 @@ def test_a_plugin_that_does_not_import_names_the_line(here):
     Path("broken.py").write_text("\nimport no_such_package")
     with pytest.raises(InputError, match=r"ModuleNotFoundError at line 2 of broken\.py"):
         planned("solver=broken.py:Mine")
+
+
+def test_an_experiment_may_choose_in_hydras_way(here):
+    chosen = "defaults:\n- override /solver: smo\n- /kernel: poly\n- _self_\n"
+    Path("e.yaml").write_text(f"# @package _global_\n{chosen}kernel: {{degree: 3}}\ndata: xor\n")
+    assert planned("+experiment=e.yaml", "solver", "kernel", "degree") == [("smo", "poly", 3)]
+    Path("e.yaml").write_text("defaults: [base]")
+    with pytest.raises(InputError, match="only choose a solver and a kernel"):
+        request("experiment=e.yaml")
+
+
+@pytest.mark.parametrize(
+    ("keys", "notes"),
+    [("", 1), ("kernel=rbf,poly", 1), ("scale=minmax", 0), ("kernel=linear", 0), ("drop=pay", 0)],
+)
+def test_a_feature_that_drowns_out_the_others_gets_a_note(here, keys, notes):
+    Path("a.csv").write_text("age,pay,kids,label\n30,2000,0,a\n40,9000,3,b\n35,500,9,a\n")
+    plan = Plan(request(f"data=a.csv {keys}"), lambda note: None)
+    assert sum("consider scale=standard" in note for note in plan.notes) == notes

@@ -141,7 +141,9 @@ def test_a_users_kernel_in_each_form():
         "own_kernels.py:laplace",
         "mine",
     ]
-    table = svmbench.run("conf", data=(X, y), kernel=kernels, kernel__gamma=[0.3, 1], **TIGHT)
+    table = svmbench.run(
+        config_dir="conf", data=(X, y), kernel=kernels, kernel__gamma=[0.3, 1], **TIGHT
+    )
     assert table["kernel"].tolist() == ["<lambda>", "laplace", "laplace", "mine", "mine"]
     optima = [dual_value(laplacian_kernel(X, gamma=gamma)) for gamma in (0.3, 0.3, 1, 0.3, 1)]
     assert table["objective"].tolist() == pytest.approx(optima)

@@ -73,7 +73,7 @@ class Configs:
         named = (folder / f"{name}.yaml" for folder in self._experiment_folders)
         for path in (Path(name).expanduser(), *named):
             if path.is_file():
-                return read_yaml(path)
+                return _without_defaults(read_yaml(path), path)
         names = self.experiments()
         raise InputError(
             f"there is no experiment {name!r}; {nearest(name, names)}"
@@ -106,6 +106,21 @@ def nearest(word: str, known: Iterable[str]) -> str:
     by_folded = {name.lower(): name for name in known}
     close = get_close_matches(_ALSO_CALLED.get(word.lower(), word.lower()), by_folded, n=1)
     return f"did you mean {by_folded[close[0]]}? " if close else ""
+
+
+def _without_defaults(experiment: dict[str, Any], path: Path) -> dict[str, Any]:
+    """Hydra's `defaults: [override /solver: smo]` as the key `solver: smo`."""
+    listed = experiment.pop("defaults", None) or []
+    for entry in listed if isinstance(listed, list) else [listed]:
+        choices = entry.items() if isinstance(entry, dict) else [(entry, None)]
+        for spelt, name in choices if entry != "_self_" else ():
+            group = str(spelt).removeprefix("override ").lstrip("/")
+            if group not in ("solver", "kernel") or name is None:
+                raise InputError(f"{path}: defaults may only choose a solver and a kernel")
+            if isinstance(experiment.get(group), dict):
+                experiment |= {f"{group}.{k}": v for k, v in experiment.pop(group).items()}
+            experiment.setdefault(group, name)
+    return experiment
 
 
 def _composed(folder: Path, group: str, name: str) -> dict[str, Any]:

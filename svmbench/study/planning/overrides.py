@@ -159,6 +159,8 @@ def _by_hydra(key: str, text: str) -> list[Any]:
             return [{label.strip(): _number(weight.strip()) for label, _, weight in split}]
         reason = str(error).strip().partition("\n")[0] or "unexpected character"
         fix = "check its arguments" if _GRAMMAR.match(text) else f"quote text as \"{key}='...'\""
+        if re.search(r"\d\^", text):
+            fix = f"write powers as numbers, or as '{key}=logspace(-5,15,11,base=2)'"
         raise InputError(f"cannot read {key}={text} ({reason}); {fix}") from error
     parsed: Any = override._value
     if isinstance(parsed, Glob):

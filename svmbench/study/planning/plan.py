@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from svmbench import __version__
 from svmbench.core.protocol import Limits
 from svmbench.data import BUILT_IN, Dataset, Layout, ReadOptions, load_data, load_test
+from svmbench.data.scaling import scaling_advice
 from svmbench.errors import InputError
 from svmbench.study.component import Component
 from svmbench.study.fingerprint import fingerprint
@@ -193,6 +194,9 @@ class _Reader:
             seed=keys["seed"] if isinstance(source, str) and source in BUILT_IN else 0,
         )
         name, data = self._load(source, options, lambda: load_data(source, options))
+        is_unscaled = keys["scale"] == "none" and kernel.name in ("rbf", "poly")
+        if is_unscaled and (advice := scaling_advice(data.X)):
+            self._tell((f"{name}: {advice}",))
         test_name, test_data = test, None
         if not (test is None or isinstance(test, float)):
             trained = options, data.schema
@@ -222,11 +226,14 @@ class _Reader:
                     name = source if isinstance(source, str) else f"{name} {len(self._names) + 1}"
                 self._names[key] = name
             self.hashes.setdefault(self._names[key], data.digest)
-            if data.notes not in self.notes:
-                self.notes.append(data.notes)
-                for line in data.notes:
-                    self._note(line)
+            self._tell(data.notes)
         return self._names[key], self._read[key, how]
+
+    def _tell(self, lines: tuple[str, ...]) -> None:
+        if lines not in self.notes:
+            self.notes.append(lines)
+            for line in lines:
+                self._note(line)
 
 
 def _run_count(case: Sweep) -> int:
