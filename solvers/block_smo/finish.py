@@ -13,6 +13,8 @@ from ..proximal import Direction, ProximalNewton, solve_in_rows
 _EXPECTED_STEPS, _MOST_STEPS = 12, 300
 # Cholesky needs 1/s to stand above the rounding of K.
 _LARGEST_S = 1e14
+# With an alpha_i K_ii this large, G has no digit left.
+_ALL_ROUNDING = 1e15
 
 
 def newton_cost(size: int, free: int, entry_cost: float) -> float:
@@ -76,6 +78,8 @@ def newton_on_block(
                 break
             if (scaled := method.step()) is None:
                 continue
+            if not (scaled * roots).max() < _ALL_ROUNDING:
+                break
             proposal = make_feasible(np.where(scaled < method.C, scaled / roots, C), y, C, balance)
             change = y * (proposal - alpha)
             drop = roots * (K @ (roots * change))

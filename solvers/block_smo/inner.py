@@ -52,8 +52,8 @@ def block_steps(
 
     # A curvature below the rounding of K is noise, and trusting it would overshoot.
     noise, tiny = 2 * np.finfo(K.dtype).eps, np.finfo(K.dtype).tiny
-    # In float32, K is indefinite to rounding, and unbounded multipliers would run off along that.
-    ceiling = 1 / noise if K.itemsize == 4 else np.inf
+    # K is indefinite to rounding, and unbounded multipliers would run off along that.
+    ceiling = 1 / noise
     zero = splat(K, 0)
     i, j, drop_i, drop_j = 0, 0, 0.0, 0.0
     for steps in range(most):

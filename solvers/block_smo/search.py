@@ -163,7 +163,7 @@ class Search:
                 self.use_double_precision()
                 least = math.inf
                 continue
-            if futile > (_FUTILE_IN_NOISE if worst > least / 10 else _FUTILE):
+            if futile > (_FUTILE_IN_NOISE if worst > min(least / 10, target) else _FUTILE):
                 self._stuck = True
                 return None
             enough = target if self.single else max(target, typical)

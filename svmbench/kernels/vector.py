@@ -24,6 +24,8 @@ _CANCELLATION = 1e3
 _LARGEST_ENTRY = 1e150
 # What exp or the power costs, in multiply-adds.
 _PROFILE_COST = 10
+# Storing an entry to use it twice pays once it costs this many multiply-adds.
+_WORTH_MIRRORING, _MIRROR_STRIP = 300, 256
 # Cells of neighbours pay only for this many rows, this few features and products this large.
 _LOCAL_ROWS, _LOCAL_FEATURES, _WORTH_SORTING = 5000, 128, 200_000
 # Cells are cut from a dense copy, of at most this many entries.
@@ -135,6 +137,33 @@ class VectorGram(Gram):
             out[...] = target
 
     def _product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
+        if self.entry_cost > _WORTH_MIRRORING and min(len(rows), len(cols)) > 2 * _MIRROR_STRIP:
+            return self._mirrored_product(coef, rows, cols, dtype)
+        return self._tiled_product(coef, rows, cols, dtype)
+
+    def _mirrored_product(
+        self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]
+    ) -> Array:
+        """Among samples that are both rows and columns, one triangle of K serves for both."""
+        weights, wanted = np.bincount(cols, coef, self.n), np.zeros(self.n, bool)
+        wanted[rows] = True
+        both, only_rows = (
+            (wanted & (weights != 0)).nonzero()[0],
+            (wanted & (weights == 0)).nonzero()[0],
+        )
+        cols, sums = weights.nonzero()[0], np.zeros(self.n)
+        only_cols = cols[~wanted[cols]]
+        for some, others in ((only_rows, cols), (both, only_cols)):
+            if len(some) and len(others):
+                sums[some] = self._tiled_product(weights[others], some, others, dtype)
+        for start in range(0, len(both), _MIRROR_STRIP):
+            strip, earlier = both[start : start + _MIRROR_STRIP], both[: start + _MIRROR_STRIP]
+            K = self.block(strip, earlier, dtype)
+            sums[strip] += np.einsum("ij,j->i", K, weights[earlier])
+            sums[both[:start]] += np.einsum("ij,i->j", K[:, :start], weights[strip])
+        return sums[rows]
+
+    def _tiled_product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
         points, near, order = self._points(dtype), neighbourhoods.NONE, None
         if len(rows) * len(cols) >= _WORTH_SORTING and self.cells() is not None:
             near, cells = self._neighbourhoods, self._neighbourhoods.cells[rows]

@@ -120,3 +120,14 @@ def test_a_narrow_gaussian_skips_only_what_is_negligible(container):
     np.testing.assert_allclose(gram.product(coef, None, cols), wanted, atol=1e-12)
     assert gram.evaluations < 6000 * 400 / 4
     np.testing.assert_allclose(gram.product(coef, None, cols, np.float32), wanted, atol=2e-4)
+
+
+def test_costly_entries_are_computed_once_for_both_triangles():
+    X, rng = samples(1500, 400, 1), np.random.default_rng(1)
+    K = np.exp(-cdist(X, X, "sqeuclidean") / 400)
+    gram, coef = make_gram(Gaussian(1 / 400), X), rng.normal(size=1500)
+    np.testing.assert_allclose(gram.product(coef), K @ coef, atol=1e-12)
+    assert gram.evaluations < 0.6 * 1500**2
+    rows, cols = rng.integers(1500, size=(2, 900))
+    wanted = K[np.ix_(rows, cols)] @ coef[:900]
+    np.testing.assert_allclose(gram.product(coef[:900], rows, cols), wanted, atol=1e-12)
