@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from svmbench.arrays import is_sparse
 from svmbench.core.control import Control
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution
@@ -10,10 +11,10 @@ from svmbench.kernels.linear import LinearGram
 from .block_smo import BlockSMO
 from .newton import Newton
 
-# SMO is quicker on a linear problem with few rows, or few more than features, unless the product
-# of C and K_ii makes it ill-conditioned.
-_FEW_ROWS, _ROWS_A_FEATURE, _MOST_ROWS = 600, 8, 4000
-_WELL_CONDITIONED, _WITHIN_FLOAT64 = 1e3, 1e8
+# SMO is the quicker on a small linear problem, as long as C K_ii keeps it well conditioned. The
+# more features there are to a row, the less C matters and the dearer Newton's systems become.
+_FEW_ROWS, _MOST_ROWS, _ROWS_A_FEATURE = 600, 4000, 8
+_TALL_LIMIT, _SQUARE_LIMIT, _WIDE_LIMIT = 1e4, 1e3, 1e8
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,11 @@ def _suits_newton(problem: Problem) -> bool:
     if not isinstance(gram, LinearGram):
         return False
     n, d = gram.X.shape
-    if n > max(_FEW_ROWS, min(_ROWS_A_FEATURE * d, _MOST_ROWS)):
+    is_tall = n > _ROWS_A_FEATURE * d
+    if n > (_FEW_ROWS if is_tall or is_sparse(gram.packed) else _MOST_ROWS):
         return True
+    size = float(gram.diagonal().mean())
     if problem.hard_margin:
-        return n > _FEW_ROWS or gram.diagonal().max() > _WELL_CONDITIONED * d
-    # With more features than rows the data is separable, and C hardly matters.
-    limit = _WITHIN_FLOAT64 if d >= n else _WELL_CONDITIONED
-    return problem.C.max() * gram.diagonal().mean() > limit
+        return size > _SQUARE_LIMIT * d
+    limit = _TALL_LIMIT / n if is_tall else _SQUARE_LIMIT if n > d else _WIDE_LIMIT
+    return float(problem.C.max()) * size > limit

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from svmbench.arrays import Array, Samples, is_sparse
-from svmbench.core.control import Control
+from svmbench.core.control import Control, size_in_words
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
 from svmbench.errors import Unsupported
@@ -76,7 +76,7 @@ def _factor_if_needed(problem: Problem, control: Control) -> Factor | None:
     if (factor := gram.factor(affordable_rank(n))) is None:
         raise Unsupported(
             f"the kernel matrix has a rank above {affordable_rank(n):,}, which is all that fits "
-            f"the memory_limit of {control.memory_limit / 1e9:.3g} GB; use solver=auto"
+            f"the memory_limit of {size_in_words(control.memory_limit)}; use solver=auto"
         )
     return factor
 

@@ -15,9 +15,10 @@ from svmbench.kernels.linear import LinearGram
 
 from ..huge_c import clearing_factor
 from ..proximal import ProximalNewton
+from .descent import Descent
 from .space import STIFF, FeatureSpace
 
-_MOST_STEPS = 5000
+_MOST_STEPS = 30_000
 # The first and the largest s, over the mean K_ii.
 _FIRST_S, _LARGEST_S = 10.0, 1e18
 # Proximal steps at the largest s that may pass without progress.
@@ -30,7 +31,8 @@ class Newton:
     """Proximal point steps on the dual, each solved in (w, b) by semismooth Newton.
 
     The bias is not penalised. The number of steps hardly depends on C or on the data's scale,
-    and sparse data stays sparse.
+    and sparse data stays sparse. On wide data, where those steps are dear, passes of coordinate
+    descent come first.
     """
 
     def solve(self, problem: Problem, control: Control) -> Solution:
@@ -44,11 +46,18 @@ def _iterate(problem: Problem, gram: LinearGram, control: Control) -> Solution:
     y, C = problem.y, problem.C
     start = np.zeros(problem.n) if control.warm_start is None else control.warm_start
     space = FeatureSpace(gram, y, control)
+    descent, shortfalls = Descent(problem, gram, start), np.ones(problem.n)
+    if descent.affordable_passes:
+        if solution := descent.run(control):
+            return solution
+        start = make_feasible(descent.alpha, y, C)
+        space.move_to(descent.w, descent.b)
+        shortfalls -= y * (gram.scores(space.w) + space.b)
     unit = max(float(gram.diagonal().mean()), 1e-150)
     s = min(float(C.max()), _FIRST_S / unit)
-    method = ProximalNewton(space, start, np.ones(problem.n), C, s, _LARGEST_S / unit)
+    method = ProximalNewton(space, start, shortfalls, C, s, _LARGEST_S / unit)
     best, least = Solution(start, w=space.w.copy()), math.inf
-    steps, idle, total = 0, 0, 0.0
+    steps, idle, total = descent.passes, 0, 0.0
     # On a classroom example, two more steps cost nothing and give the digits that one expects.
     spare_steps = 2 if problem.n <= _TINY else 0
     while not (stopped := control.limit_reached(steps, _MOST_STEPS)):

@@ -28,6 +28,10 @@ class FeatureSpace:
         self._row_length = (self._X.nnz if is_sparse(self._X) else self._X.size) / gram.n + 1
         self._unit, self._cg_steps = float(gram.diagonal().mean()), 10
 
+    def move_to(self, w: Array, b: float) -> None:
+        self._pull[:-1] -= w - self.w
+        self.w, self.b = w, b
+
     def direction(self, alpha: Array, free: Array, s: float, damping: float) -> Direction:
         # Kept by differences: a fresh sum would cost more, and shake w with fresh rounding.
         change, self._alpha = (alpha - self._alpha) * self._y, alpha

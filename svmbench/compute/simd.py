@@ -80,6 +80,18 @@ def _item(_: Any, array: Any, offset: Any) -> Any:
     return array.dtype(array, offset), lambda *args: args[1].load(_address(*args))
 
 
+def _prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start fetching an element that will be read soon."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])
+
+    return types.none(array, offset), emit
+
+
 def _load(_: Any, array: Any, offset: Any) -> Any:
     kind = _VectorType(array.dtype)
 
@@ -154,6 +166,7 @@ square_side: Any = intrinsic(_square_side)
 transpose_square: Any = intrinsic(_transpose_square)
 width: Any = intrinsic(_width)
 item: Any = intrinsic(_item)
+prefetch: Any = intrinsic(_prefetch)
 load: Any = intrinsic(_load)
 store: Any = intrinsic(_store)
 splat: Any = intrinsic(_splat)

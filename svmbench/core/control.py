@@ -24,6 +24,10 @@ _TRACE_GROWTH = 1.25
 _CHEAP_SECONDS, _CHEAP_SHARE = 0.002, 0.2
 
 
+def size_in_words(size: float) -> str:
+    return f"{size / 1e9:.3g} GB" if size >= 1e9 else f"{size / 1e6:.3g} MB"
+
+
 class TracePoint(NamedTuple):
     seconds: float
     iterations: int
@@ -99,8 +103,8 @@ class Control:
         """Decline the problem if it needs more bytes than the limit."""
         if needed > self.memory_limit:
             raise Unsupported(
-                f"needs about {needed / 1e9:.3g} GB, over the memory_limit of "
-                f"{self.memory_limit / 1e9:.3g} GB; {advice}"
+                f"needs about {size_in_words(needed)}, over the memory_limit of "
+                f"{size_in_words(self.memory_limit)}; {advice}"
             )
 
     @property

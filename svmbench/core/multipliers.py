@@ -11,7 +11,7 @@ from svmbench.core.problem import Problem
 _BALANCE = 1e-14
 # How far from 1 a margin may be for its point to count as on the margin; each is tried.
 _BANDS = (1e-9, 1e-7, 1e-5, 1e-3, 1e-2)
-_LARGEST_BAND = 1500
+_NEAREST, _LARGEST_BAND = (30, 200), 1500
 _REFITS = 12
 
 
@@ -60,8 +60,11 @@ def from_margins(problem: Problem, margins: Array) -> Array:
     if problem.hard_margin:
         margins = margins - margins[C > 0].min() + 1
     best, best_dual, last_size = np.zeros(problem.n), 0.0, -1
-    for band in _BANDS:
-        free = np.flatnonzero((np.abs(margins - 1) <= band) & (C > 0))
+    distances = np.where(C > 0, np.abs(margins - 1), np.inf)
+    # A rough model has no point on its margin; then the nearest ones take up the slack.
+    nearest = np.sort(distances)[[k for k in _NEAREST if k < np.count_nonzero(C)]]
+    for band in sorted([*_BANDS, *nearest]):
+        free = np.flatnonzero(distances <= band)
         if len(free) == last_size:
             continue
         last_size = len(free)

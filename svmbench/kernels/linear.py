@@ -1,12 +1,18 @@
 """The linear kernel, whose products go through w and cost one pass over the data."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from svmbench.arrays import Array, Samples, is_sparse
 from svmbench.compute.jit import reassociated
+from svmbench.compute.threads import parallel_map, team_size
 from svmbench.kernels.vector import VectorGram
+
+# A multiply-add in a pass over the data, against one in a tile: less than it is, since this kind
+# of threading is slower to start.
+_PASS_COST = 4
 
 
 class LinearGram(VectorGram):
@@ -26,9 +32,17 @@ class LinearGram(VectorGram):
         X, rows = self.packed, self._indices(rows)
         if len(w) != X.shape[1]:
             raise ValueError(f"w has shape {w.shape}, not ({X.shape[1]},)")
-        if is_sparse(X):
-            return _sparse_scores(X.data, X.indices, X.indptr, rows, w)
-        return _dense_scores(X, rows, w)
+        compute = (
+            partial(_sparse_scores, X.data, X.indices, X.indptr)
+            if is_sparse(X)
+            else partial(_dense_scores, X)
+        )
+        threads = team_size(len(rows), _PASS_COST * len(rows) * self.entry_cost)
+        if threads == 1:
+            return compute(rows, w)
+        return np.concatenate(
+            parallel_map(lambda some: compute(some, w), np.array_split(rows, threads))
+        )
 
     def cross_product(self, Z: Samples, coef: Array) -> Array:
         return self._new_samples(Z) @ (self.X.T @ coef)

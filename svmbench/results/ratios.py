@@ -6,7 +6,7 @@ from statistics import geometric_mean
 
 from svmbench.core.protocol import Status
 from svmbench.errors import InputError
-from svmbench.results.comparison import Comparison, Contest, Entry, family
+from svmbench.results.comparison import Comparison, Contest, family
 from svmbench.results.table import BLANK, Cell, Table, number, setting_cells
 from svmbench.study.rows import Row
 
@@ -29,7 +29,7 @@ def time_ratios(study: Comparison, reference: str | None = None) -> list[dict[st
     reference = reference_solver(study, reference)
     ratios = []
     for contest in study.contests:
-        times = {solver: _time(contest.entries.get(solver)) for solver in study.solvers}
+        times = {solver: _time(contest, solver) for solver in study.solvers}
         if peers := _peers(study):
             counted = [times[peer] for peer in peers if not math.isnan(times[peer])]
             times[FASTEST_PEER] = min(counted, default=math.nan)
@@ -57,7 +57,7 @@ def ratio_table(rows: Iterable[Row] | Comparison, reference: str | None = None) 
     body = [
         [
             *setting_cells(contest),
-            _cell(contest, reference, _time(contest.entries.get(reference)), ""),
+            _cell(contest, reference, _time(contest, reference), ""),
             *(_cell(contest, solver, row[solver], "x") for solver in others),
         ]
         for contest, row in zip(study.contests, ratios, strict=True)
@@ -65,7 +65,8 @@ def ratio_table(rows: Iterable[Row] | Comparison, reference: str | None = None) 
     means = [_mean([row[solver] for row in ratios]) for solver in others]
     note = (
         f"Median seconds over those of {reference}; above 1x, {reference} is faster. A peer's time "
-        f"counts if it is optimal or its gap is at most {PEER_GAP:g}; any other only if optimal."
+        f"counts if it is optimal or within {PEER_GAP:g} of the best bound; any other only if "
+        "optimal."
     )
     if any(cell.short for row in body for cell in row):
         note += " *Counted, though it missed the tolerance."
@@ -83,10 +84,14 @@ def _peers(study: Comparison) -> set[str]:
     return {solver for solver in study.solvers if family(solver) in PEERS}
 
 
-def _time(entry: Entry | None) -> float:
+def _time(contest: Contest, solver: str) -> float:
+    entry = contest.entries.get(solver)
     if entry is None:
         return math.nan
-    counts = entry.solved or (entry.worst["solver"] in PEERS and entry.gap <= PEER_GAP)
+    # A peer with no multipliers has a loose bound of its own; another solver's holds for it too.
+    excess = 1 - contest.dual_bound / (entry.worst.get("objective") or math.nan)
+    is_near = entry.gap <= PEER_GAP or excess <= PEER_GAP
+    counts = entry.solved or (entry.worst["solver"] in PEERS and is_near)
     seconds = entry.median("seconds")
     return seconds if counts and seconds > 0 else math.nan
 
@@ -96,7 +101,7 @@ def _cell(contest: Contest, solver: str, value: float, unit: str) -> Cell:
     if not math.isnan(value):
         short = entry is not None and not entry.solved
         return Cell(number(value) + unit + "*" * short, value, short=short)
-    if entry is None or not math.isnan(_time(entry)):
+    if entry is None or not math.isnan(_time(contest, solver)):
         return Cell(BLANK)
     is_wrong = entry.status == Status.INACCURATE and math.isfinite(entry.gap)
     return Cell(f"gap {number(entry.gap, '.1e')}" if is_wrong else entry.status)
