@@ -27,6 +27,8 @@ _PENALTY = 0.01
 _OVERSHOOT = 1.4
 # Below this C K_ii, descent is worth a few passes on data of any shape.
 _EASY, _EASY_PASSES, _FEW_ROWS = 0.5, 20, 1000
+# Digits of the violation that the passes must be on course to gain.
+_DIGITS = 2
 _NO_INDICES = frozen(np.empty(0, np.int32))
 
 
@@ -53,10 +55,9 @@ class Descent:
         y, C, diagonal = problem.y, problem.C, problem.gram.diagonal()
         penalty = _PENALTY * float(diagonal.mean()) + 1e-150
         active = everyone = np.flatnonzero(C)
+        budget, least = self.affordable_passes * problem.n, np.inf
         visits, violation, target = 0, np.inf, (control.kkt_tol or 1e-2) / 2
-        while visits < self.affordable_passes * problem.n and not control.limit_reached(
-            self.passes
-        ):
+        while visits < budget and not control.limit_reached(self.passes):
             # A pass over very few rows is charged for its overhead too.
             visits, self.passes = visits + max(len(active), problem.n // 20), self.passes + 1
             # The step of the multiplier method.
@@ -65,6 +66,9 @@ class Descent:
             state = self.alpha, self.w, self.b, penalty, violation
             kept, violation, self.b = _one_pass(*self._rows, y, C, diagonal, order, *state)
             active = order[:kept]
+            least, spent = min(least, violation), visits / budget
+            if spent > 0.1 and least > 10 ** (-_DIGITS * spent):
+                return None  # Not on course.
             if violation > target:
                 continue
             if len(order) == len(everyone):

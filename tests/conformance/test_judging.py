@@ -66,13 +66,19 @@ def forms_the_matrix(problem, control):
         (hides_why_it_stopped, "time limit", "Solution.stopped"),
         (averages_the_bias, "all at their bounds", "gap"),
         (never_moves, "linear kernel", "iteration_limit: gap"),
-        (forms_the_matrix, "memory limit", "held 18"),
     ],
 )
 def test_a_fault_is_named(solve, case, words):
     verdict = judge(case, Wrapped(solve))
     assert verdict.outcome == Outcome.FAILED
     assert words in verdict.detail
+
+
+def test_memory_over_the_limit_is_named():
+    verdict = judge("memory limit", Wrapped(forms_the_matrix))
+    assert verdict.outcome == Outcome.FAILED
+    # The matrix of 1,500 rows is 18 MB; the solver may add what the limit of 4 MB allows.
+    assert 18 <= float(verdict.detail.removeprefix("held ").split()[0]) <= 22
 
 
 def test_declining_is_no_failure():

@@ -12,7 +12,7 @@ ROWS = [
     row("onedal", 6, data="a", precision="float64"),
     row("libsvm", 4, data="b"),
     row("auto", 1, data="b"),
-    row("onedal", 0.5, "inaccurate", gap=0.8, data="b", precision="float32"),
+    row("onedal", 0.5, "inaccurate", objective=50.0, gap=0.8, data="b", precision="float32"),
     row("onedal", 24, data="b", precision="float64"),
 ]
 
@@ -31,6 +31,11 @@ def test_a_peer_counts_up_to_a_gap_of_one_percent():
         ["b", "1.00", "4.00x", "gap 8.0e-1", "24.0x", "4.00x"],
         ["geometric mean", "", "8.00x", "2.00x (1 of 2)", "8.49x", "2.83x"],
     ]
+
+
+def test_a_peer_with_a_loose_bound_is_judged_by_the_best_one():
+    rows = [row("auto", 1), row("liblinear", 5, "iteration_limit", objective=10.05, gap=1.0)]
+    assert texts(ratio_table(rows)) == [["1.00", "5.00x*"]]
 
 
 def test_our_own_time_counts_only_when_optimal():
