@@ -145,9 +145,14 @@ def _line_search(
     """The root of the slope, which is piecewise linear and rising: Newton inside a bracket."""
     if not 0 < decrement < np.inf:
         return 0.0
-    low, high, length = 0.0, np.inf, 1.0
+    low, high, length, horizon = 0.0, np.inf, 1.0, 0.0
+    rows = np.empty((3, len(C)))
+    count = 0
     for _ in range(_LINE_SEARCH_STEPS):
-        rise, curvature = _slope_change(centre, shortfalls, C, s, dm, length)
+        if length > horizon:
+            horizon = 1.5 * length if horizon == 0 else np.inf
+            count = _movers(centre, shortfalls, C, s, dm, horizon, rows)
+        rise, curvature = _slope_change(rows[0, :count], rows[1], rows[2], s, length)
         slope = rise + length * dw2 - decrement
         if abs(slope) <= 1e-3 * decrement:
             return length
@@ -158,16 +163,29 @@ def _line_search(
     return low if high < np.inf else 0.0
 
 
-@reassociated
-def _slope_change(
-    centre: Array, shortfalls: Array, C: Array, s: float, dm: Array, length: float
-) -> tuple[float, float]:
-    rise, curvature = 0.0, 0.0
+@compiled
+def _movers(
+    centre: Array, shortfalls: Array, C: Array, s: float, dm: Array, horizon: float, rows: Array
+) -> int:
+    """Pack the unclipped alpha, C and dm of the rows that a step up to `horizon` can move."""
+    count = 0
     for i in range(len(C)):
         before = centre[i] + s * shortfalls[i]
-        start = min(max(before, 0.0), C[i])
+        after, place = before - s * horizon * dm[i], np.uintp(count)
+        rows[0, place], rows[1, place], rows[2, place] = before, C[i], dm[i]
+        count += ((before >= 0) | (after >= 0)) & ((before <= C[i]) | (after <= C[i]))
+    return count
+
+
+@reassociated
+def _slope_change(
+    before: Array, C: Array, dm: Array, s: float, length: float
+) -> tuple[float, float]:
+    rise, curvature = 0.0, 0.0
+    for i in range(len(before)):
+        start, rate = min(max(before[i], 0.0), C[i]), dm[i]
         # As a clipped difference, so that a short step is not lost to rounding against alpha.
-        wanted = (before - start) - s * length * dm[i]
-        rise -= min(max(wanted, -start), C[i] - start) * dm[i]
-        curvature += s * dm[i] ** 2 if (wanted > -start) & (wanted < C[i] - start) else 0.0
+        wanted, room = (before[i] - start) - s * length * rate, C[i] - start
+        rise -= min(max(wanted, -start), room) * rate
+        curvature += s * rate * rate * ((wanted > -start) & (wanted < room))
     return rise, curvature

@@ -23,7 +23,9 @@ _MOST_STEPS = 30_000
 _FIRST_S, _LARGEST_S = 10.0, 1e18
 # Proximal steps at the largest s that may pass without progress.
 _PATIENCE = 40
-_TINY = 30
+# While sum(alpha) changes by this share a step, a large problem is not worth a stopping test.
+_TRAVELLING = 0.1
+_TINY, _MANY = 30, 2000
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,9 @@ def _iterate(problem: Problem, gram: LinearGram, control: Control) -> Solution:
         steps += 1
         if (alpha := method.step()) is None:
             continue
+        before, total = total, float(alpha.sum())
+        if abs(total - before) > _TRAVELLING * total and problem.n > _MANY and not control.tracing:
+            continue
         if method.s * unit > STIFF:
             method.reset(1 - y * (gram.scores(space.w) + space.b))
         scores = y * (1 - method.shortfalls) - space.b
@@ -79,7 +84,6 @@ def _iterate(problem: Problem, gram: LinearGram, control: Control) -> Solution:
                 return solution
             method.reset(1 - y * (gram.scores(space.w) + space.b))
         idle = 0 if shortfall < 0.8 * least else idle + (method.s == method.largest_s)
-        before, total = total, float(alpha.sum())
         if (
             shortfall > least
             and method.s * unit > 100 * STIFF
@@ -91,4 +95,6 @@ def _iterate(problem: Problem, gram: LinearGram, control: Control) -> Solution:
             best, least = solution, shortfall
         if idle >= _PATIENCE:
             return replace(best, iterations=steps, message="rounding allows no more progress")
+    if least == math.inf:
+        best = Solution(make_feasible(method.centre, y, C), w=space.w)
     return replace(best, iterations=steps, stopped=stopped)

@@ -14,7 +14,8 @@ from ..options import require_choice
 from . import common
 
 _DEFAULT_MAX_ITER = 10_000
-_DENSE_FROM = 0.1
+# Dense is the safer layout: on some CSR data (w8a) oneDAL returns a wrong answer.
+_DENSE_FROM = 0.02
 # A tighter attempt may take this many times the iterations of the one before.
 _PATIENCE = 10
 

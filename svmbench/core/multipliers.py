@@ -48,7 +48,7 @@ def breach(alpha: Array, y: Array, C: Array) -> float:
 def _breaches(alpha: Array, y: Array, C: Array) -> tuple[float, float, float]:
     outside, excess, total = 0, 0.0, 0.0
     for i in range(len(alpha)):
-        outside = max(outside, rank(-alpha[i]), rank(alpha[i] - C[i]))
+        outside = max(outside, rank(max(-alpha[i], alpha[i] - C[i])))
         excess += alpha[i] * y[i]
         total += alpha[i]
     return unrank(outside), excess, total

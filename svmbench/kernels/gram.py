@@ -134,9 +134,13 @@ class Gram(ABC):
     def _kept_diagonal(self) -> Array:
         return frozen(self._diagonal())
 
+    @cached_property
+    def _everyone(self) -> Array:
+        return np.arange(self.n)
+
     def _indices(self, chosen: Array | None) -> Array:
         if chosen is None:
-            return np.arange(self.n)
+            return self._everyone
         chosen = np.asarray(chosen)
         if chosen.dtype == bool:
             return np.arange(self.n)[chosen]
