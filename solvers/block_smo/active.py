@@ -32,7 +32,7 @@ class ActiveSet:
         self.is_local = cells is not None
         self.rows, self.previous = rows, rows[:0]
         self.alpha, self.G, self.y, self.C = alpha[rows], G[rows], problem.y[rows], problem.C[rows]
-        self._gram, self._dtype, self._roots = gram, dtype, np.sqrt(np.abs(gram.diagonal()[rows]))
+        self._gram, self.dtype, self._roots = gram, dtype, np.sqrt(np.abs(gram.diagonal()[rows]))
         self._whole: Array | None = None
 
     def ends(self) -> tuple[float, float]:
@@ -41,7 +41,7 @@ class ActiveSet:
     def noise(self) -> tuple[float, float]:
         """The typical and the worst rounding error of G in the working precision."""
         reach, squares, total = _sizes(self.alpha, self._roots)
-        eps = float(np.finfo(self._dtype).eps)
+        eps = float(np.finfo(self.dtype).eps)
         return eps * (1 + reach * math.sqrt(squares)), eps * reach * total
 
     def state(self, block: Array) -> tuple[Array, Array, Array, Array]:
@@ -60,9 +60,9 @@ class ActiveSet:
         """K of a block, its rows aligned and padded to whole vectors. K of all rows is kept."""
         if len(block) == len(self.rows) and self._whole is not None:
             return self._whole
-        rows, lanes = self.rows[block], VECTOR_BYTES // self._dtype.itemsize
+        rows, lanes = self.rows[block], VECTOR_BYTES // self.dtype.itemsize
         padded = np.concatenate([rows, rows[:1].repeat(-len(rows) % lanes)])
-        memory = np.empty(len(rows) * len(padded) + lanes, self._dtype)
+        memory = np.empty(len(rows) * len(padded) + lanes, self.dtype)
         start = -memory.ctypes.data % 64 // memory.itemsize
         K = memory[start : start + len(rows) * len(padded)].reshape(len(rows), len(padded))
         self._gram.block(rows, padded, out=K)
@@ -75,7 +75,7 @@ class ActiveSet:
         moved = (change != 0).nonzero()[0]
         self.alpha[block] = alpha
         block, change = block[moved], change[moved]
-        if dtype == self._dtype and self._whole is not None:
+        if dtype == self.dtype and self._whole is not None:
             self.G -= combine_rows(self._whole, block, change, np.arange(len(self.G)))
         else:
             self.G -= self._gram.product(change, self.rows, self.rows[block], dtype)

@@ -1,5 +1,6 @@
 """One round of the search: choose a block, and solve it by SMO or by Newton's method."""
 
+import copy
 import math
 
 import numpy as np
@@ -23,6 +24,7 @@ _BLOCK, _CACHED_BLOCK, _WHOLE = 1536, 768, 2048
 _INNER_SHARE = 0.1
 _STEPS_A_ROW = 30
 _LOCAL_BLOCK, _LOCAL_SHARE = 1024, 0.01
+_REGION, _REGION_BLOCKS = 4096, 6
 _NEWTON_BYTES = 1e9
 
 
@@ -49,7 +51,20 @@ class BlockSolver:
         budget = self._smo_nanoseconds / self._newton_price
         if budget > 1e6 and self.newton(active, target, violation, budget):
             return True
+        if active.is_local and len(active.rows) > 4 * _REGION:
+            return self._region(active, target)
         return self._smo(active, target)
+
+    def _region(self, active: ActiveSet, target: float) -> bool:
+        """Several blocks within one neighbourhood, and only then an update of all the rest."""
+        inside = np.zeros(len(active.rows), bool)
+        inside[_neighbours(active, _REGION)] = True
+        region = copy.copy(active)
+        region.keep(inside)
+        for _ in range(_REGION_BLOCKS):
+            if self._control.limit_reached(self.steps) or not self._smo(region, target):
+                break
+        return active.move(inside.nonzero()[0], region.alpha, active.dtype)
 
     def _smo(self, active: ActiveSet, target: float) -> bool:
         control, everyone = self._control, len(active.rows)

@@ -1,0 +1,194 @@
+"""Every feature through every interface, on generated inputs, beside a peer where there is one.
+
+Usage: python -m svmbench.experiments.benchmarks.survey [fits] [features] [backends] [growth]
+"""
+
+import pickle
+import subprocess
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.util import find_spec
+from itertools import count
+from pathlib import Path
+from statistics import geometric_mean
+from tempfile import TemporaryDirectory
+from time import perf_counter, sleep
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import model_selection, svm
+
+import svmbench
+from svmbench.arrays import Array, Samples, is_sparse
+from svmbench.core.lookup import solver_names
+from svmbench.data import load_data
+
+from .racing import SETTLE_SECONDS, race
+from .shapes import SHAPES, generate, settings
+
+_USUAL = {"kkt_tol": 1e-3, "gap_tol": None}
+# A peer is stopped after this many iterations a row, so its time may be a lower bound.
+_PEER_ITERATIONS = 50
+_PEER_FIT = """
+import pickle, sys, pandas, sklearn.svm
+table = pandas.read_csv(sys.argv[1])
+model = sklearn.svm.SVC(cache_size=2000).fit(table.drop(columns="label").values, table["label"])
+pickle.dump(model, open(sys.argv[2], "wb"))
+"""
+_PEER_PREDICT = """
+import pickle, sys, pandas
+rows = pandas.read_csv(sys.argv[1]).drop(columns="label").values
+pandas.Series(pickle.load(open(sys.argv[2], "rb")).predict(rows)).to_csv(sys.argv[3])
+"""
+
+
+def fits(scratch: Path) -> None:
+    """`SVC.fit` against the fastest of LIBSVM, LIBLINEAR and oneDAL."""
+    for n in (300, 3000):
+        for name, shape in SHAPES.items():
+            X, y = generate(shape, n)
+            ratios = {title: _fit_ratio(X, y, keys) for title, keys in settings(X)}
+            slower = [f"{title} {ratio:.2f}x" for title, ratio in ratios.items() if ratio < 1]
+            mean = geometric_mean(ratios.values())
+            print(f"{name}, {n} rows: {mean:.1f}x; slower on: {', '.join(slower) or 'none'}")
+
+
+def _fit_ratio(X: Samples, y: Array, keys: dict[str, Any]) -> float:
+    ours = _best_seconds(partial(svmbench.SVC(**keys).fit, X, y))
+    theirs = []
+    for peer, data in _peers(X, keys):
+        seconds = _best_seconds(partial(peer.fit, data, y))
+        # Stopped early, a peer has shown only that it takes at least this long.
+        if np.max(peer.n_iter_) < peer.max_iter or seconds > ours:
+            theirs.append(seconds)
+    return min(theirs, default=ours) / ours
+
+
+def _peers(X: Samples, keys: dict[str, Any]) -> Iterator[tuple[Any, Samples]]:
+    n = X.shape[0]
+    yield svm.SVC(**keys, cache_size=2000, max_iter=_PEER_ITERATIONS * n), X
+    if keys.get("kernel") == "linear":
+        yield svm.LinearSVC(loss="hinge", C=keys["C"], tol=1e-3), X
+    elif find_spec("sklearnex") and n > 1000 and not is_sparse(X):
+        from sklearnex.svm import SVC as OneDal
+
+        yield OneDal(**keys, cache_size=2000, max_iter=100), X.astype(np.float32)
+
+
+def _best_seconds(job: Callable[[], object]) -> float:
+    times: list[float] = []
+    while len(times) < 5 and sum(times) < 0.5:
+        start = perf_counter()
+        job()
+        times.append(perf_counter() - start)
+    sleep(min(SETTLE_SECONDS, 10 * min(times)))
+    return min(times)
+
+
+def features(scratch: Path) -> None:
+    for n in (300, 15_000):
+        for title, ours, peer in _features(scratch / str(n), n):
+            ours()
+            race(f"{title}, {n} rows", {"svmbench": ours} | ({"peer": peer} if peer else {}))
+
+
+def _features(folder: Path, n: int) -> Iterator[tuple[str, Callable[[], object], Any]]:
+    folder.mkdir()
+    X, y = generate(SHAPES["plain"], n, seed=1)
+    file, kept, fresh = folder / "rows.csv", folder / "kept", (folder / str(k) for k in count())
+    pd.DataFrame(X.round(5)).add_prefix("x").assign(label=y).to_csv(file, index=False)
+    pickled, labels, Cs = folder / "peer.pickle", folder / "labels.csv", [0.01, 0.1, 1]
+    words = f"data={file}", "solver=auto", "kkt_tol=1e-3", "gap_tol=null"
+    peer = svm.SVC(cache_size=2000)
+
+    def run(**keys: Any) -> object:
+        return svmbench.run(
+            **{"data": (X, y), "solver": "auto", "output": next(fresh)} | _USUAL | keys
+        )
+
+    yield "read a table", partial(load_data, file), partial(pd.read_csv, file)
+    yield "fit: SVC", partial(svmbench.SVC().fit, X, y), partial(peer.fit, X, y)
+    yield "fit: run", run, partial(peer.fit, X, y)
+    yield (
+        "fit: command",
+        lambda: _python("-m", "svmbench", *words, f"output={next(fresh)}"),
+        partial(_python, "-c", _PEER_FIT, file, pickled),
+    )
+    ours, theirs = svmbench.SVC().fit(X, y), pickle.loads(pickled.read_bytes())
+    problem = svmbench.Problem.from_data(X, y, svmbench.Gaussian())
+    answer = svmbench.Solution(ours.certificate_.alpha)
+    yield "certify", partial(svmbench.certify, problem, answer), partial(theirs.predict, X)
+    yield "predict: SVC", partial(ours.predict, X), partial(theirs.predict, X)
+    _python("-m", "svmbench", *words, f"output={kept}")
+    yield (
+        "predict: command",
+        partial(
+            _python, "-m", "svmbench", "predict", f"model={kept}", words[0], f"output={labels}"
+        ),
+        partial(_python, "-c", _PEER_PREDICT, file, pickled, labels),
+    )
+    yield "sweep: run", partial(run, C=Cs), lambda: [svm.SVC(C=C).fit(X, y) for C in Cs]
+    folds = partial(model_selection.cross_val_score, peer, X, y, cv=3, n_jobs=2)
+    yield "cross-validate: run", partial(run, cv=3), folds
+    yield "resume: command", partial(_python, "-m", "svmbench", *words, f"output={kept}"), None
+    yield "report: command", partial(_python, "-m", "svmbench", "report", kept), None
+
+
+def _python(*arguments: object) -> None:
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
+
+
+def backends(scratch: Path) -> None:
+    """Seconds to the default tolerance, for each backend and kernel."""
+    for n in (300, 3000):
+        table = svmbench.run(
+            data=generate(SHAPES["plain"], n, seed=2),
+            solver=solver_names(),
+            kernel=["linear", {"name": "poly", "gamma": 0.04}, "rbf"],
+            time_limit=10,
+            trace=False,
+            output=scratch / f"backends{n}",
+        )
+        cells = (
+            table["seconds"]
+            .map("{:.3g}".format)
+            .where(table["status"] == "optimal", table["status"])
+        )
+        print(
+            table.assign(cell=cells).pivot(index="solver", columns=["n", "kernel"], values="cell")
+        )
+
+
+def growth(scratch: Path) -> None:
+    """Ten times the rows should cost a linear solve ten times, and a kernel solve a hundred."""
+    for name, kernel in (
+        ("plain", "rbf"),
+        ("sparse", "rbf"),
+        ("plain", "linear"),
+        ("text-like", "linear"),
+    ):
+        rows = [
+            svmbench.run(
+                data=generate(SHAPES[name], n, seed=3),
+                solver="auto",
+                kernel=kernel,
+                output=scratch / f"{name}{kernel}{n}",
+                **_USUAL,
+            ).iloc[0]
+            for n in (15_000, 150_000)
+        ]
+        steps = (
+            f"{row.n} rows {row.status} {row.seconds:.3g} s {row.peak_mb:.0f} MB" for row in rows
+        )
+        print(f"{name} {kernel}: {', '.join(steps)}")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    parts = {part.__name__: part for part in (fits, features, backends, growth)}
+    with TemporaryDirectory() as scratch:
+        for name in sys.argv[1:] or parts:
+            parts[name](Path(scratch))
