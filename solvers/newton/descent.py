@@ -21,8 +21,9 @@ from ..huge_c import clearing_factor
 _MOST_PASSES = 1000
 # Descent may take as long as this many factorisations of Newton's system.
 _FACTORISATIONS = 30
-# The penalty on (y'alpha)^2 / 2, over the mean K_ii.
-_PENALTY = 0.01
+# The penalty on (y'alpha)^2 / 2, over the mean K_ii; and, for a small C, how far b moves
+# when every multiplier is at its bound on one side.
+_PENALTY, _LEAST_PULL = 0.01, 3.0
 # Going this far past each coordinate's optimum saves a quarter of the passes.
 _OVERSHOOT = 1.4
 # Below this C K_ii, descent is worth a few passes on data of any shape.
@@ -53,15 +54,19 @@ class Descent:
         """A solution that meets the tolerances; None if the passes or a limit ran out first."""
         problem, rng = self._problem, np.random.default_rng(control.seed)
         y, C, diagonal = problem.y, problem.C, problem.gram.diagonal()
-        penalty = _PENALTY * float(diagonal.mean()) + 1e-150
+        penalty = usual = _PENALTY * float(diagonal.mean()) + _LEAST_PULL / float(C.sum()) + 1e-150
+        imbalance = 0.0
         active = everyone = np.flatnonzero(C)
         budget, least = self.affordable_passes * problem.n, np.inf
         visits, violation, target = 0, np.inf, (control.kkt_tol or 1e-2) / 2
         while visits < budget and not control.limit_reached(self.passes):
             # A pass over very few rows is charged for its overhead too.
             visits, self.passes = visits + max(len(active), problem.n // 20), self.passes + 1
-            # The step of the multiplier method.
-            self.b += penalty * float((self.alpha * y).sum())
+            # The step of the multiplier method, which lengthens while b creeps one way.
+            before, imbalance = imbalance, float((self.alpha * y).sum())
+            creeping = before * (imbalance - 0.8 * before) > 0
+            penalty = min(2 * penalty, 1e3 * usual) if creeping else max(penalty / 2, usual)
+            self.b += penalty * imbalance
             order = rng.permutation(active)
             state = self.alpha, self.w, self.b, penalty, violation
             kept, violation, self.b = _one_pass(*self._rows, y, C, diagonal, order, *state)

@@ -17,11 +17,12 @@ from svmbench.errors import InputError
 from svmbench.kernels.build import make_gram
 from svmbench.kernels.functions import Custom, Kernel, Linear, Precomputed
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.stored import pair_grams
+from svmbench.kernels.stored import pair_grams, store
 
 # Kernel values held at once while predicting several classes.
 _TILE_ENTRIES = 1 << 21
 _ROWS_A_CLASS = 100
+_MANY_FEATURES, _ROWS_A_FEATURE = 500, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,10 @@ def solve_pairs(
         return Pair(positive, negative, rows, result, result.model.b)
 
     if len(has_weight) == 2:
+        # With about as many features as rows, most rows become support vectors. One float64
+        # triangle of K then serves the search, its check and the certificate.
+        if gram.entry_cost > max(_MANY_FEATURES, gram.n / _ROWS_A_FEATURE):
+            gram = store(gram, cache_bytes)
         return [solved(1, 0, np.arange(gram.n), gram)]
 
     members = [np.flatnonzero(classes == number) for number in range(len(has_weight))]

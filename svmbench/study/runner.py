@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from loky import cpu_count
+from joblib import cpu_count
 
 from svmbench.errors import InputError
 from svmbench.study.best import best_settings

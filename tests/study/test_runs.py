@@ -2,13 +2,15 @@
 
 import os
 import socket
+import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from loky import cpu_count
+from joblib import cpu_count
 from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -206,3 +208,16 @@ def test_jobs_share_the_cores():
     assert told[0].nunique() == jobs
     assert (told[1] == table["threads"]).all() and (told[1] <= cpu_count() // jobs).all()
     assert table[["repeat", "jobs"]].values.tolist() == [[repeat, jobs] for repeat in range(4)]
+
+
+def test_joblib_still_works_after_a_study(tmp_path):
+    script = """
+import joblib, numpy, svmbench
+svmbench.run(data="xor", solver="smo")
+print(joblib.Parallel(2)(joblib.delayed(len)(numpy.ones(300_000)) for _ in range(2)))
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stdout == "[300000, 300000]\n"
+    assert "Traceback" not in done.stderr

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
-from loky.backend.context import get_context
+from joblib.externals.loky.backend.context import get_context
 
 from svmbench.errors import InputError
 from svmbench.study.workers import child
@@ -113,6 +113,7 @@ class Worker:
 
     def _spawn(self) -> None:
         # loky's processes do not import __main__, so scripts need no guard and notebooks work.
+        # It is joblib's copy: a second one would take over the start method that joblib registers.
         context = get_context("loky")
         this = multiprocessing.current_process()
         was_daemon, this.daemon = this.daemon, False  # Dask's workers are, and could start none.

@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import psutil
-from loky import cpu_count
+from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from svmbench.compute.threads import thread_count
