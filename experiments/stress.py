@@ -22,6 +22,8 @@ from svmbench.kernels.functions import Gaussian, Kernel, Linear, Polynomial
 
 _GAP_TOL = 1e-6
 _GRACE_SECONDS = 5.0
+# Outside a worker process, only an iteration limit can stop a peer.
+_PEER_ITERATIONS = {"libsvm": 100_000, "onedal": 20, "liblinear": 2000}
 
 
 def random_problem(seed: int) -> Problem:
@@ -73,9 +75,10 @@ def examine(
     seed: int, solvers: Sequence[str], time_limit: float
 ) -> tuple[dict[str, Result], list[str]]:
     """Each backend's result on one problem, and a line for each broken promise."""
-    problem, limits = random_problem(seed), Limits(_GAP_TOL, time_limit=time_limit)
+    problem = random_problem(seed)
     results, faults = {}, []
     for name in solvers:
+        limits = Limits(_GAP_TOL, time_limit=time_limit, max_iter=_PEER_ITERATIONS.get(name))
         try:
             results[name] = solve(problem, name, limits)
         except Exception as error:
@@ -102,7 +105,7 @@ def main(count: str = "2000", first_seed: str = "0", solvers: str = "") -> int:
     tally: dict[str, Counter[str]] = {name: Counter() for name in names}
     broken = 0
     for seed in range(int(first_seed), int(first_seed) + int(count)):
-        results, faults = examine(seed, names, time_limit=0.5)
+        results, faults = examine(seed, names, time_limit=0.3)
         for name, result in results.items():
             tally[name][result.status.value] += 1
         for fault in faults:
