@@ -65,7 +65,8 @@ class ProximalNewton:
         try:
             move = self.space.direction(self.alpha, free, s, damping)
         except np.linalg.LinAlgError:
-            return self.limit(s / 10)
+            self.largest_s = s / 10
+            return self.retry(s / 10)
         decrement = move.squared_norm + damping * move.bias**2
         decrement += s * float(np.square(move.margins[free]).sum())
         length = _line_search(
@@ -89,9 +90,8 @@ class ProximalNewton:
         self.shortfalls = shortfalls
         self._recentre(self.centre, self.s)
 
-    def limit(self, s: float) -> Array:
-        """Start the proximal step again with this s, and never exceed it."""
-        self.largest_s = s
+    def retry(self, s: float) -> Array:
+        """Start the proximal step again with this s."""
         return self._recentre(self.centre, s)
 
     def _recentre(self, centre: Array, s: float) -> Array:

@@ -21,8 +21,8 @@ from .space import STIFF, FeatureSpace
 _MOST_STEPS = 30_000
 # The first and the largest s, over the mean K_ii.
 _FIRST_S, _LARGEST_S = 10.0, 1e18
-# Proximal steps at the largest s that may pass without progress.
-_PATIENCE = 40
+# Proximal steps that may pass without progress, once the multipliers or s have stopped growing.
+_PATIENCE = 80
 # While sum(alpha) changes by this share a step, a large problem is not worth a stopping test.
 _TRAVELLING = 0.1
 _TINY, _MANY = 30, 2000
@@ -59,7 +59,7 @@ def _iterate(problem: Problem, gram: LinearGram, control: Control) -> Solution:
     s = min(float(C.max()), _FIRST_S / unit)
     method = ProximalNewton(space, start, shortfalls, C, s, _LARGEST_S / unit)
     best, least = Solution(start, w=space.w.copy()), math.inf
-    steps, idle, total = descent.passes, 0, 0.0
+    steps, idle, total, last = descent.passes, 0, 0.0, math.inf
     # On a classroom example, two more steps cost nothing and give the digits that one expects.
     spare_steps = 2 if problem.n <= _TINY else 0
     while not (stopped := control.limit_reached(steps, _MOST_STEPS)):
@@ -83,14 +83,12 @@ def _iterate(problem: Problem, gram: LinearGram, control: Control) -> Solution:
             if (shortfall := control.shortfall(solution, strict=True)) <= 1:
                 return solution
             method.reset(1 - y * (gram.scores(space.w) + space.b))
-        idle = 0 if shortfall < 0.8 * least else idle + (method.s == method.largest_s)
-        if (
-            shortfall > least
-            and method.s * unit > 100 * STIFF
-            and 0 < abs(total - before) < 1e-6 * total
-        ):
+        arrived = abs(total - before) < 1e-6 * total
+        idle = 0 if shortfall < 0.8 * least else idle + (arrived or method.s == method.largest_s)
+        worse, last = shortfall > 1.1 * last, shortfall
+        if arrived and worse and method.s * unit > 100 * STIFF:
             # The multipliers have arrived, and a large s only magnifies the margins' rounding.
-            method.limit(method.s / 1000)
+            method.retry(method.s / 1000)
         if shortfall <= least:
             best, least = solution, shortfall
         if idle >= _PATIENCE:

@@ -7,11 +7,13 @@ from sklearn.svm import SVC
 from svmbench.core.control import Control
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution
+from svmbench.errors import Unsupported
 
 from ..options import require_choice
 from . import common
 
 # The share of non-zeros from which dense rows are faster.
+_LARGEST_ENTRY = 1e38
 _DENSE_FROM = 0.07
 
 
@@ -33,6 +35,10 @@ class Libsvm:
             X = common.laid_out(gram.X[data.rows], self.layout, _DENSE_FROM, control)
         else:
             control.require_memory(12 * len(data.rows) ** 2)
+        if gram.diagonal().max() > _LARGEST_ENTRY:
+            raise Unsupported(
+                "the kernel values overflow LIBSVM's float32 cache; try scale=standard"
+            )
         # LIBSVM's own limit, which scikit-learn removes.
         max_iter = min(control.max_iter or max(10**7, 100 * problem.n), 2**31 - 1)
 
