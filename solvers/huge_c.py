@@ -31,4 +31,4 @@ def cushions(problem: Problem, alpha: Array, w: Array | None = None) -> Array:
     spread = (
         rounding_spread(problem.gram, alpha * roots) if w is None else np.sqrt(np.square(w).sum())
     )
-    return 1e-15 * roots * spread
+    return 4.5e-16 * roots * spread

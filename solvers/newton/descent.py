@@ -38,7 +38,9 @@ class Descent:
         self._problem, self._gram, X = problem, gram, gram.packed
         n, d = X.shape
         sparse = is_sparse(X)
-        self._rows = (X.data, X.indices, X.indptr) if sparse else (X.ravel(), *[_NO_INDICES] * 2)
+        self._rows: tuple[Array, Array, Array] = (
+            (X.data, X.indices, X.indptr) if sparse else (X.ravel(), _NO_INDICES, _NO_INDICES)
+        )
         pass_nanoseconds = 20 * n + (1.5 * X.nnz if sparse else 0.5 * X.size)
         factorisation = min(n, d) ** 3 / 100 / pass_nanoseconds
         #: Zero where Newton's method is cheap from the start.
