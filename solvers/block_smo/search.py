@@ -99,7 +99,7 @@ class Search:
         """
         if self.control.gap_tol:
             y = self.problem.y
-            aims = y * (1 + np.minimum(2 * cushions(self.problem, self._alpha), _LARGEST_CUSHION))
+            aims = y * (1 + np.minimum(4 * cushions(self.problem, self._alpha), _LARGEST_CUSHION))
             self._write_back()
             self._gradient.shift(aims - self._aims)
             self._aims = aims

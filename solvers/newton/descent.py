@@ -70,8 +70,10 @@ class Descent:
             penalty = min(2 * penalty, 1e3 * usual) if creeping else max(penalty / 2, usual)
             self.b += penalty * imbalance
             order = rng.permutation(active)
-            state = self.alpha, self.w, self.b, penalty, violation
-            kept, violation, self.b = _one_pass(*self._rows, y, C, diagonal, order, *state)
+            data = *self._rows, y, C, diagonal
+            kept, violation, self.b = _one_pass(
+                *data, order, self.alpha, self.w, self.b, penalty, violation
+            )
             active = order[:kept]
             least, spent = min(least, violation), visits / budget
             if spent > 0.1 and least > 10 ** (-_DIGITS * spent):

@@ -11,6 +11,7 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, tee
 from pathlib import Path
 from typing import Any
@@ -52,10 +53,15 @@ def find_file(name: str | os.PathLike[str], other_names: Iterable[str] = ()) -> 
     if folder and not path.is_absolute():
         endings = ("", *_OPENERS, ".npz", ".csv", ".csv.gz", ".data", ".data.gz")
         places += [Path(folder, f"{path}{ending}") for ending in endings]
+    is_there = False
     try:
         if found := next(filter(Path.is_file, places), None):
             return found
-        if path.exists():
+        # Not `exists`: from Python 3.14 on it hides every other reason why a path is no use.
+        with suppress(FileNotFoundError, NotADirectoryError, ValueError):
+            path.stat()
+            is_there = True
+        if is_there:
             raise InputError(f"{path} is a folder or a pipe; name a file")
         known = [*other_names, *map(str, path.parent.glob("*"))]
         known += [file.name for file in Path(folder).glob("*")] if folder else []
