@@ -13,7 +13,6 @@ from ..options import require_choice
 from . import common
 
 # The share of non-zeros from which dense rows are faster.
-_LARGEST_ENTRY = 1e38
 _DENSE_FROM = 0.07
 
 
@@ -35,10 +34,6 @@ class Libsvm:
             X = common.laid_out(gram.X[data.rows], self.layout, _DENSE_FROM, control)
         else:
             control.require_memory(12 * len(data.rows) ** 2)
-        if gram.diagonal().max() > _LARGEST_ENTRY:
-            raise Unsupported(
-                "the kernel values overflow LIBSVM's float32 cache; try scale=standard"
-            )
         # LIBSVM's own limit, which scikit-learn removes.
         max_iter = min(control.max_iter or max(10**7, 100 * problem.n), 2**31 - 1)
 
@@ -50,7 +45,12 @@ class Libsvm:
                 cache_size=common.cache_megabytes(control),
                 **kernel or {"kernel": "precomputed"},
             )
-            svc.fit(X if kernel else gram.block(data.rows, data.rows), data.y, data.weights)
+            try:
+                svc.fit(X if kernel else gram.block(data.rows, data.rows), data.y, data.weights)
+            except ValueError as error:
+                if "not finite" not in str(error):
+                    raise
+                raise Unsupported("LIBSVM's float32 cache overflows; try scale=standard") from error
             return common.dual_solution(problem, data, svc, int(svc.n_iter_[0]), max_iter)
 
         return common.tighten(attempt, control)

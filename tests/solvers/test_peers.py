@@ -4,7 +4,17 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC, LinearSVC
 
-from svmbench import Gaussian, InputError, Limits, Linear, Polynomial, make_solver, solve
+from svmbench import (
+    Gaussian,
+    InputError,
+    Limits,
+    Linear,
+    Polynomial,
+    Problem,
+    Status,
+    make_solver,
+    solve,
+)
 
 AS_USERS_RUN_IT = Limits(gap_tol=None, kkt_tol=1e-3)
 
@@ -65,3 +75,9 @@ def test_a_missing_onedal_names_its_install_command(overlapping, monkeypatch):
 def test_bad_options_are_named(name, key):
     with pytest.raises(InputError, match=f"solver.{key} must be one of"):
         make_solver(name, **{key: "half"})
+
+
+def test_libsvm_declines_what_overflows_its_cache():
+    problem = Problem.from_data([[1e6], [2e6], [3e6], [4e6]], [1, -1, 1, -1], Polynomial(4))
+    result = solve(problem, "libsvm", Limits(max_iter=1000))
+    assert result.status == Status.UNSUPPORTED and "scale=" in result.message
