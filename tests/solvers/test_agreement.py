@@ -76,9 +76,9 @@ def test_fast_solvers_reach_a_tight_gap(name, known, public_data):
 def test_worked_example(name):
     problem = Problem.from_data([[3, 3], [4, 3], [1, 1]], [1, 1, -1], Linear(), math.inf)
     model = solve(problem, name).model
-    assert model.alpha == pytest.approx([0.25, 0, 0.25], abs=1e-4)
-    assert model.w == pytest.approx([0.5, 0.5], abs=1e-4)
-    assert model.b == pytest.approx(-2, abs=1e-4)
+    assert model.alpha == pytest.approx([0.25, 0, 0.25], abs=1e-5)
+    assert model.w == pytest.approx([0.5, 0.5], abs=1e-5)
+    assert model.b == pytest.approx(-2, abs=1e-5)
 
 
 # From LIBSVM's FAQ and its users' logs, at its tolerance of 1e-3, with C = 1.
