@@ -9,6 +9,7 @@ from svmbench.core.protocol import Solution
 from svmbench.errors import InputError
 
 from ..huge_c import clearing_factor
+from ..options import require_choice
 from .search import Search
 
 # float32 reaches this violation on its own; the first float64 check happens here.
@@ -36,8 +37,7 @@ class BlockSMO:
     def __post_init__(self) -> None:
         if self.working_set is not None and self.working_set not in range(4, 8193):
             raise InputError(f"solver.working_set must be 4 to 8192, not {self.working_set!r}")
-        if self.precision not in ("mixed", "float64"):
-            raise InputError(f"solver.precision must be mixed or float64, not {self.precision!r}")
+        require_choice("precision", self.precision, ("mixed", "float64"))
 
     def solve(self, problem: Problem, control: Control) -> Solution:
         search = Search(problem, control, self.working_set, self.precision == "mixed")
