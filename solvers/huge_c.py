@@ -27,7 +27,7 @@ def clearing_factor(problem: Problem, alpha: Array, scores: Array, w: Array | No
 
 def cushions(problem: Problem, alpha: Array, w: Array | None = None) -> Array:
     """By how much each margin must pass 1 for rounding to leave no doubt that it does."""
-    roots = np.sqrt(np.abs(problem.gram.diagonal()))
+    roots = problem.gram.lengths()
     spread = (
         rounding_spread(problem.gram, alpha * roots) if w is None else np.sqrt(np.square(w).sum())
     )

@@ -32,7 +32,7 @@ class ActiveSet:
         self.is_local = cells is not None
         self.rows, self.previous = rows, rows[:0]
         self.alpha, self.G, self.y, self.C = alpha[rows], G[rows], problem.y[rows], problem.C[rows]
-        self._gram, self.dtype, self._roots = gram, dtype, np.sqrt(np.abs(gram.diagonal()[rows]))
+        self._gram, self.dtype, self._roots = gram, dtype, problem.gram.lengths()[rows]
         self._whole: Array | None = None
 
     def ends(self) -> tuple[float, float]:

@@ -24,7 +24,7 @@ class Gradient:
         self._exact = _Ledger(problem.gram, problem.y, np.float64)
         self._error = 0.0
         self.G = self._rough.G
-        self.roots = np.sqrt(np.abs(problem.gram.diagonal())) + 1e-150
+        self.roots = problem.gram.lengths() + 1e-150
 
     def record(self, rows: Array, G: Array, alpha: Array) -> None:
         self._rough.record(rows, G, alpha * self._y)

@@ -123,7 +123,7 @@ def certify(problem: Problem, solution: Solution, scores: Array | None = None) -
         raw = multipliers.from_margins(problem, margins)
     alpha = multipliers.make_feasible(raw, y, C)
     beta = alpha * y
-    roots = np.sqrt(np.abs(gram.diagonal()))
+    roots = gram.lengths()
     if linear and w is not None:
         # The model is w itself, so its margins carry no rounding from the sum over samples.
         w_dual = linear.weights(beta) if is_primal or alpha is not raw else w

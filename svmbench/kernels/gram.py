@@ -37,6 +37,10 @@ class Gram(ABC):
     def diagonal(self) -> Array:
         return self._kept_diagonal
 
+    def lengths(self) -> Array:
+        """sqrt(K_ii): each sample's length in feature space."""
+        return self._kept_lengths
+
     def block(
         self,
         rows: Array | None = None,
@@ -133,6 +137,10 @@ class Gram(ABC):
     @cached_property
     def _kept_diagonal(self) -> Array:
         return frozen(self._diagonal())
+
+    @cached_property
+    def _kept_lengths(self) -> Array:
+        return frozen(np.sqrt(np.abs(self.diagonal())))
 
     @cached_property
     def _everyone(self) -> Array:
