@@ -1,45 +1,55 @@
-"""A worker process from the inside: it calls functions by name until its parent is gone."""
+"""A worker process from the inside: it calls functions by name until its parent is gone.
+
+Requests arrive on standard input and answers leave on standard output, each as a pickle.
+"""
 
 import ctypes
 import faulthandler
 import gc
-import multiprocessing
+import math
 import os
 import pickle
 import signal
 import sys
 import threading
+import time
 import traceback
 from contextlib import suppress
 from importlib import import_module
-from multiprocessing.connection import Connection
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 #: A worker that has had no call for this long exits.
 IDLE_SECONDS = 300
+#: Ends whatever Python and its site packages print as they start. Answers follow it.
+GREETING = b"svmbench worker\n"
 _PR_SET_PDEATHSIG = 1
 
-_parent: Connection
+_libc = ctypes.CDLL(None) if os.name == "posix" else None
+_parent: BinaryIO
 _sending = threading.Lock()
 _retiring = threading.Event()
+_idle_since = math.inf
 
 
-def serve(connection: Connection, log: str) -> None:
-    global _parent
-    _parent = connection
-    _detach(Path(log))
-    # BLAS threads spin when they start, so they are left until a job asks for them.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+def serve() -> None:
+    global _parent, _idle_since
+    requests, _parent = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    _detach()
     # What the imports create lives for ever; collecting among it would only cost time.
     gc.disable()
     import_module("svmbench.study.workers.solving")
     gc.freeze()
     gc.enable()
-    with suppress(EOFError, OSError):
-        while connection.poll(IDLE_SECONDS):
-            _call(connection.recv_bytes())
+    with suppress(EOFError, OSError, pickle.UnpicklingError):
+        _parent.write(GREETING)
+        while True:
+            _idle_since = time.monotonic()
+            _call(pickle.load(requests))
     os._exit(0)
+
+
+def is_forgotten() -> bool:
+    return time.monotonic() - _idle_since > IDLE_SECONDS
 
 
 def tell(**facts: Any) -> None:
@@ -57,13 +67,15 @@ def answer(value: Any) -> None:
     _send("last answer" if _retiring.is_set() else "answer", value)
 
 
-def adopt(folder: Path, search_path: list[str]) -> None:
+def adopt(folder: str, search_path: list[str]) -> None:
     """Follow a parent that has moved since it started this process."""
     os.chdir(folder)
     sys.path = search_path
 
 
 def _call(request: bytes) -> None:
+    global _idle_since
+    _idle_since = math.inf
     try:
         name, arguments = pickle.loads(request)
         module, _, function = name.partition(":")
@@ -77,7 +89,8 @@ def _call(request: bytes) -> None:
 def _send(kind: str, value: Any) -> None:
     message = pickle.dumps((kind, value), pickle.HIGHEST_PROTOCOL)
     with _sending:
-        _parent.send_bytes(message)
+        _parent.write(message)
+        _parent.flush()
 
 
 def _flush() -> None:
@@ -88,21 +101,12 @@ def _flush() -> None:
         _libc.fflush(None)
 
 
-def _detach(log: Path) -> None:
-    """Leave the terminal: Ctrl-C is for the parent to handle, and prints go to the log."""
+def _detach() -> None:
+    """Ctrl-C is for the parent to handle. A solver reads nothing, and prints to the log."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if hasattr(os, "setsid"):
-        os.setsid()
     if sys.platform == "linux" and _libc is not None:
         _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)
-    os.dup2(descriptor, 1)
-    os.dup2(descriptor, 2)
-    with suppress(OSError):
-        log.unlink()  # Both sides have it open, so nothing is left behind however they end.
-    sys.stdout = sys.stderr = os.fdopen(descriptor, "w", 1, "utf-8", "backslashreplace")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr = os.fdopen(2, "w", 1, "utf-8", "backslashreplace")
     faulthandler.enable(2)
-    multiprocessing.current_process().daemon = False  # A solver may start processes.
-
-
-_libc = ctypes.CDLL(None) if os.name == "posix" else None

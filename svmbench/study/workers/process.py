@@ -1,27 +1,24 @@
 """A worker process from the outside. Importing this is quick, so that a worker can start first."""
 
 import atexit
-import multiprocessing
 import os
 import pickle
 import signal
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
+from queue import SimpleQueue
+from subprocess import PIPE, Popen
+from tempfile import TemporaryFile
 from typing import Any
-
-import cloudpickle
-from joblib.externals.loky.backend.context import get_context
 
 from svmbench.errors import InputError
 from svmbench.study.workers import child
 
+# Unlike multiprocessing, this does not import __main__: scripts need no guard and notebooks work.
+_MAIN = f"import sys; sys.path = sys.argv[1:]; from {child.__name__} import serve; serve()"
 _SIGKILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 _KEPT_OUTPUT = 1 << 16
 # How faulthandler starts its report when a deadline passes.
@@ -45,7 +42,7 @@ class Worker:
     def __init__(self) -> None:
         self.memory: dict[str, Any] = {}
         self._process: Any = None
-        self._closed = False
+        self._closed = self._greeted = False
         self._lock = threading.Lock()
         self._output = ""
         self._last_used = 0.0
@@ -54,23 +51,28 @@ class Worker:
         """Make sure that a process is running, without waiting for its imports."""
         # One that is about to exit from idleness would take the next call with it.
         fresh = time.monotonic() - self._last_used < child.IDLE_SECONDS - 10
-        if not (self._process and fresh and self._process.is_alive()):
+        if not (self._process and fresh and self._process.returncode is None):
             self.stop()
             with self._lock:
                 if self._closed:
                     raise WorkerDied("the study has ended")
-                _spawner().submit(self._spawn).result()
+                self._spawn()
 
     def call(self, name: str, *arguments: Any, listen: Callable[..., None] | None = None) -> Any:
         """Run "module:function" there. `listen` receives the facts that it tells on the way."""
+        import cloudpickle
+
         request = cloudpickle.dumps((name, arguments))
         self.start()
+        requests, answers = self._process.stdin, self._process.stdout
         try:
-            self._connection.send_bytes(request)
-            while (message := self._receive())[0] == "facts":
+            pickle.dump(request, requests)
+            requests.flush()
+            self._greeted = self._greeted or any(line.endswith(child.GREETING) for line in answers)
+            while (message := pickle.load(answers))[0] == "facts":
                 if listen is not None:
                     listen(**message[1])
-        except (EOFError, OSError):
+        except (EOFError, OSError, pickle.UnpicklingError):
             raise self._death() from None
         self._last_used = time.monotonic()
         kind, value = message
@@ -89,68 +91,46 @@ class Worker:
 
     def stop(self) -> None:
         """End the process and any that it started. The next call starts another."""
-        self._kill()
         with self._lock:
             if self._process:
-                self._process.join()
+                self._process.kill()
+                self._keeper.join()
                 self._read_log()
-                self._connection.close()
-                self._log.close()
-                with suppress(OSError):
-                    Path(self._log_path).unlink()
+                for file in (self._log, self._process.stdout, self._process.stdin):
+                    with suppress(OSError):
+                        file.close()
                 self._process, self.memory = None, {}
 
     def abort(self) -> None:
         """End the process for good, from any thread. A call in progress raises `WorkerDied`."""
-        self._closed = True
-        self._kill()
-
-    def _kill(self) -> None:
         with self._lock:
-            if self._process and self._process.is_alive():
-                os.kill(self._process.pid, _SIGKILL)
-                _kill_group(self._process.pid)
+            self._closed = True
+            if self._process:
+                self._process.kill()
 
     def _spawn(self) -> None:
-        # loky's processes do not import __main__, so scripts need no guard and notebooks work.
-        # It is joblib's copy: a second one would take over the start method that joblib registers.
-        context = get_context("loky")
-        this = multiprocessing.current_process()
-        was_daemon, this.daemon = this.daemon, False  # Dask's workers are, and could start none.
-        try:
-            descriptor, self._log_path = tempfile.mkstemp(prefix="svmbench-")
-            self._log = os.fdopen(descriptor, "r+b", 0)
-            self._connection, far_end = context.Pipe()
-            process = context.Process(target=child.serve, args=(far_end, self._log_path))
-            process.daemon = True
-            process.start()
-            far_end.close()
-        except OSError as error:
-            raise InputError(f"cannot start a worker process: {error}") from error
-        finally:
-            this.daemon = was_daemon
-        self._process, self._last_used = process, time.monotonic()
+        started: SimpleQueue[Any] = SimpleQueue()
+        self._keeper = threading.Thread(target=_keep, args=(started,), daemon=True)
+        self._keeper.start()
+        if isinstance(found := started.get(), Exception):
+            raise InputError(f"cannot start a worker process: {found}") from found
+        self._process, self._log = found
+        self._last_used, self._greeted = time.monotonic(), False
         self.memory["place"] = _place()
 
-    def _receive(self) -> tuple[str, Any]:
-        # A process that the solver forked may keep the pipe open after the worker has died.
-        while not self._connection.poll(0.2):
-            if not self._process.is_alive() and not self._connection.poll():
-                raise EOFError
-        return pickle.loads(self._connection.recv_bytes())
-
     def _read_log(self) -> None:
-        if size := self._log.seek(0, os.SEEK_END):
-            self._log.seek(max(0, size - _KEPT_OUTPUT))
-            self._output += self._log.read(_KEPT_OUTPUT).decode(errors="replace")
-            self._log.truncate(0)
+        log = self._log
+        if size := log.seek(0, os.SEEK_END):
+            log.seek(max(0, size - _KEPT_OUTPUT))
+            self._output += log.read(_KEPT_OUTPUT).decode(errors="replace")
+            log.seek(0)  # The position is the worker's too.
+            log.truncate()
 
     def _death(self) -> WorkerDied:
         process = self._process
-        process.join(1)
-        _kill_group(process.pid)
+        self._keeper.join(1)
         self.stop()
-        code = process.exitcode or 0
+        code = process.returncode
         if code == 1 and _DEADLINE_MARK in self._output:
             return WorkerDied("it ignored the time limit, so its process was killed", overtime=True)
         if code >= 0:
@@ -159,14 +139,32 @@ class Worker:
         return WorkerDied(f"its process crashed: {signal.strsignal(-code)} (signal {-code}){hint}")
 
 
-def _place() -> tuple[Path, list[str]]:
-    return Path.cwd(), sys.path.copy()
-
-
-def _kill_group(leader: int) -> None:
+def _keep(started: SimpleQueue[Any]) -> None:
+    """Start a process and outlive it, since Linux kills it when the thread that started it ends."""
+    # BLAS threads spin when they start, so they are left until a job asks for them.
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    try:
+        log = TemporaryFile(buffering=0)  # noqa: SIM115
+        process = Popen(
+            [sys.executable, "-c", _MAIN, *_place()[1]],
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=log,
+            env=environment,
+            start_new_session=True,
+        )
+    except Exception as error:
+        started.put(error)
+        return
+    started.put((process, log))
+    process.wait()
     if hasattr(os, "killpg"):
-        with suppress(OSError):
-            os.killpg(leader, _SIGKILL)
+        with suppress(OSError):  # Processes that the solver forked would keep the pipes open.
+            os.killpg(process.pid, _SIGKILL)
+
+
+def _place() -> tuple[str, list[str]]:
+    return os.getcwd(), [*map(str, sys.path)]  # noqa: PTH109
 
 
 _idle: list[Worker] = []
@@ -185,10 +183,10 @@ def borrow() -> Worker:
         worker = _idle.pop()
     except IndexError:
         return Worker()
-    if worker.memory.get("place", _place()) != _place():
+    if worker.memory.get("place", place := _place()) != place:
         with suppress(WorkerDied):
-            worker.call("svmbench.study.workers.child:adopt", *_place())
-            worker.memory["place"] = _place()
+            worker.call(f"{child.__name__}:adopt", *place)
+            worker.memory["place"] = place
     return worker
 
 
@@ -206,12 +204,5 @@ def stop_idle() -> None:
         _idle.pop().stop()
 
 
-@cache
-def _spawner() -> ThreadPoolExecutor:
-    """A thread that lasts: Linux kills a worker when the thread that started it ends."""
-    return ThreadPoolExecutor(1, "svmbench-spawner")
-
-
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
-    os.register_at_fork(after_in_child=_spawner.cache_clear)

@@ -85,10 +85,10 @@ class Watchdog:
             raise Overtime
 
     def _watch(self) -> None:
-        while os.getppid() == self._parent:
+        while os.getppid() == self._parent and not child.is_forgotten():
             time.sleep(_TICK)
             if os.fstat(1).st_size > _LONGEST_LOG:
-                os.ftruncate(1, 0)
+                os.ftruncate(1, os.lseek(1, 0, os.SEEK_SET))
             with self._lock:
                 if (control := self._control) is not None:
                     self._check(control)
