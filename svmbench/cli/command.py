@@ -4,6 +4,7 @@ Imports are late throughout, so that the workers can start theirs first.
 """
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -64,8 +65,10 @@ def _dispatch(arguments: list[str]) -> int:
 
         print(help_text(flags.config_dir))
         return 0
-    if name in (None, "check") and not flags.cfg:
-        _leave_the_cores_to_the_workers()
+    solves = name in (None, "check") and not flags.cfg
+    if "numpy" not in sys.modules:  # Otherwise it is someone else's process.
+        _tune_the_process(solves)
+    if solves:
         _start_workers(words)
     if unknown or name in (None, "check"):
         from svmbench.cli.slips import require_keys
@@ -90,11 +93,12 @@ def _dispatch(arguments: list[str]) -> int:
     return 0
 
 
-def _leave_the_cores_to_the_workers() -> None:
-    """This process solves nothing, so BLAS threads and eager garbage collection only take time."""
-    if "numpy" not in sys.modules:  # Otherwise it is someone else's process.
-        os.environ["OPENBLAS_NUM_THREADS"] = "1"
-        gc.set_threshold(100_000)
+def _tune_the_process(has_workers: bool) -> None:
+    """Most of what it creates is imported code, in which there is no garbage to find."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    if has_workers:
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Idle BLAS threads would spin on their cores.
 
 
 def _start_workers(words: list[str]) -> None:

@@ -8,6 +8,7 @@ from svmbench.errors import InputError
 from svmbench.results.comparison import describe
 from svmbench.study import models
 from svmbench.study.folder import Study, is_part_of_a_study, model_path
+from svmbench.study.paths import user_path
 from svmbench.study.planning.configs import Configs, nearest
 from svmbench.study.planning.overrides import from_arguments
 from svmbench.study.planning.request import resolve
@@ -23,7 +24,7 @@ def report(words: list[str]) -> None:
     if not folders:
         raise InputError("report needs a study's folder: report FOLDER [FOLDER ...]")
     _require_apart(output)
-    show_report(folders, output and Path(output).expanduser())
+    show_report(folders, output and user_path(output))
 
 
 def show_report(folders: list[str], output: Path | None = None) -> None:
@@ -68,7 +69,7 @@ def export(words: list[str]) -> None:
 
 
 def _model_file(given: str) -> Path:
-    path = Path(given).expanduser()
+    path = user_path(given)
     if not path.is_dir():
         return path
     study = Study(path)
@@ -81,8 +82,8 @@ def _model_file(given: str) -> Path:
 
 def _require_apart(output: str | None, *inputs: str | Path) -> None:
     if output is not None:
-        written = Path(output).expanduser().resolve()
-        read = [Path(each).expanduser().resolve() for each in inputs]
+        written = user_path(output).resolve()
+        read = [user_path(each).resolve() for each in inputs]
         if written in read or is_part_of_a_study(written):
             raise InputError(f"writing to {output} would overwrite an input; choose another file")
 

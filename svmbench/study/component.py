@@ -37,12 +37,9 @@ class Component:
     @cached_property
     def digest(self) -> str:
         # To a solver, 1 and 1.0 are the same option.
-        options = {k: float(v) if type(v) is int and abs(v) < 2**53 else v for k, v in self._sorted}
+        listed = sorted(self.options.items())
+        options = {k: float(v) if type(v) is int and abs(v) < 2**53 else v for k, v in listed}
         return fingerprint(self.name, self.code, options)
-
-    @property
-    def _sorted(self) -> list[tuple[str, Any]]:
-        return sorted(self.options.items())
 
     def with_options(self, options: dict[str, Any]) -> "Component":
         return replace(self, options=self.options | options)

@@ -12,6 +12,7 @@ import numpy as np
 from svmbench.arrays import Array
 from svmbench.errors import InputError
 from svmbench.study.best import best_settings
+from svmbench.study.paths import user_path
 from svmbench.study.rows import TRACE, Row, to_frame
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class Study:
     """
 
     def __init__(self, folder: str | PathLike[str]) -> None:
-        self.folder = Path(folder).expanduser()
+        self.folder = user_path(folder)
         manifest = read_manifest(self.folder)
         #: The shell command, or the Python call, that repeats the study.
         self.command: str = manifest["command"]

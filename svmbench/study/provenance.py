@@ -19,6 +19,9 @@ _PACKAGES = (
     *("scikit-learn", "scikit-learn-intelex", "hydra-core"),
 )
 
+#: Those that this process may use, within a container's quota too.
+cores = cache(cpu_count)
+
 
 def provenance(data_hashes: dict[str, str], jobs: int | str) -> dict[str, Any]:
     """Of the machine that gave the command. Each row names its own host and threads."""
@@ -38,7 +41,7 @@ def _machine() -> dict[str, Any]:
         "python": platform.python_version(),
         "platform": f"{platform.system()} {platform.release()} {platform.machine()}",
         "cpu": _processor(),
-        "cores": cpu_count(),
+        "cores": cores(),
         "blas": ", ".join(sorted({name.strip() for name in names})) or "unknown",
         "versions": versions,
     }

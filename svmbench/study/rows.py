@@ -4,7 +4,10 @@ import csv
 import io
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from types import NoneType
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,10 +36,17 @@ def to_frame(rows: Sequence[Row], columns: Sequence[str]) -> "pd.DataFrame":
     """The rows as a DataFrame in which a missing number is NaN."""
     import pandas as pd
 
-    table = pd.DataFrame({name: [row.get(name) for row in rows] for name in columns})
-    return table.astype(
-        {name: float for name in _NUMERIC if name in table and table[name].isna().all()}
-    )
+    return pd.DataFrame({name: _column(name, rows) for name in columns}, copy=False)
+
+
+def _column(name: str, rows: Sequence[Row]) -> Any:
+    """Numbers as an array, which pandas takes several times as fast as a list."""
+    values = [row.get(name) for row in rows]
+    kinds = set(map(type, values))
+    if kinds in ({int}, {bool}):
+        return np.array(values)
+    is_numeric = name in _NUMERIC or not kinds <= {NoneType}
+    return np.array(values, float) if is_numeric and kinds <= {int, float, NoneType} else values
 
 
 def to_csv(lines: Iterable[Iterable[Any]]) -> bytes:

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from joblib import cpu_count
-
 from svmbench.errors import InputError
 from svmbench.study.best import best_settings
 from svmbench.study.dispatch import Dispatcher
@@ -13,7 +11,7 @@ from svmbench.study.folder import Study
 from svmbench.study.job import Outcome
 from svmbench.study.planning.plan import Plan, Run
 from svmbench.study.planning.request import Request
-from svmbench.study.provenance import provenance
+from svmbench.study.provenance import cores, provenance
 from svmbench.study.rows import Row
 from svmbench.study.workers.lanes import LocalPool, Pool
 from svmbench.study.workers.process import start_early
@@ -38,7 +36,7 @@ class Observer:
 
 def carry_out(request: Request, command: str, observer: Observer | None = None) -> Study:
     observer = observer or Observer()
-    jobs = cpu_count() if request.jobs == -1 else min(request.jobs, cpu_count())
+    jobs = cores() if request.jobs == -1 else min(request.jobs, cores())
     if request.cluster is None:
         start_early(jobs)
         if jobs < request.jobs:
@@ -62,7 +60,7 @@ def carry_out(request: Request, command: str, observer: Observer | None = None) 
         closing(_pool(request.cluster, jobs)) as pool,
     ):
         _Progress(plan, pool, writer, observer).complete()
-    return Study(writer.folder)
+    return writer.study
 
 
 def _pool(cluster: str | None, jobs: int) -> Pool:

@@ -1,6 +1,7 @@
 """A user's Python files as a value, so that they can be fingerprinted and sent to any worker."""
 
 import ast
+import io
 import site
 import sys
 import sysconfig
@@ -42,6 +43,9 @@ class Sources:
     def digest(self) -> str:
         return fingerprint(sorted((name, text) for name, (_, text) in self.files.items()))
 
+    def is_current(self) -> bool:
+        return all(_text(path) == text for path, text in self.files.values())
+
     @contextmanager
     def importable(self) -> Iterator[None]:
         """Within the block, these texts are what their names import, whatever the disk holds."""
@@ -77,7 +81,7 @@ def is_library_name(name: str) -> bool:
 def _collect(name: str, path: Path, root: Path, files: dict[str, tuple[str, bytes]]) -> None:
     if name in files:
         return
-    text = path.read_bytes() if path.is_file() else b""
+    text = _text(path)
     files[name] = str(path), text
     package = name if path.name == "__init__.py" else name.rpartition(".")[0]
     parent = name.rpartition(".")[0]
@@ -89,6 +93,14 @@ def _collect(name: str, path: Path, root: Path, files: dict[str, tuple[str, byte
             if candidate.is_file() and (top in files or not is_library_name(top)):
                 _collect(imported, candidate, root, files)
                 break
+
+
+def _text(path: str | Path) -> bytes:
+    try:
+        with io.FileIO(path) as file:
+            return file.readall()
+    except FileNotFoundError:  # A package needs no __init__.py.
+        return b""
 
 
 @lru_cache(maxsize=256)

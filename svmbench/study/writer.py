@@ -18,7 +18,7 @@ from svmbench.core.protocol import Status
 from svmbench.errors import InputError
 from svmbench.study import folder as layout
 from svmbench.study.job import Outcome
-from svmbench.study.models.files import write_whole
+from svmbench.study.paths import DRAFTS, replace_file, user_path
 from svmbench.study.rows import Row, to_csv
 
 _LOCK = ".lock"
@@ -29,10 +29,13 @@ _TRIED_AGAIN = (Status.FAILED, Status.UNSUPPORTED)
 class Writer:
     """Holds the folder's lock. Nothing changes before `begin`, so bad input leaves no trace."""
 
+    #: What the folder holds once this is closed.
+    study: layout.Study
+
     def __init__(self, output: str | None, manifest: dict[str, Any], config: str) -> None:
-        self.folder = Path("outputs") if output is None else Path(output).expanduser()
+        self.folder = Path("outputs") if output is None else user_path(output)
         self._manifest = {"svmbench_study": layout.FORMAT, **manifest}
-        self._config = config
+        self._config = config.encode(errors="backslashreplace")
         self._begun = False
         with self._writing():
             if output is None:
@@ -59,7 +62,7 @@ class Writer:
             if self._begun:
                 # After a full disk this fails too, but the table is still valid, if unsorted.
                 with suppress(*([InputError] if failure else [])), self._writing():
-                    self._write_table()
+                    self.study = self._write_table()
                     with (self.folder / layout.RUNS).open("ab") as journal:
                         os.fsync(journal.fileno())
         finally:
@@ -83,7 +86,7 @@ class Writer:
         with self._writing():
             self._write_manifest()
             self._begun = True
-            write_whole(self.folder / layout.CONFIG, self._config.encode(errors="backslashreplace"))
+            replace_file(self.folder / layout.CONFIG, self._config)
             self._write_table()
             for journal in (layout.RUNS, layout.TRACES):
                 _end_line(self.folder / journal)
@@ -94,15 +97,15 @@ class Writer:
         run = row["run"]
         with self._writing():
             if outcome.model is not None:
-                write_whole(layout.model_path(self.folder, run), outcome.model)
+                _put(layout.model_path(self.folder, run), outcome.model)
             if outcome.output:
-                write_whole(layout.log_path(self.folder, run), outcome.output.encode())
+                _put(layout.log_path(self.folder, run), outcome.output.encode())
             else:
                 layout.log_path(self.folder, run).unlink(missing_ok=True)
             points = layout.points_path(self.folder, split)
             if outcome.points is not None and not points.exists():
                 np.save(contents := io.BytesIO(), outcome.points)
-                write_whole(points, contents.getvalue())
+                _put(points, contents.getvalue())
             if outcome.trace:
                 _append(self.folder / layout.TRACES, _line(run=run, points=outcome.trace))
             _append(self.folder / layout.RUNS, _line(row=row, split=split))
@@ -115,12 +118,14 @@ class Writer:
             self._write_manifest()
 
     def _write_manifest(self) -> None:
-        write_whole(self.folder / layout.MANIFEST, json.dumps(self._manifest, indent=1).encode())
+        replace_file(self.folder / layout.MANIFEST, json.dumps(self._manifest, indent=1).encode())
 
-    def _write_table(self) -> None:
-        columns = self._manifest["columns"]
-        lines = (map(row.get, columns) for row in layout.Study(self.folder).rows)
-        write_whole(self.folder / layout.TABLE, to_csv([columns, *lines]))
+    def _write_table(self) -> layout.Study:
+        study, path = layout.Study(self.folder), self.folder / layout.TABLE
+        table = to_csv([study.columns, *(row.values() for row in study.rows)])
+        if not path.exists() or path.read_bytes() != table:
+            replace_file(path, table)
+        return study
 
     def _require_ours(self) -> None:
         if not self.folder.exists():
@@ -129,7 +134,7 @@ class Writer:
             raise InputError(f"output={self.folder} is a file; choose a new folder")
         if (self.folder / layout.MANIFEST).exists():
             layout.read_manifest(self.folder)
-        elif any(p.name != _LOCK and not p.match(".*.part") for p in self.folder.iterdir()):
+        elif any(p.name != _LOCK and not p.match(DRAFTS) for p in self.folder.iterdir()):
             raise InputError(
                 f"{self.folder} holds files but is not a study; give output= a new folder"
             )
@@ -138,18 +143,15 @@ class Writer:
     def _writing(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, InputError) as error:
-            cause = error if isinstance(error, OSError) else error.__cause__
-            if not isinstance(cause, OSError):
-                raise
+        except OSError as error:
             remedy = "choose another output="
             if self._begun:
                 remedy = (
                     f"finished runs are kept, and output={self.folder} resumes once that is fixed"
                 )
             raise InputError(
-                f"cannot write to {self.folder}: {cause.strerror}; {remedy}"
-            ) from cause
+                f"cannot write to {self.folder}: {error.strerror}; {remedy}"
+            ) from error
 
 
 def _new_folder(wanted: Path) -> Path:
@@ -161,6 +163,11 @@ def _new_folder(wanted: Path) -> Path:
             folder.mkdir()
             break
     return folder
+
+
+def _put(path: Path, contents: bytes) -> None:
+    path.parent.mkdir(exist_ok=True)
+    replace_file(path, contents)
 
 
 def _line(**record: Any) -> bytes:

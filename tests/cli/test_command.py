@@ -133,7 +133,7 @@ def test_the_example_plugin_passes_the_check(command):
 def test_on_a_terminal_there_is_a_bar_and_the_parent_stays_light(tmp_path):
     script = (
         "import sys; from svmbench.cli import main; main(['solver=smo']);"
-        "print('loaded', {'numba', 'sklearn', 'pandas', 'matplotlib'} & set(sys.modules))"
+        "print('loaded', {'numba', 'pandas', 'matplotlib', 'hydra'} & set(sys.modules))"
     )
     screen, terminal = pty.openpty()
     environment = os.environ | {"PYTHONPATH": str(ROOT), "TERM": "xterm"}

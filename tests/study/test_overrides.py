@@ -51,6 +51,16 @@ def test_values_as_typed(argument, values):
     assert list(from_arguments([argument]).values()) == [values]
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["1,-2,007,1.,.5,1e-3,1e3,1/8,1/0,1.2.3", "inf,nan,null,true,false,none,e,max_violating"],
+)
+def test_bare_words_mean_what_they_do_to_hydra(text):
+    # A space is outside the shortcut, and means nothing to Hydra.
+    shortcut, hydra = (from_arguments([f"C={each}"]) for each in (text, text.replace(",", ", ")))
+    assert repr(shortcut) == repr(hydra)
+
+
 def test_an_existing_path_is_never_split(here):
     for name in ("a,b.csv", "c.csv"):
         Path(name).touch()

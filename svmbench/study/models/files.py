@@ -10,7 +10,6 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -22,6 +21,7 @@ from svmbench.errors import InputError
 from svmbench.kernels.functions import Custom, Kernel, Linear, Precomputed
 from svmbench.study.folder import Study, model_path
 from svmbench.study.models.saved import SavedModel
+from svmbench.study.paths import user_path, write_output
 
 FORMAT, VERSION = "svmbench model", 1
 
@@ -74,26 +74,7 @@ def save_model(saved: SavedModel, path: str | os.PathLike[str]) -> None:
         raise InputError(
             f"save_model takes a SavedModel, not {type(saved).__name__}; pickle an SVC instead"
         )
-    write_whole(path, model_bytes(saved))
-
-
-def write_whole(path: str | os.PathLike[str], contents: bytes) -> None:
-    """Write a file so that a failure leaves what was there before."""
-    path = Path(path).expanduser()
-    try:
-        if path.exists() and not path.is_file():  # A pipe or a device is written to, not replaced.
-            path.write_bytes(contents)
-            return
-        path = path.resolve()
-        draft = path.parent / f".{os.urandom(8).hex()}.part"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(contents)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}; choose another path") from error
+    write_output(path, model_bytes(saved))
 
 
 def load_model(
@@ -103,11 +84,11 @@ def load_model(
 
     A custom kernel's `function` must be supplied again.
     """
-    if not isinstance(source, bytes) and (folder := Path(source).expanduser()).is_dir():
+    if not isinstance(source, bytes) and (folder := user_path(source)).is_dir():
         source = model_path(folder, Study(folder).best_run()["run"])
     name = "the model" if isinstance(source, bytes) else str(source)
     try:
-        contents = source if isinstance(source, bytes) else Path(source).expanduser().read_bytes()
+        contents = source if isinstance(source, bytes) else user_path(source).read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}; give a model file") from error
     try:

@@ -10,8 +10,8 @@ from svmbench.arrays import Array, Samples, is_sparse
 from svmbench.data import Label, Scaler
 from svmbench.errors import InputError
 from svmbench.kernels.functions import Gaussian, Kernel, Linear, Polynomial, Precomputed
-from svmbench.study.models.files import write_whole
 from svmbench.study.models.saved import SavedModel
+from svmbench.study.paths import write_output
 
 
 def export_libsvm(
@@ -54,14 +54,14 @@ def export_libsvm(
         *(f"{c!r} {x}" for c, x in zip(coef[positives_first].tolist(), samples, strict=True)),
     ]
     if needs_ranges and ranges is not None:
-        write_whole(ranges, _text(_range_lines(scaler)))
+        write_output(ranges, _text(_range_lines(scaler)))
         notes.append(f"scale the data first: svm-scale -r {ranges} DATA > SCALED")
     elif ranges is not None:
         notes.append(f"the model takes unscaled data, so {ranges} was not written")
     if saved.schema.columns and vectors is not None:
         numbered = enumerate(saved.schema.feature_names, first_index)
         notes.append("features: " + " ".join(f"{number}:{name}" for number, name in numbered))
-    write_whole(path, _text(lines))
+    write_output(path, _text(lines))
     return notes
 
 

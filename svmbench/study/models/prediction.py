@@ -10,8 +10,9 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.data import Label, ReadOptions, load_rows, with_unseen
-from svmbench.study.models.files import load_model, write_whole
+from svmbench.study.models.files import load_model
 from svmbench.study.models.saved import SavedModel
+from svmbench.study.paths import write_output
 from svmbench.study.rows import spreadsheet_cell
 
 
@@ -50,7 +51,7 @@ class Prediction:
     def write(self, path: str | os.PathLike[str]) -> None:
         text = self.to_csv()
         # Without the byte-order mark, Excel garbles labels that are not ASCII.
-        write_whole(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))
+        write_output(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))
 
 
 def predict(model: SavedModel | str | os.PathLike[str], data: Any, **reading: Any) -> Prediction:

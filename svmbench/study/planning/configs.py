@@ -1,24 +1,22 @@
 """The YAML files: defaults, experiments, and Hydra's config groups of solvers and kernels."""
 
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, lru_cache
 from importlib import resources
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import yaml
-from hydra import compose, initialize_config_dir
-from hydra.core.global_hydra import GlobalHydra
-from hydra.errors import HydraException
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from svmbench.errors import InputError
+from svmbench.study.paths import user_path
 
 CONFIGS = Path(str(resources.files("svmbench.configs")))
 _EXPERIMENTS = Path(str(resources.files("svmbench.experiments")))
+_parsed = lru_cache(maxsize=64)(yaml.safe_load)
 _ALSO_CALLED = {
     "gaussian": "rbf",
     "radial": "rbf",
@@ -37,12 +35,12 @@ class Configs:
     """The built-in files, behind those of a user's `--config-dir`."""
 
     def __init__(self, folder: str | PathLike[str] | None = None) -> None:
-        self._own = [] if folder is None else [Path(folder).expanduser().resolve()]
+        self._own = [] if folder is None else [user_path(folder).resolve()]
         if self._own and not self._own[0].is_dir():
             raise InputError(f"there is no config folder {folder}")
 
     def names(self, group: str) -> list[str]:
-        return _stems(folder / group for folder in (*self._own, CONFIGS))
+        return sorted({*self._own_names(group), *_built_in_names(group)})
 
     def option(self, group: str, name: str) -> dict[str, Any]:
         """The `_target_` and options of one solver or kernel."""
@@ -52,7 +50,7 @@ class Configs:
                 f"there is no {group} {name!r}; {nearest(name, names)}"
                 f"choose from {', '.join(names)}, or give FILE.py:{own}"
             )
-        if self._own and name in _stems([self._own[0] / group]):
+        if name in self._own_names(group):
             config = _composed(self._own[0], group, name)
         else:
             # Ours have nothing to compose, and Hydra would take 0.1 s to find that out.
@@ -71,7 +69,7 @@ class Configs:
 
     def experiment(self, name: str) -> dict[str, Any]:
         named = (folder / f"{name}.yaml" for folder in self._experiment_folders)
-        for path in (Path(name).expanduser(), *named):
+        for path in (user_path(name), *named):
             if path.is_file():
                 return _without_defaults(read_yaml(path), path)
         names = self.experiments()
@@ -79,6 +77,9 @@ class Configs:
             f"there is no experiment {name!r}; {nearest(name, names)}"
             f"choose from {', '.join(names)}, or give a YAML file"
         )
+
+    def _own_names(self, group: str) -> list[str]:
+        return _stems(folder / group for folder in self._own)
 
     @property
     def _experiment_folders(self) -> list[Path]:
@@ -91,9 +92,14 @@ def defaults() -> Mapping[str, Any]:
     return read_yaml(CONFIGS / "config.yaml")
 
 
+@cache
+def _built_in_names(group: str) -> list[str]:
+    return _stems([CONFIGS / group])
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
-        contents = yaml.safe_load(path.read_bytes())
+        contents = deepcopy(_parsed(path.read_bytes()))
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"cannot read {path}: {_one_line(error)}") from error
     if not isinstance(contents, dict):
@@ -124,6 +130,12 @@ def _without_defaults(experiment: dict[str, Any], path: Path) -> dict[str, Any]:
 
 
 def _composed(folder: Path, group: str, name: str) -> dict[str, Any]:
+    from hydra import compose, initialize_config_dir
+    from hydra.core.global_hydra import GlobalHydra
+    from hydra.errors import HydraException
+    from omegaconf import OmegaConf
+    from omegaconf.errors import OmegaConfBaseException
+
     # Hydra allows one instance at a time, and the caller may be a Hydra application itself.
     outer = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()

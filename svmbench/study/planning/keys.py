@@ -9,6 +9,7 @@ from typing import Any
 from svmbench.data import SCALINGS
 from svmbench.errors import InputError
 
+MAX_RUNS = 1_000_000
 GROUPS = ("solver", "kernel")
 READING = (
     *("label", "positive", "drop", "categorical", "missing"),
@@ -34,6 +35,17 @@ def checked(key: str, value: Any) -> Any:
     except (TypeError, ValueError, OverflowError):
         shown = "null" if value is None else repr(value)
         raise InputError(f"{key} must be {wanted}, not {shown:.60}") from None
+
+
+def number(text: str) -> Any:
+    """1e-6 (which YAML leaves as text), inf and 1/128 as numbers; other text as it is."""
+    if not re.fullmatch(r"[-+]?(inf|[\d.]+(e[-+]?\d+)?)(/[\d.]+)?", text, re.IGNORECASE):
+        return text
+    top, _, bottom = text.partition("/")
+    try:
+        return int(text) if text.lstrip("+-").isdigit() else float(top) / float(bottom or 1)
+    except (ValueError, ZeroDivisionError):
+        return text
 
 
 def _require(holds: bool, value: Any) -> Any:

@@ -2,35 +2,32 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from glob import glob
 from os import PathLike, fspath
 from os.path import exists, expanduser
 from typing import Any, TypeAlias
 
 import numpy as np
-from hydra.core.override_parser.overrides_parser import OverridesParser, create_functions
-from hydra.core.override_parser.types import ChoiceSweep, Glob, Override
-from hydra.errors import HydraException
 
 from svmbench.errors import InputError
+from svmbench.study.planning.keys import GROUPS, MAX_RUNS, number
 from svmbench.study.rows import KERNEL_PARAMETERS
 
 #: The values of each key. More than one is a sweep.
 Sweep: TypeAlias = dict[str, list[Any]]
 
-MAX_RUNS = 1_000_000
-
 # Hydra's grammar rejects many letters of paths and column names, and reads 2024_01 as a number.
 _PATHS = {"data", "test", "output", "experiment"}
 _COLUMNS = {"label", "drop", "categorical", "text", "weight"}
 _AS_TYPED = {*_PATHS, *_COLUMNS, "positive", "encoding", "cluster", "description"}
-_GROUPS = {"solver", "kernel"}
 _LISTS = {"drop", "categorical", "positive"}
 _NEVER_SPLIT = {"output", "description", "drop", "categorical"}
 _GRAMMAR = re.compile(r"""['"{]|(choice|range|glob|sort|shuffle|geomspace|logspace)\(""")
+_BARE_WORD = r"([a-z_]+|-?[0-9.]+(e-?[0-9]+)?(/[0-9]+)?)"
+_BARE = re.compile(f"{_BARE_WORD}(,{_BARE_WORD})*")
+_CONSTANTS = {"null": None, "true": True, "false": False, "nan": math.nan}
 _ITEM = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]*?))\s*(?:,|$)""")
 
 
@@ -38,7 +35,7 @@ _ITEM = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]*?))\s*(?:,|$)""")
 class Pattern:
     """`glob(...)` over the names of a config group, which are known only later."""
 
-    glob: Glob
+    matching: Callable[[list[str]], list[str]]
 
 
 def from_arguments(arguments: Iterable[str]) -> Sweep:
@@ -62,7 +59,7 @@ def from_values(keys: Mapping[str, Any]) -> Sweep:
     sweep: Sweep = {}
     for spelt, value in keys.items():
         key = re.sub("^(solver|kernel)__", r"\1.", str(spelt))
-        if key in _GROUPS and isinstance(value, Mapping) and not {"name", "_target_"} & set(value):
+        if key in GROUPS and isinstance(value, Mapping) and not {"name", "_target_"} & set(value):
             sweep |= from_values({f"{key}.{option}": each for option, each in value.items()})
         elif isinstance(value, str) and key not in _AS_TYPED:
             sweep[key] = _typed(key, value)
@@ -97,24 +94,13 @@ def _plain(key: str, value: Any) -> Any:
         return value.item()
     if isinstance(value, PathLike):
         return fspath(value)
-    if key in _GROUPS and isinstance(value, Mapping):
+    if key in GROUPS and isinstance(value, Mapping):
         return {option: _plain(f"{key}.{option}", each) for option, each in value.items()}
-    return _number(value) if isinstance(value, str) and key not in _AS_TYPED else value
-
-
-def _number(text: str) -> Any:
-    """1e-6 (which YAML leaves as text), inf and 1/128 as numbers; other text as it is."""
-    if not re.fullmatch(r"[-+]?(inf|[\d.]+(e[-+]?\d+)?)(/[\d.]+)?", text, re.IGNORECASE):
-        return text
-    top, _, bottom = text.partition("/")
-    try:
-        return int(text) if text.lstrip("+-").isdigit() else float(top) / float(bottom or 1)
-    except (ValueError, ZeroDivisionError):
-        return text
+    return number(value) if isinstance(value, str) and key not in _AS_TYPED else value
 
 
 def _typed(key: str, text: str) -> list[Any]:
-    if key in _PATHS and exists(expanduser(text)) and not (key == "test" and _number(text) != text):  # noqa: PTH110, PTH111
+    if key in _PATHS and exists(expanduser(text)) and not (key == "test" and number(text) != text):  # noqa: PTH110, PTH111
         return [text]
     if key in _PATHS and (pattern := re.fullmatch(r"glob\((['\"]?)([^,]*)\1\)", text)):
         if not (files := sorted(glob(expanduser(pattern[2])))):  # noqa: PTH111, PTH207
@@ -127,7 +113,7 @@ def _typed(key: str, text: str) -> list[Any]:
     takes_brackets = is_option or key in {*_LISTS, *_COLUMNS, *_NEVER_SPLIT}
     if not takes_brackets and (listed := re.fullmatch(r"\[([^][]+)\]", text)):
         text = listed[1]
-    if key not in _AS_TYPED | _GROUPS or _GRAMMAR.match(text):
+    if key not in {*_AS_TYPED, *GROUPS} or _GRAMMAR.match(text):
         return _by_hydra(key, text)
     if key in _LISTS and (lists := re.findall(r"\[(.*?)\](?=,\s*\[|$)", text)) and text[0] == "[":
         return [_items(key, each) for each in lists]
@@ -145,53 +131,28 @@ def _item(key: str, text: str) -> Any:
     if text == "null":
         return None
     is_position = key in _COLUMNS and re.fullmatch(r"-?(0|[1-9]\d*)", text)
-    return _number(text) if is_position or key == "test" else text
+    return number(text) if is_position or key == "test" else text
 
 
 def _by_hydra(key: str, text: str) -> list[Any]:
+    if _BARE.fullmatch(text):  # Importing Hydra would take longer than most studies' planning.
+        return [_CONSTANTS.get(word, number(word)) for word in text.split(",")]
+    from hydra.core.override_parser.types import Glob
+
+    from svmbench.study.planning.grammar import parse
+
     try:
-        override: Override = _parser().parse_rule(f"key={text}", "override")
-        if override.is_interval_sweep():
-            raise HydraException("an interval has no steps; use range or geomspace")
-    except HydraException as error:
+        values = parse(text)
+    except ValueError as reason:
         if key == "class_weight" and (pairs := re.fullmatch(r"\{(.*:.*)\}", text)):
             split = (pair.rpartition(":") for pair in pairs[1].split(","))
-            return [{label.strip(): _number(weight.strip()) for label, _, weight in split}]
-        reason = str(error).strip().partition("\n")[0] or "unexpected character"
+            return [{label.strip(): number(weight.strip()) for label, _, weight in split}]
         fix = "check its arguments" if _GRAMMAR.match(text) else f"quote text as \"{key}='...'\""
         if re.search(r"\d\^", text):
             fix = f"write powers as numbers, or as '{key}=logspace(-5,15,11,base=2)'"
-        raise InputError(f"cannot read {key}={text} ({reason}); {fix}") from error
-    parsed: Any = override._value
-    if isinstance(parsed, Glob):
-        if key not in _GROUPS:
-            raise InputError(f"glob() sweeps solver, kernel, data or test, not {key}")
-        return [Pattern(parsed)]
-    if override.is_range_sweep() and not (
-        parsed.step and 0 < (parsed.stop - parsed.start) / parsed.step <= MAX_RUNS
-    ):
-        raise InputError(f"{key}={text} must give from 1 to {MAX_RUNS:,} values")
-    values = override.sweep_iterator() if override.is_sweep_override() else [parsed]
-    return [_plain(key, Override._convert_value(value)) for value in values]
-
-
-def _geomspace(first: Any, last: Any, count: int) -> ChoiceSweep:
-    """`count` values from `first` to `last`, evenly spaced on a logarithmic axis."""
-    start, stop = (float(_number(str(end))) for end in (first, last))
-    if not (0 < start < math.inf and 0 < stop < math.inf and 0 < count <= MAX_RUNS):
-        raise ValueError("it takes two positive numbers and a count, as in geomspace(0.01,100,5)")
-    # Rounded, so that a wider grid meets the values of a narrower one exactly.
-    return ChoiceSweep(list=[float(f"{x:.13g}") for x in np.geomspace(start, stop, count)])
-
-
-def _logspace(first: Any, last: Any, count: int, base: int = 10) -> ChoiceSweep:
-    """The same by exponents, as in numpy."""
-    return _geomspace(float(base) ** first, float(base) ** last, count)
-
-
-@cache
-def _parser() -> OverridesParser:
-    functions = create_functions()
-    functions.register("geomspace", _geomspace)
-    functions.register("logspace", _logspace)
-    return OverridesParser(functions)
+        raise InputError(f"cannot read {key}={text} ({reason}); {fix}") from reason
+    if not isinstance(values[0], Glob):
+        return [_plain(key, value) for value in values]
+    if key not in GROUPS:
+        raise InputError(f"glob() sweeps solver, kernel, data or test, not {key}")
+    return [Pattern(values[0].filter)]

@@ -17,8 +17,8 @@ from svmbench.study.fingerprint import fingerprint
 from svmbench.study.inputs import Inputs, Split
 from svmbench.study.job import Job
 from svmbench.study.planning.columns import RECORDED_KEYS, Columns, cell
-from svmbench.study.planning.keys import LIMITS, READING
-from svmbench.study.planning.overrides import MAX_RUNS, Sweep
+from svmbench.study.planning.keys import LIMITS, MAX_RUNS, READING
+from svmbench.study.planning.overrides import Sweep
 from svmbench.study.planning.request import Request
 
 # The first keys vary slowest, in the table and in time, so a worker seldom changes its data.

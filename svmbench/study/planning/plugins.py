@@ -17,8 +17,11 @@ import cloudpickle
 from svmbench.errors import InputError
 from svmbench.study.component import KERNEL_CLASSES, Component
 from svmbench.study.fingerprint import fingerprint, without_random_tags
+from svmbench.study.paths import user_path
 from svmbench.study.sources import Sources, is_installed, is_library_name
 
+#: Hydra's mark for a value that has no default.
+REQUIRED = "???"
 _PLAIN = (bool, int, float, str, type(None))
 
 
@@ -26,7 +29,7 @@ def from_target(target: str, name: str | None = None) -> Component:
     """`package.module.Name`, or `FILE.py:Name`. Ours are not imported, which would load numba."""
     place, _, attribute = target.rpartition(":" if ":" in target else ".")
     if place.endswith(".py"):
-        path = Path(place).expanduser().resolve()
+        path = user_path(place).resolve()
         if not path.is_file():
             raise InputError(f"there is no file {place}; give the path of a Python file")
         module = _module_name(path)
@@ -36,7 +39,7 @@ def from_target(target: str, name: str | None = None) -> Component:
         sources = Sources.gather({module: path})
         code = sources.digest
     elif module.startswith("svmbench.solvers."):
-        sources, code = Sources(), Sources.gather({module.removeprefix("svmbench."): path}).digest
+        sources, code = Sources(), _solver_code(module, path)
     else:
         sources, code = Sources(), fingerprint(path.read_bytes())
     component = Component(
@@ -94,6 +97,16 @@ class _NotingPickler(cloudpickle.Pickler):  # type: ignore[misc]
             if name != "__main__" and file.endswith(".py") and not is_installed(name, Path(file)):
                 self.own_modules[name] = Path(file).absolute()
         return super().reducer_override(found)
+
+
+_solver_sources: dict[str, Sources] = {}
+
+
+def _solver_code(module: str, path: Path) -> str:
+    """Of one of our own solvers. Following its imports again takes longer than a small solve."""
+    if module not in _solver_sources or not _solver_sources[module].is_current():
+        _solver_sources[module] = Sources.gather({module.removeprefix("svmbench."): path})
+    return _solver_sources[module].digest
 
 
 def _module_name(path: Path) -> str:
@@ -154,7 +167,3 @@ def _options(found: Any) -> dict[str, Any]:
     else:
         return {}
     return {name: value for name, value in values.items() if isinstance(value, _PLAIN)}
-
-
-#: Hydra's mark for a value that has no default.
-REQUIRED = "???"

@@ -1,7 +1,9 @@
 """Lay a user's keys over an experiment and the defaults, and look up the solvers and kernels."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -11,8 +13,8 @@ import yaml
 from svmbench.errors import InputError
 from svmbench.study.component import Component
 from svmbench.study.planning.configs import Configs, defaults, nearest
-from svmbench.study.planning.keys import GROUPS, WHOLE_STUDY, checked
-from svmbench.study.planning.overrides import MAX_RUNS, Pattern, Sweep, from_values
+from svmbench.study.planning.keys import GROUPS, MAX_RUNS, WHOLE_STUDY, checked
+from svmbench.study.planning.overrides import Pattern, Sweep, from_values
 from svmbench.study.planning.plugins import REQUIRED, from_object, from_target
 
 
@@ -42,7 +44,7 @@ class Request:
             for case in cases
         ]
         config = shared | whole | ({"cases": own} if any(own) else {})
-        return yaml.dump(config, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+        return "".join(_as_yaml(_to_json({key: value})) for key, value in config.items())
 
 
 def resolve(given: Sweep, configs: Configs) -> Request:
@@ -55,7 +57,7 @@ def resolve(given: Sweep, configs: Configs) -> Request:
     layers = [from_values(case) for case in listed]
     if misplaced := [key for layer in layers for key in layer if key in WHOLE_STUDY]:
         raise InputError(f"{misplaced[0]} applies to the whole study; move it out of cases")
-    base = from_values(defaults()) | from_values(file)
+    base = _default_sweep() | from_values(file)
     whole = {key: _single(key, (base | given)[key]) for key in (*WHOLE_STUDY, "description")}
     grids = [
         base | layer | given | chosen | {"description": layer.get("description", [None])}
@@ -66,6 +68,11 @@ def resolve(given: Sweep, configs: Configs) -> Request:
     # An experiment's option may lose its solver to the command line; the user's own may not.
     lookup.require_used(given if set(GROUPS) & set(given) else [k for g in grids for k in g])
     return Request(_named_apart(cases), **whole)
+
+
+@cache
+def _default_sweep() -> Sweep:
+    return from_values(defaults())
 
 
 def _single(key: str, values: list[Any]) -> Any:
@@ -129,7 +136,7 @@ class _Lookup:
         if targets := grid.get(f"{group}._target_") or grid.get(f"+{group}._target_"):
             choices = [{"_target_": target} for target in targets]
         if isinstance(choices[0], Pattern):
-            choices = choices[0].glob.filter(self._configs.names(group))
+            choices = choices[0].matching(self._configs.names(group))
             if not choices:
                 raise InputError(f"no {group} matches that glob")
         components = []
@@ -154,7 +161,7 @@ class _Lookup:
                     "kernel.gamma must be a number; for rbf, scikit-learn's 'scale' is the "
                     "default, and its 'auto' is 1/d, written like 1/30"
                 )
-            if absent := [k for k, v in component.options.items() if v is REQUIRED or v == "???"]:
+            if absent := [k for k, v in component.options.items() if v == REQUIRED]:
                 raise InputError(f"{component.name} needs a value: add {group}.{absent[0]}=...")
         return components
 
@@ -210,9 +217,10 @@ def _written(key: str, values: list[Any]) -> Any:
     return values[0] if len(values) == 1 else values
 
 
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
+_to_json = json.JSONEncoder(default=repr).encode
 
 
-_Dumper.add_multi_representer(object, lambda dumper, value: dumper.represent_str(repr(value)))
+@lru_cache(maxsize=256)
+def _as_yaml(entry: str) -> str:
+    """PyYAML takes longer than a small solve, and a session's studies share most entries."""
+    return yaml.safe_dump(json.loads(entry), sort_keys=False, allow_unicode=True)

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from svmbench.core.protocol import Status
 from svmbench.study.inputs import Inputs
 from svmbench.study.job import Job, Outcome, Share
+from svmbench.study.provenance import cores
 from svmbench.study.workers.process import Worker, WorkerDied, borrow, give_back
 
 _SOLVING = "svmbench.study.workers.solving"
@@ -70,7 +71,7 @@ def run_job(
         if not is_ready(worker, job):
             worker.call(f"{_SOLVING}:hold", inputs)
             worker.memory["inputs"] = job.split.inputs
-        outcome = worker.call(f"{_SOLVING}:run", job, share, listen=listen)
+        outcome = worker.call(f"{_SOLVING}:run", job, share, cores(), listen=listen)
     except WorkerDied as death:
         status = Status.TIME_LIMIT if death.overtime else Status.FAILED
         seconds = job.limits.time_limit if death.overtime else None

@@ -10,14 +10,13 @@ from functools import lru_cache
 from pathlib import Path
 
 import psutil
-from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from svmbench.compute.threads import thread_count
 from svmbench.study.job import Share
 
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "BLIS")
-_CORES, _ALLOWED = cpu_count(), thread_count()
+_ALLOWED = thread_count()
 _STATUS, _RESET = Path("/proc/self/status"), Path("/proc/self/clear_refs")
 _WORTH_TRIMMING = 4e6
 _SAMPLE_SECONDS = 0.005
@@ -26,9 +25,9 @@ _SAMPLE_SECONDS = 0.005
 _lowest = 0
 
 
-def claim_threads(wanted: int | None, share: Share) -> int:
+def claim_threads(wanted: int | None, share: Share, cores: int) -> int:
     """Limit every native thread pool to `wanted`, or else to this worker's part of the cores."""
-    count = wanted or max(1, min(_CORES // share.neighbours, share.most_threads or _ALLOWED))
+    count = wanted or max(1, min(cores // share.neighbours, share.most_threads or _ALLOWED))
     _limit_pools(count)
     return count
 

@@ -44,8 +44,8 @@ def forget() -> None:
     _held.clear()
 
 
-def run(job: Job, share: Share) -> Outcome:
-    threads = claim_threads(job.threads, share)
+def run(job: Job, share: Share, cores: int) -> Outcome:
+    threads = claim_threads(job.threads, share, cores)
     child.tell(host=socket.gethostname(), threads=threads)
     limits = replace(job.limits, memory_limit=job.limits.memory_limit or memory_allowance(share))
     with using_threads(threads), job.solver.sources.importable(), job.kernel.sources.importable():
