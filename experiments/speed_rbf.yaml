@@ -1,4 +1,7 @@
 description: The Gaussian kernel to LIBSVM's usual tolerance, beside the peers at their best settings.
+data_help: >-
+  set SVMBENCH_DATA to a folder, and let `python -m svmbench.experiments.benchmarks.prepare FOLDER`
+  tell you what to put there
 solver:
   - auto
   - {name: onedal, precision: float32}

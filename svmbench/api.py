@@ -18,6 +18,9 @@ def run(*, config_dir: str | PathLike[str] | None = None, **keys: Any) -> "pd.Da
     """
     if not keys.get("cluster"):
         start_early(1)
+    # These imports are slow, so they are made while the worker makes its own.
+    import pandas  # noqa: F401
+
     from svmbench.study.planning.configs import Configs
     from svmbench.study.planning.overrides import from_values
     from svmbench.study.planning.request import resolve

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from svmbench.errors import InputError
+from svmbench.kernels.functions import Custom
 from svmbench.results.comparison import describe
 from svmbench.study import models
 from svmbench.study.folder import Study, is_part_of_a_study, model_path
@@ -18,7 +19,7 @@ _PATHS = ("model", "data", "output", "ranges")
 
 
 def report(words: list[str]) -> None:
-    keys = [word for word in words if "=" in word and not Path(word).exists()]
+    keys = [word for word in words if "=" in word and not user_path(word).exists()]
     folders = [word for word in words if word not in keys]
     output = _keys("report", keys, optional=("output",)).get("output")
     if not folders:
@@ -37,16 +38,18 @@ def predict(words: list[str]) -> None:
     """Without `output=` the predictions go to standard output, and all else to standard error."""
     keys = _keys("predict", words, ("model", "data"), ("output", "kernel", *_READING))
     path, output = _model_file(keys["model"]), keys.get("output")
-    _require_apart(output, path, keys["data"])
+    saved = models.load_model(path)
+    _require_apart(output, path, keys["data"], trained=saved)
     reading = {key: keys[key] for key in _READING if key in keys}
-    if "kernel" in keys:
-        given = from_arguments(word for word in words if word.startswith("kernel"))
+    if given := from_arguments(word for word in words if word.startswith("kernel")):
+        if not isinstance(saved.model.kernel, Custom) or "kernel" not in given:
+            raise InputError("the model holds its kernel; give kernel= only for one of your own")
         kernel = resolve(given, Configs()).cases[0]["kernel"][0]
         with kernel.sources.importable():
             saved = models.load_model(path, getattr(kernel.kernel(), "function", None))
             prediction = models.predict(saved, keys["data"], **reading)
     else:
-        prediction = models.predict(path, keys["data"], **reading)
+        prediction = models.predict(saved, keys["data"], **reading)
     lines = list(prediction.notes)
     if prediction.accuracy is not None:
         share = f"{prediction.correct:,} of {prediction.predicted:,}"
@@ -62,9 +65,10 @@ def predict(words: list[str]) -> None:
 def export(words: list[str]) -> None:
     keys = _keys("export", words, ("model", "output"), ("ranges",))
     path, output, ranges = _model_file(keys["model"]), keys["output"], keys.get("ranges")
-    _require_apart(output, path)
-    _require_apart(ranges, path, output)
-    notes = models.export_libsvm(models.load_model(path), output, ranges)
+    saved = models.load_model(path)
+    _require_apart(output, path, trained=saved)
+    _require_apart(ranges, path, output, trained=saved)
+    notes = models.export_libsvm(saved, output, ranges)
     print(*notes, f"Wrote {output}", sep="\n")
 
 
@@ -80,12 +84,17 @@ def _model_file(given: str) -> Path:
     return model_path(path, row["run"])
 
 
-def _require_apart(output: str | None, *inputs: str | Path) -> None:
-    if output is not None:
-        written = user_path(output).resolve()
-        read = [user_path(each).resolve() for each in inputs]
-        if written in read or is_part_of_a_study(written):
-            raise InputError(f"writing to {output} would overwrite an input; choose another file")
+def _require_apart(
+    output: str | None, *inputs: str | Path, trained: models.SavedModel | None = None
+) -> None:
+    if output is None:
+        return
+    written = user_path(output).resolve()
+    # A model knows the files that it was trained and tested on by their names alone.
+    names = [Path(str(trained.about.get(key))).name for key in ("data", "test")] if trained else []
+    is_read = written in [user_path(each).resolve() for each in inputs]
+    if is_read or is_part_of_a_study(written) or (written.name in names and written.is_file()):
+        raise InputError(f"writing to {output} would overwrite an input; choose another file")
 
 
 def _keys(
@@ -98,7 +107,7 @@ def _keys(
             usage = " ".join(f"{name}=PATH" for name in required)
             raise InputError(f"cannot read {word!r}; write {command} {usage}, and quote spaces")
         values = [text] if key in _PATHS and text else next(iter(from_arguments([word]).values()))
-        if key.partition(".")[0] not in known:
+        if ("kernel" if key.startswith("kernel.") else key) not in known:
             hint = nearest(key, known)
             raise InputError(f"{command} has no key {key!r}; {hint}it takes {', '.join(known)}")
         if len(values) != 1:

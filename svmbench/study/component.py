@@ -69,7 +69,12 @@ class Component:
         found: Any = self.load()
         options = {key: _instantiated(value) for key, value in self.options.items()}
         if isinstance(found, type):
-            return found(**options)
+            try:
+                return found(**options)
+            except TypeError as error:
+                if error.__traceback__ and error.__traceback__.tb_next:
+                    raise  # It came from inside the class, not from the call.
+                raise InputError(f"{self.name} does not take these options: {error}") from error
         if not options:
             return found
         if is_dataclass(type(found)):

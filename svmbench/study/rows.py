@@ -45,8 +45,14 @@ def _column(name: str, rows: Sequence[Row]) -> Any:
     kinds = set(map(type, values))
     if kinds in ({int}, {bool}):
         return np.array(values)
+    if str in kinds:  # Arrow, where pandas keeps text, refuses a file name that is not UTF-8.
+        return [_encodable(value) for value in values]
     is_numeric = name in _NUMERIC or not kinds <= {NoneType}
     return np.array(values, float) if is_numeric and kinds <= {int, float, NoneType} else values
+
+
+def _encodable(value: Any) -> Any:
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
 
 
 def to_csv(lines: Iterable[Iterable[Any]]) -> bytes:

@@ -70,6 +70,7 @@ def test_a_failed_run_gives_status_1(command):
         *("--config-dir absent", "solver=smo solver.cache_mb=lots", "subsample=many", "check"),
         *("check solver=smo solver.selection=x", "report", "report absent", "predict model=x"),
         *("predict modl=x", "export model=absent.npz output=x", "solver=json.JSONDecoder"),
+        *("label={a:1}", "solver=smo +solver.novel=1", "+kernel.novel=1"),
     ],
 )
 def test_bad_input_is_one_line_and_leaves_nothing(command, line):
@@ -77,6 +78,25 @@ def test_bad_input_is_one_line_and_leaves_nothing(command, line):
     assert status == 2
     assert err.startswith("error: ") and err.count("\n") == 1
     assert not any(Path().iterdir())
+
+
+@pytest.mark.parametrize("path", ["x" * 300, "loop"], ids=["long", "loop"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("output={}", "experiment={}", "solver={}/a.py:A", "--config-dir {}", "report {}"),
+        *("predict model={} data=xor", "export model={} output=x"),
+    ],
+)
+def test_a_path_that_cannot_be_looked_up_is_named(command, line, path):
+    Path("loop").symlink_to("loop")
+    status, _, err = command(line.format(path))
+    assert status == 2 and f"cannot use the path '{path[:50]}" in err
+
+
+def test_a_tilde_that_is_no_home_folder_is_a_letter(command):
+    assert command("data=textbook solver=smo output=~draft").status == 0
+    assert len(svmbench.load("~draft")) == 1
 
 
 def test_help_lists_every_key(command):

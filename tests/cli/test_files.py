@@ -63,14 +63,21 @@ def test_predicting_with_a_users_kernel(command):
     assert pd.read_csv(io.StringIO(out))["decision_value"].tolist() == pytest.approx([1, 1.5, -1])
 
 
+@pytest.mark.parametrize("word", ["kernel=linear", "kernel.gamma=2", "label.x=1"])
+def test_predict_ignores_no_key(command, word):
+    command("data=textbook solver=smo output=study")
+    assert command(f"predict model=study data=textbook {word}").status == 2
+
+
 def test_no_input_is_overwritten(command):
     command("data=people.csv drop=id scale=standard solver=smo output=study")
     (model,) = Path("study/models").iterdir()
-    files = [model, Path("new.csv"), Path("study/results.csv"), Path("study/runs.jsonl")]
+    files = [model, *map(Path, ("new.csv", "people.csv", "study/results.csv", "study/runs.jsonl"))]
     before = [file.read_bytes() for file in files]
     for line in (
         "predict model=study data=new.csv output=./new.csv",
         "predict model=study data=new.csv output=study/runs.jsonl",
+        "predict model=study data=new.csv output=people.csv",
         f"predict model=study data=new.csv output={model}",
         f"export model=study output=svm.txt ranges={model}",
     ):
@@ -82,6 +89,8 @@ def test_export(command):
     command("data=textbook solver=smo kernel.gamma=0.5 output=study")
     assert command("export model=study output=svm.txt").status == 0
     assert {"kernel_type rbf", "gamma 0.5"} <= set(Path("svm.txt").read_text().splitlines())
+    svmbench.export_libsvm("study", "same.txt")
+    assert Path("same.txt").read_text() == Path("svm.txt").read_text()
 
 
 def test_a_report_implies_traces_and_repeats_no_run(command, monkeypatch):

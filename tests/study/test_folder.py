@@ -9,6 +9,7 @@ import pytest
 import svmbench
 from svmbench import InputError, Study
 from svmbench.study.best import best_settings
+from svmbench.study.rows import to_frame
 
 STORED = Path(__file__).parent / "stored" / "format-1"
 
@@ -50,6 +51,19 @@ def test_text_stays_text_in_a_spreadsheet_and_loads_back_whole(here, name):
     assert row["data"][0] not in "=+-@"
     assert row["data"].removeprefix("'") == name
     assert float(row["b"]) == -2
+
+
+def test_a_file_name_that_is_not_utf_8(here):
+    Path("caf\udce9").write_text("-1 1:1\n+1 1:3\n")
+    table = svmbench.run(data="caf\udce9", solver="smo", output="study")
+    assert table["data"].tolist() == [r"caf\udce9"]
+    assert svmbench.run(experiment="study/config.yaml")["run"].equals(table["run"])
+
+
+def test_columns_have_their_natural_types():
+    rows = [{"n": 3, "degree": 2, "reused": True, "C": 1}, {"n": 4, "reused": False, "C": 0.5}]
+    table = to_frame(rows, ["n", "degree", "reused", "C", "gap", "sigma"])
+    assert [dtype.kind for dtype in table.dtypes] == ["i", "f", "b", "f", "f", "O"]
 
 
 def setting(name, accuracies, C=1, status="optimal", data="a"):

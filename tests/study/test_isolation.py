@@ -6,6 +6,7 @@ import pytest
 
 import svmbench
 from svmbench.study.workers import resources
+from svmbench.study.workers.process import Worker
 
 PLUGINS = """
 import ctypes, os, subprocess, sys
@@ -35,6 +36,16 @@ class HangsNatively:
 class Segfaults:
     def solve(self, problem, control):
         ctypes.string_at(0)
+
+class ForksAndDies:
+    def solve(self, problem, control):
+        if os.fork() == 0:
+            os.read(os.pipe()[0], 1)
+        os._exit(5)
+
+class Asks:
+    def solve(self, problem, control):
+        input()
 
 class Raises:
     def solve(self, problem, control):
@@ -115,6 +126,22 @@ def test_faults_spoil_no_other_run(run, capfd):
     assert "plugins.py" in logs["Segfaults"].read_text()
     assert logs["Prints"].stat().st_size < 100_000
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_solver_cannot_hold_up_the_workers_pipes(run):
+    table = run("ForksAndDies", "Asks", "smo")
+    assert table["status"].tolist() == ["failed", "failed", "optimal"]
+    assert "status 5" in table["message"].iloc[0] and "EOFError" in table["message"].iloc[1]
+
+
+def test_python_may_print_as_it_starts(here, monkeypatch):
+    Path("sitecustomize.py").write_text("print('welcome', end='', flush=True)")
+    monkeypatch.setenv("PYTHONPATH", str(here))
+    worker = Worker()
+    try:
+        assert worker.call("math:hypot", 3, 4) == 5
+    finally:
+        worker.stop()
 
 
 def test_peak_memory_is_each_runs_own(run):

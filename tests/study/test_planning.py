@@ -39,6 +39,14 @@ def test_equal_settings_are_one_run():
     assert len(planned("solver=smo,smo C=1,1.0 kernel.gamma=2,2.0")) == 1
 
 
+def test_files_of_one_name_are_told_apart(here):
+    for folder in ("a", "b", "."):
+        Path(folder).mkdir(exist_ok=True)
+        Path(folder, "t.txt").write_text(f"-1 1:1\n+1 1:{ord(folder)}\n")
+    names = planned("solver=smo data=a/t.txt,b/t.txt,t.txt", "data")
+    assert names == [("t.txt",), ("b/t.txt",), ("t.txt 3",)]
+
+
 def test_glob():
     assert planned("solver=glob(*smo) data=xor", "solver") == [("block_smo",), ("smo",)]
 
@@ -101,7 +109,7 @@ def test_cases_belong_together(here):
 
 def test_the_resolved_config_plans_the_same_runs(here):
     Path("mine.yaml").write_text(CASES)
-    line = "experiment=mine.yaml seed=1,2 test=0.25 kernel.gamma=1,2"
+    line = "experiment=mine.yaml seed=1,2 test=0.25 kernel.gamma=1,2 class_weight={1:3}"
     Path("resolved.yaml").write_text(request(line).to_yaml())
     assert planned("experiment=resolved.yaml", "run") == planned(line, "run")
 
@@ -114,6 +122,8 @@ def test_the_resolved_config_plans_the_same_runs(here):
         ("cases: 3", "list of mappings"),
         ("cases: [{jobs: 2}]", "whole study"),
         ("kernel.degree: 3", "no chosen kernel has 'degree'"),
+        ("class_weight: {yes:5,no:1}", "with spaces"),
+        ("solver: ''", "from 1"),
         ("solver: {name: smo, selction: platt}", "did you mean selection"),
     ],
 )
@@ -121,6 +131,25 @@ def test_bad_experiments(here, text, message):
     Path("bad.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         planned("experiment=bad.yaml")
+
+
+def test_names_in_an_experiment_stay_as_written(here):
+    Path("2024_01").write_text("x,no,on\n1,5,yes\n2,6,no\n3,7,yes\n4,8,no\n")
+    Path("e.yaml").write_text(
+        "{solver: smo, output: 2024-01-31, label: on, drop: [no], test: 5e-1, reuse: yes,"
+        " cases: [{data: 2024_01, class_weight: {yes: 5, no: 1}, description: 1.10}]}"
+    )
+    columns = "data", "d", "label", "drop", "class_weight", "test", "reuse"
+    assert planned("experiment=e.yaml", *columns) == [
+        ("2024_01", 1, "on", '["no"]', '{"yes": 5, "no": 1}', 0.5, True)
+    ]
+    asked = request("experiment=e.yaml")
+    assert (asked.output, asked.cases[0]["description"]) == ("2024-01-31", ["1.10"])
+
+
+def test_a_list_sweeps_inside_a_choice_too(here):
+    Path("e.yaml").write_text("{solver: smo, kernel: [{name: rbf, gamma: [1/4, 2]}, poly]}")
+    assert planned("experiment=e.yaml", "gamma") == [(0.25,), (2,), (1,)]
 
 
 def test_a_config_folder_adds_and_replaces(here):

@@ -57,7 +57,11 @@ def test_arrays_weights_and_a_test_set():
     weights = rng.uniform(0.5, 2, len(y))
     Z, labels = X[:40] + 0.3, y[:40]
     row = svmbench.run(
-        data=(X, y, weights), test=(Z, labels), kernel__gamma=0.2, class_weight={1: 3}, **TIGHT
+        data=(X, y, weights),
+        test=(Z, labels),
+        kernel__gamma=0.2,
+        class_weight={y.max(): 3},
+        **TIGHT,
     ).iloc[0]
     weights = weights * np.where(y > 0, 3, 1)
     peer = SVC(gamma=0.2, tol=1e-9).fit(X, y, weights)
@@ -149,6 +153,14 @@ def test_a_users_kernel_in_each_form():
     assert table["kernel"].tolist() == ["<lambda>", "laplace", "laplace", "mine", "mine"]
     optima = [dual_value(laplacian_kernel(X, gamma=gamma)) for gamma in (0.3, 0.3, 1, 0.3, 1)]
     assert table["objective"].tolist() == pytest.approx(optima)
+
+
+def test_an_option_may_be_a_matrix():
+    def bilinear(A, B, M=None):
+        return A @ M @ B.T
+
+    table = svmbench.run(data=(X, y), kernel=bilinear, kernel__M=np.eye(3) / 2, **TIGHT)
+    assert table["objective"].tolist() == pytest.approx([dual_value(X @ X.T / 2)])
 
 
 def test_kernel_objects_and_strings():

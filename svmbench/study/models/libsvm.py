@@ -10,18 +10,22 @@ from svmbench.arrays import Array, Samples, is_sparse
 from svmbench.data import Label, Scaler
 from svmbench.errors import InputError
 from svmbench.kernels.functions import Gaussian, Kernel, Linear, Polynomial, Precomputed
+from svmbench.study.models.files import load_model
 from svmbench.study.models.saved import SavedModel
 from svmbench.study.paths import write_output
 
 
 def export_libsvm(
-    saved: SavedModel, path: str | os.PathLike[str], ranges: str | os.PathLike[str] | None = None
+    saved: SavedModel | str | os.PathLike[str],
+    path: str | os.PathLike[str],
+    ranges: str | os.PathLike[str] | None = None,
 ) -> list[str]:
     """Write the model for LIBSVM, and return what its user needs to know, a line each.
 
     A LIBSVM model holds no scaling. A linear model absorbs it; any other scaled model is refused
     unless `ranges` names a second file, which `svm-scale -r` applies to the data.
     """
+    saved = saved if isinstance(saved, SavedModel) else load_model(saved)
     model, scaler = saved.model, saved.scaler
     kernel_lines = _kernel_lines(model.kernel)
     first_index = 1 if saved.schema.index_base is None else saved.schema.index_base

@@ -1,6 +1,6 @@
 """The YAML files: defaults, experiments, and Hydra's config groups of solvers and kernels."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from difflib import get_close_matches
 from functools import cache, lru_cache
@@ -13,6 +13,7 @@ import yaml
 
 from svmbench.errors import InputError
 from svmbench.study.paths import user_path
+from svmbench.study.planning.experiment import parse_experiment, without_defaults
 
 CONFIGS = Path(str(resources.files("svmbench.configs")))
 _EXPERIMENTS = Path(str(resources.files("svmbench.experiments")))
@@ -54,7 +55,7 @@ class Configs:
             config = _composed(self._own[0], group, name)
         else:
             # Ours have nothing to compose, and Hydra would take 0.1 s to find that out.
-            config = read_yaml(CONFIGS / group / f"{name}.yaml")
+            config = _read_yaml(CONFIGS / group / f"{name}.yaml")
         if not isinstance(config.get("_target_"), str):
             raise InputError(f"{group}/{name}.yaml needs a _target_, such as mine.py:Mine")
         file = config["_target_"].rpartition(":")[0]
@@ -71,7 +72,7 @@ class Configs:
         named = (folder / f"{name}.yaml" for folder in self._experiment_folders)
         for path in (user_path(name), *named):
             if path.is_file():
-                return _without_defaults(read_yaml(path), path)
+                return without_defaults(_read_yaml(path, parse_experiment), path)
         names = self.experiments()
         raise InputError(
             f"there is no experiment {name!r}; {nearest(name, names)}"
@@ -89,7 +90,7 @@ class Configs:
 
 @cache
 def defaults() -> Mapping[str, Any]:
-    return read_yaml(CONFIGS / "config.yaml")
+    return _read_yaml(CONFIGS / "config.yaml")
 
 
 @cache
@@ -97,9 +98,9 @@ def _built_in_names(group: str) -> list[str]:
     return _stems([CONFIGS / group])
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def _read_yaml(path: Path, parse: Callable[[bytes], Any] = _parsed) -> dict[str, Any]:
     try:
-        contents = deepcopy(_parsed(path.read_bytes()))
+        contents = deepcopy(parse(path.read_bytes()))
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"cannot read {path}: {_one_line(error)}") from error
     if not isinstance(contents, dict):
@@ -112,21 +113,6 @@ def nearest(word: str, known: Iterable[str]) -> str:
     by_folded = {name.lower(): name for name in known}
     close = get_close_matches(_ALSO_CALLED.get(word.lower(), word.lower()), by_folded, n=1)
     return f"did you mean {by_folded[close[0]]}? " if close else ""
-
-
-def _without_defaults(experiment: dict[str, Any], path: Path) -> dict[str, Any]:
-    """Hydra's `defaults: [override /solver: smo]` as the key `solver: smo`."""
-    listed = experiment.pop("defaults", None) or []
-    for entry in listed if isinstance(listed, list) else [listed]:
-        choices = entry.items() if isinstance(entry, dict) else [(entry, None)]
-        for spelt, name in choices if entry != "_self_" else ():
-            group = str(spelt).removeprefix("override ").lstrip("/")
-            if group not in ("solver", "kernel") or name is None:
-                raise InputError(f"{path}: defaults may only choose a solver and a kernel")
-            if isinstance(experiment.get(group), dict):
-                experiment |= {f"{group}.{k}": v for k, v in experiment.pop(group).items()}
-            experiment.setdefault(group, name)
-    return experiment
 
 
 def _composed(folder: Path, group: str, name: str) -> dict[str, Any]:

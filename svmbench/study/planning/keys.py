@@ -18,6 +18,10 @@ READING = (
 LIMITS = ("gap_tol", "kkt_tol", "time_limit", "max_iter", "memory_limit")
 #: Keys of the study as a whole, which cannot be swept.
 WHOLE_STUDY = ("jobs", "cluster", "experiment", "output", "report")
+PATHS = {"data", "test", "output", "experiment"}
+COLUMNS = {"label", "drop", "categorical", "text", "weight"}
+#: Hydra's grammar rejects many letters of paths and column names, and reads 2024_01 as a number.
+AS_TYPED = {*PATHS, *COLUMNS, "positive", "encoding", "cluster", "description"}
 
 _SIZE = re.compile(r"([\d.]+) ?([kmgt])(i?)b?", re.IGNORECASE)
 _LEAST_BYTES = 1000
@@ -77,6 +81,10 @@ def _seconds(value: Any) -> float | None:
     return None if _positive(value) == math.inf else float(value)
 
 
+def _column(value: Any) -> Any:
+    return _require(isinstance(value, str | int | float | None), value)
+
+
 def _test(value: Any) -> Any:
     _require(not (isinstance(value, str) and re.fullmatch(r"[\d.]+ ?%", value)), value)
     return _require(not isinstance(value, Real) or 0 < float(value) < 1, value)
@@ -86,6 +94,9 @@ _RULES: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "C": ("a positive number or inf", _positive),
     "data": ("a file, a built-in name or arrays", lambda v: _require(v is not None, v)),
     "test": ("a file, or a share between 0 and 1 such as 0.2", _test),
+    **dict.fromkeys(("label", "text", "weight"), ("a column's name or position", _column)),
+    "subsample": ("a number of rows, or a share", lambda v: _require(isinstance(v, Real), v)),
+    "description": ("text", lambda v: None if v is None else str(v)),
     "cv": ("a whole number of folds, 2 or more", _whole(2)),
     "scale": (
         "none, standard or minmax",

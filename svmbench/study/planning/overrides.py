@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from glob import glob
 from os import PathLike, fspath
@@ -12,16 +12,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from svmbench.errors import InputError
-from svmbench.study.planning.keys import GROUPS, MAX_RUNS, number
+from svmbench.study.planning.keys import AS_TYPED, COLUMNS, GROUPS, MAX_RUNS, PATHS, number
 from svmbench.study.rows import KERNEL_PARAMETERS
 
 #: The values of each key. More than one is a sweep.
 Sweep: TypeAlias = dict[str, list[Any]]
 
-# Hydra's grammar rejects many letters of paths and column names, and reads 2024_01 as a number.
-_PATHS = {"data", "test", "output", "experiment"}
-_COLUMNS = {"label", "drop", "categorical", "text", "weight"}
-_AS_TYPED = {*_PATHS, *_COLUMNS, "positive", "encoding", "cluster", "description"}
 _LISTS = {"drop", "categorical", "positive"}
 _NEVER_SPLIT = {"output", "description", "drop", "categorical"}
 _GRAMMAR = re.compile(r"""['"{]|(choice|range|glob|sort|shuffle|geomspace|logspace)\(""")
@@ -61,8 +57,8 @@ def from_values(keys: Mapping[str, Any]) -> Sweep:
         key = re.sub("^(solver|kernel)__", r"\1.", str(spelt))
         if key in GROUPS and isinstance(value, Mapping) and not {"name", "_target_"} & set(value):
             sweep |= from_values({f"{key}.{option}": each for option, each in value.items()})
-        elif isinstance(value, str) and key not in _AS_TYPED:
-            sweep[key] = _typed(key, value)
+        elif isinstance(value, str) and key not in AS_TYPED:
+            sweep[key] = _counted(key, _typed(key, value))
         elif _sweeps(key, value):
             sweep[key] = [_plain(key, each) for each in _counted(key, value)]
         else:
@@ -76,14 +72,14 @@ def _sweeps(key: str, value: Any) -> bool:
         return isinstance(value, tuple) and all(
             isinstance(v, str | PathLike | float) for v in value
         )
-    if key in _COLUMNS - _LISTS and getattr(value, "ndim", 0) > 0:
+    if key in COLUMNS - _LISTS and getattr(value, "ndim", 0) > 0:
         raise InputError(f"{key} names a column; pass arrays as data=(X, y) or (X, y, weights)")
     if key in _LISTS:
         return isinstance(value, list) and bool(value) and all(isinstance(v, list) for v in value)
     return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
 
 
-def _counted(key: str, values: Sequence[Any]) -> Sequence[Any]:
+def _counted(key: str, values: Any) -> Any:
     if not 0 < len(values) <= MAX_RUNS:
         raise InputError(f"{key} must sweep from 1 to {MAX_RUNS:,} values, not {len(values):,}")
     return values
@@ -96,24 +92,27 @@ def _plain(key: str, value: Any) -> Any:
         return fspath(value)
     if key in GROUPS and isinstance(value, Mapping):
         return {option: _plain(f"{key}.{option}", each) for option, each in value.items()}
-    return number(value) if isinstance(value, str) and key not in _AS_TYPED else value
+    if isinstance(value, dict):
+        return {k.item() if isinstance(k, np.generic) else k: v for k, v in value.items()}
+    is_text = key in AS_TYPED and key != "test"
+    return number(value) if isinstance(value, str) and not is_text else value
 
 
 def _typed(key: str, text: str) -> list[Any]:
-    if key in _PATHS and exists(expanduser(text)) and not (key == "test" and number(text) != text):  # noqa: PTH110, PTH111
+    if key in PATHS and exists(expanduser(text)) and not (key == "test" and number(text) != text):  # noqa: PTH110, PTH111
         return [text]
-    if key in _PATHS and (pattern := re.fullmatch(r"glob\((['\"]?)([^,]*)\1\)", text)):
+    if key in PATHS and (pattern := re.fullmatch(r"glob\((['\"]?)([^,]*)\1\)", text)):
         if not (files := sorted(glob(expanduser(pattern[2])))):  # noqa: PTH111, PTH207
             raise InputError(f"no file matches {key}={text}")
         return files
-    if key not in _AS_TYPED:
+    if key not in AS_TYPED:
         text = text.replace("\uff0c", ",")  # The comma of a Chinese keyboard.
     # A list sweeps, as it does in YAML. But a plug-in's option may itself be a list.
     is_option = "." in key and key.removeprefix("kernel.") not in KERNEL_PARAMETERS
-    takes_brackets = is_option or key in {*_LISTS, *_COLUMNS, *_NEVER_SPLIT}
+    takes_brackets = is_option or key in {*_LISTS, *COLUMNS, *_NEVER_SPLIT}
     if not takes_brackets and (listed := re.fullmatch(r"\[([^][]+)\]", text)):
         text = listed[1]
-    if key not in {*_AS_TYPED, *GROUPS} or _GRAMMAR.match(text):
+    if key not in {*AS_TYPED, *GROUPS} or _GRAMMAR.match(text):
         return _by_hydra(key, text)
     if key in _LISTS and (lists := re.findall(r"\[(.*?)\](?=,\s*\[|$)", text)) and text[0] == "[":
         return [_items(key, each) for each in lists]
@@ -130,7 +129,7 @@ def _items(key: str, text: str) -> list[Any]:
 def _item(key: str, text: str) -> Any:
     if text == "null":
         return None
-    is_position = key in _COLUMNS and re.fullmatch(r"-?(0|[1-9]\d*)", text)
+    is_position = key in COLUMNS and re.fullmatch(r"-?(0|[1-9]\d*)", text)
     return number(text) if is_position or key == "test" else text
 
 

@@ -11,6 +11,7 @@ from svmbench import __version__
 from svmbench.core.protocol import Limits
 from svmbench.data import BUILT_IN, Dataset, Layout, ReadOptions, load_data, load_test
 from svmbench.data.scaling import scaling_advice
+from svmbench.data.sources import locate
 from svmbench.errors import InputError
 from svmbench.study.component import Component
 from svmbench.study.fingerprint import fingerprint
@@ -100,7 +101,7 @@ class Plan:
         if (count := sum(map(_run_count, request.cases))) > MAX_RUNS:
             raise InputError(f"the sweep has {count:,} runs, over {MAX_RUNS:,}; split the study")
         for case in request.cases:
-            _check_early(case)
+            _check_early(case, request.data_help)
         self._reader = _Reader(note)
         runs: dict[str, Run] = {}
         #: The description of each case that has one, with the settings that it led to.
@@ -221,10 +222,9 @@ class _Reader:
         if (key, how) not in self._read:
             data = self._read[key, how] = read()
             if key not in self._names:
-                name = data.name
-                if name in self._names.values():
-                    name = source if isinstance(source, str) else f"{name} {len(self._names) + 1}"
-                self._names[key] = name
+                numbered = f"{data.name} {len(self._names) + 1}"
+                names = data.name, source if isinstance(source, str) else numbered, numbered
+                self._names[key] = next(n for n in names if n not in self._names.values())
             self.hashes.setdefault(self._names[key], data.digest)
             self._tell(data.notes)
         return self._names[key], self._read[key, how]
@@ -241,13 +241,18 @@ def _run_count(case: Sweep) -> int:
     return settings * sum(folds or 1 for folds in case["cv"]) * sum(case["repeats"])
 
 
-def _check_early(case: Sweep) -> None:
-    """Refuse bad limits and kernel parameters before any data is read."""
+def _check_early(case: Sweep, data_help: str | None) -> None:
+    """Refuse bad limits and kernel parameters, and absent files, before any data is read."""
     for gap_tol, kkt_tol in product(case["gap_tol"], case["kkt_tol"]):
         Limits(gap_tol, kkt_tol)
     for kernel in case["kernel"]:
         if kernel.built_in:
-            try:
-                kernel.kernel()
-            except TypeError as error:
-                raise InputError(f"kernel={kernel.name} has no such option: {error}") from error
+            kernel.kernel()
+    for source in (*case["data"], *case["test"]):
+        try:
+            if isinstance(source, str):
+                locate(source)
+        except InputError as error:
+            if data_help is None:
+                raise
+            raise InputError(f"{str(error).rpartition('; ')[0] or error}; {data_help}") from error

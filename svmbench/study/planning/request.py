@@ -29,6 +29,8 @@ class Request:
     description: str | None
     output: str | None
     report: bool
+    #: What the experiment says about getting its data.
+    data_help: str | None
 
     def to_yaml(self) -> str:
         """The resolved config, in the form of an experiment file."""
@@ -51,6 +53,7 @@ def resolve(given: Sweep, configs: Configs) -> Request:
     """`given` wins over an experiment's cases, then come its other keys, then the defaults."""
     experiment = _single("experiment", given.get("experiment", [None]))
     file = {} if experiment is None else configs.experiment(str(experiment))
+    data_help = file.pop("data_help", None)
     listed = file.pop("cases", None) or [{}]
     if not isinstance(listed, list) or not all(isinstance(case, Mapping) for case in listed):
         raise InputError(f"cases in {experiment} must be a list of mappings of keys")
@@ -67,7 +70,7 @@ def resolve(given: Sweep, configs: Configs) -> Request:
     cases = [lookup.case(grid) for grid in grids]
     # An experiment's option may lose its solver to the command line; the user's own may not.
     lookup.require_used(given if set(GROUPS) & set(given) else [k for g in grids for k in g])
-    return Request(_named_apart(cases), **whole)
+    return Request(_named_apart(cases), data_help=data_help, **whole)
 
 
 @cache
@@ -143,12 +146,7 @@ class _Lookup:
         for choice in choices:
             base = self._component(group, choice)
             self._known |= {f"{group}.{option}" for option in base.options}
-            swept = {
-                option: values
-                for key, values in grid.items()
-                if (option := key.lstrip("+").removeprefix(f"{group}.")) != key.lstrip("+")
-                and (option in base.options or (key[0] == "+" and option != "_target_"))
-            }
+            swept = _swept_options(group, base, grid)
             for values in product(*swept.values()):
                 components.append(base.with_options(dict(zip(swept, values, strict=True))))
                 if len(components) > MAX_RUNS // 10:
@@ -156,13 +154,7 @@ class _Lookup:
                         f"the {group}'s options sweep too many values; split the study"
                     )
         for component in components:
-            if component.built_in and component.options.get("gamma") in ("scale", "auto"):
-                raise InputError(
-                    "kernel.gamma must be a number; for rbf, scikit-learn's 'scale' is the "
-                    "default, and its 'auto' is 1/d, written like 1/30"
-                )
-            if absent := [k for k, v in component.options.items() if v == REQUIRED]:
-                raise InputError(f"{component.name} needs a value: add {group}.{absent[0]}=...")
+            _require_values(group, component)
         return components
 
     def _component(self, group: str, choice: Any) -> Component:
@@ -190,6 +182,30 @@ class _Lookup:
             config = {} if is_target else self._configs.option(group, choice) | {"name": choice}
             self._named[group, choice] = self._component(group, config or {"_target_": choice})
         return self._named[group, choice]
+
+
+def _swept_options(group: str, base: Component, grid: Sweep) -> Sweep:
+    """The values of each option that `base` has, or that a key with `+` adds."""
+    # No option of ours is a list, so a list in `{name: rbf, gamma: [1, 2]}` sweeps.
+    lists = {k: v for k, v in base.options.items() if base.built_in and isinstance(v, list)}
+    swept = {}
+    for key, values in (from_values({group: lists}) | grid).items():
+        owner, _, option = key.lstrip("+").partition(".")
+        is_added = key.startswith("+") and option != "_target_"
+        if owner == group and (option in base.options or is_added):
+            swept[option] = values
+    return swept
+
+
+def _require_values(group: str, component: Component) -> None:
+    words = {key: value for key, value in component.options.items() if isinstance(value, str)}
+    if component.built_in and words.get("gamma") in ("scale", "auto"):
+        raise InputError(
+            "kernel.gamma must be a number; for rbf, scikit-learn's 'scale' is the "
+            "default, and its 'auto' is 1/d, written like 1/30"
+        )
+    if absent := [key for key, word in words.items() if word == REQUIRED]:
+        raise InputError(f"{component.name} needs a value: add {group}.{absent[0]}=...")
 
 
 def _named_apart(cases: list[Sweep]) -> list[Sweep]:

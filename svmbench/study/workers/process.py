@@ -199,9 +199,10 @@ def give_back(worker: Worker) -> None:
 
 
 @atexit.register
-def stop_idle() -> None:
-    while _idle:
-        _idle.pop().stop()
+def _stop_idle() -> None:
+    with suppress(KeyboardInterrupt):  # A second Ctrl-C. They end with this process anyway.
+        while _idle:
+            _idle.pop().stop()
 
 
 if hasattr(os, "register_at_fork"):
