@@ -1,11 +1,13 @@
 """Sequential minimal optimisation, in the textbook's symbols.
 
-This file holds the step and the loops around it; smo_selection.py chooses the pairs, and
-smo_cache.py keeps rows of K. The errors E_i = g(x_i) - y_i are kept as E_i = b - G_i, with
-G = y - K beta, so that a change of b costs nothing.
+Read `_step` for the update of a pair, and `_Run.solve` and `_Run._alternate` for the outer loops.
+two_variable.py has the formulas for L, H and the clipped alpha2, smo_selection.py chooses the
+pairs, and smo_cache.py keeps rows of K. The errors E_i = g(x_i) - y_i are kept as E_i = b - G_i,
+with G = y - K beta and beta = alpha y, so that a change of b costs nothing.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,12 +17,11 @@ from svmbench.core.control import Control
 from svmbench.core.optimality import best_bias
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
-from svmbench.kernels.linear import LinearGram
 
 from .huge_c import clearing_factor
 from .options import require_choice, require_positive
 from .smo_cache import NONE, RowCache
-from .smo_selection import Rule, State, best_partner, choose_pair
+from .smo_selection import Rule, State, best_partner, choose_pair, is_platt
 from .two_variable import two_variable_step
 
 _RULES = {
@@ -28,10 +29,23 @@ _RULES = {
     "max_violating": Rule.MAX_VIOLATING,
     "second_order": Rule.SECOND_ORDER,
 }
-_RECORDED = ("i", "j", "E1", "E2", "eta", "L", "H", "alpha1", "alpha2", "b", "d1")
-_MOST_RECORDED_STEPS = 100_000
 # Entries of G updated between two looks at the limits: a few hundredths of a second.
 _SLICE_WORK = 20_000_000
+
+
+class Step(NamedTuple):
+    """E1, E2, eta, L and H are as a step on rows i and j found them; the rest as it left them."""
+
+    i: int
+    j: int
+    E1: float
+    E2: float
+    eta: float
+    L: float
+    H: float
+    alpha1: float
+    alpha2: float
+    b: float
 
 
 @dataclass(frozen=True)
@@ -50,33 +64,14 @@ class SMO:
         require_choice("selection", self.selection, list(_RULES))
         require_positive("cache_mb", self.cache_mb)
 
-    def solve(self, problem: Problem, control: Control) -> Solution:
-        return _Run(self, problem, control).finish()
-
-    def steps(self, problem: Problem, control: Control) -> dict[str, Array]:
-        """Solve, and return a column for each quantity of the steps taken.
-
-        `i` and `j` are the pair's rows. E1, E2, eta, L and H are as the step found them;
-        alpha1, alpha2, b and the dual value are as it left them.
-        """
-        gram, y = problem.gram, problem.y
-        run = _Run(self, problem, control, recording=True)
-        beta = run.alpha * y
-        first_dual = beta @ (y + run.G) / 2
-        run.finish()
-        steps = dict(zip(_RECORDED, np.concatenate(run.records).T, strict=True))
-        i, j = steps["i"], steps["j"] = steps["i"].astype(int), steps["j"].astype(int)
-        change = y[i] * steps.pop("d1")  # beta_i rises by this much, and beta_j falls by it.
-        gains = change * (steps["E2"] - steps["E1"] - steps["eta"] * change / 2)
-        if isinstance(gram, LinearGram):  # Centring the samples has moved b by w.shift.
-            along = gram.X @ gram.shift
-            steps["b"] -= beta @ along + np.cumsum(change * (along[i] - along[j]))
-        return {"step": np.arange(1, run.steps + 1), **steps, "dual": first_dual + gains.cumsum()}
+    def solve(self, problem: Problem, control: Control, log: list[Step] | None = None) -> Solution:
+        """Each step is appended to `log`, if one is given."""
+        return _Run(self, problem, control, log).solve()
 
 
 @inlined
-def _step(state: State, i: int, j: int, b: float) -> tuple[float, ...]:
-    """Optimise alpha_i and alpha_j and update G. Returns the values named in `_RECORDED`."""
+def _step(state: State, i: int, j: int, b: float) -> Step:
+    """Optimise alpha_i and alpha_j, then update b and the errors."""
     alpha, G, y, C = state.alpha, state.G, state.y, state.C
     K1, K2 = state.K[state.slot[i]], state.K[state.slot[j]]
     K11, K12, K22 = K1[i], K1[j], K2[j]
@@ -96,23 +91,24 @@ def _step(state: State, i: int, j: int, b: float) -> tuple[float, ...]:
 
     for k in range(len(G)):
         G[k] -= y1 * d1 * K1[k] + y2 * d2 * K2[k]
-    return float(i), float(j), E1, E2, eta, L, H, alpha1, alpha2, b, d1
+    return Step(i, j, E1, E2, eta, L, H, alpha1, alpha2, b)
 
 
 @compiled
 def _take_steps(
-    state: State, rule: int, epsilon: float, b: float, pair: Array, count: int, record: Array
-) -> tuple[int, float, int]:
+    state: State, rule: int, epsilon: float, b: float, pair: Array, count: int
+) -> tuple[int, Step, int]:
     """Up to `count` steps, ending early where no pair is left or a row of K is missing.
 
-    Returns the steps taken, b, and the missing row or NONE. `pair` carries over between calls:
-    i and j if they are chosen already, and the last step's i.
+    Returns their number, the last one, and the missing row or NONE. `pair` carries over between
+    calls: i and j if they are chosen already, and the previous i.
     """
-    i, j, last = pair[0], pair[1], pair[2]
+    i, j, previous = pair[0], pair[1], pair[2]
+    last = Step(NONE, NONE, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, b)
     taken, fruitless, missing = 0, 0, NONE
     while taken < count and fruitless < len(state.y):
         if i == NONE:
-            i, j = choose_pair(state, rule, epsilon, b, last)
+            i, j = choose_pair(state, rule, epsilon, last.b, previous)
         if i == NONE:
             break
         if j == NONE and state.slot[i] != NONE:
@@ -121,27 +117,24 @@ def _take_steps(
             missing = i if state.slot[i] == NONE else j
             break
         before = state.alpha[i], state.alpha[j]
-        step = _step(state, i, j, b)
-        if before == (state.alpha[i], state.alpha[j]):
-            # The step was lost in rounding. Only Platt's scan would offer another pair.
-            fruitless += 1 if rule <= Rule.PLATT_FREE else len(state.y)
-        else:
-            if len(record):
-                for column, value in enumerate(step):
-                    record[taken, column] = value
-            taken, b, fruitless = taken + 1, step[-2], 0
-        i, j, last = NONE, NONE, i
-    pair[0], pair[1], pair[2] = i, j, last
-    return taken, b, missing
+        step = _step(state, i, j, last.b)
+        if (step.alpha1, step.alpha2) != before:
+            taken, last, fruitless = taken + 1, step, 0
+        else:  # It was lost in rounding. Only Platt's scan would offer another pair.
+            fruitless += 1 if is_platt(rule) else len(state.y)
+        i, j, previous = NONE, NONE, i
+    pair[0], pair[1], pair[2] = i, j, previous
+    return taken, last, missing
 
 
 class _Run:
     """One solve: the loops around the compiled steps."""
 
     def __init__(
-        self, options: SMO, problem: Problem, control: Control, recording: bool = False
+        self, options: SMO, problem: Problem, control: Control, log: list[Step] | None
     ) -> None:
-        self.problem, self.control, self.rule = problem, control, _RULES[options.selection]
+        self.problem, self.control, self.log = problem, control, log
+        self.rule = _RULES[options.selection]
         n, start = problem.n, control.warm_start
         control.require_memory(8 * 32 * n, "raise memory_limit")
         # Two thirds go to whole rows, and the rest to Platt's loop over the free multipliers.
@@ -153,12 +146,10 @@ class _Run:
         self.random = np.random.default_rng(control.seed)
         self.steps = 0
         self.stopped: Status | None = None
-        self.records = [np.empty((0, len(_RECORDED)))] if recording else []
         # A step moves alpha by about 1/eta, so a huge C would otherwise take for ever.
-        default_max_iter = _MOST_RECORDED_STEPS if recording else max(10**7, 10**5 * n)
-        self.max_iter = control.max_iter or default_max_iter
+        self.max_iter = control.max_iter or max(10**7, 10**5 * n)
 
-    def finish(self) -> Solution:
+    def solve(self) -> Solution:
         """Meet the KKT conditions to within epsilon, and lower it until the certificate holds."""
         epsilon, refreshed_at = 1.0, 0
         while True:
@@ -204,18 +195,14 @@ class _Run:
         state = State.of(alpha, G, *fixed, cache=cache, random=self.random)
         pair = np.full(3, NONE)
         while not self.stopped:
-            count = min(self.max_iter - self.steps, _SLICE_WORK // (len(G) + 100) + 1)
-            if control.tracing:
-                count = min(count, self.steps // 4 + 1)
-            record = np.empty((count if self.records else 0, len(_RECORDED)))
-            taken, self.b, missing = _take_steps(
-                state, rule.value, epsilon, self.b, pair, count, record
-            )
-            self.steps += taken
+            count = self._steps_at_once(len(G))
+            taken, last, missing = _take_steps(state, rule.value, epsilon, self.b, pair, count)
+            self.steps, self.b = self.steps + taken, last.b
             if among is not None:
                 self.alpha[among] = alpha
-            if self.records:
-                self._keep(record[:taken].copy(), among)
+                last = last._replace(i=among[last.i], j=among[last.j])
+            if taken and self.log is not None:
+                self.log.append(last)
             if missing != NONE:
                 cache.fetch(missing)
             self.stopped = control.limit_reached(self.steps, self.max_iter)
@@ -224,10 +211,11 @@ class _Run:
             if taken < count and missing == NONE:
                 return
 
-    def _keep(self, record: Array, among: Array | None) -> None:
-        if among is not None:
-            record[:, :2] = among[record[:, :2].astype(int)]
-        self.records.append(record)
+    def _steps_at_once(self, samples: int) -> int:
+        if self.log is not None:
+            return 1
+        count = min(self.max_iter - self.steps, _SLICE_WORK // (samples + 100) + 1)
+        return min(count, self.steps // 4 + 1) if self.control.tracing else count
 
     def _fresh_G(self) -> Array:
         beta, rows = self.alpha * self.problem.y, self.alpha.nonzero()[0]

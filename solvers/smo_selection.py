@@ -5,17 +5,17 @@ violates the KKT conditions by G_i - G_j, and at the optimum there is none.
 """
 
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.compute.jit import inlined
-from svmbench.core.optimality import can_fall, can_rise, violating_pair
+from svmbench.core.optimality import can_fall, can_rise, rank, violating_pair
 
 from .smo_cache import NONE, RowCache
 
-_LOWEST, _HIGHEST = -(1 << 63), (1 << 63) - 1
+_LOWEST = -(1 << 63)
 
 
 class Rule(IntEnum):
@@ -47,12 +47,17 @@ class State(NamedTuple):
 
 
 @inlined
+def is_platt(rule: int) -> bool:
+    return rule <= Rule.PLATT_FREE
+
+
+@inlined
 def choose_pair(state: State, rule: int, epsilon: float, b: float, last: int) -> tuple[int, int]:
     """The pair after one that began with `last`, or NONE twice.
 
     The second-order rule gives only i, since its `best_partner` needs row i.
     """
-    if rule <= Rule.PLATT_FREE:
+    if is_platt(rule):
         return _platt_pair(state, rule == Rule.PLATT_FREE, epsilon, b, last + 1)
     i, j = _worst_pair(state)
     if not (state.G[i] - state.G[j] > epsilon and _can_rise(state, i) and _can_fall(state, j)):
@@ -158,8 +163,7 @@ def _ranked(value: float, index: int, mask: int) -> int:
 
     A loop that keeps the largest integer vectorises, where one that finds an arg-max does not.
     """
-    bits: Any = np.float64(value).view(np.int64)
-    return ((bits ^ ((bits >> 63) & _HIGHEST)) | mask) - index
+    return (rank(value) | mask) - index
 
 
 @inlined

@@ -1,7 +1,9 @@
 """An SVM laid open for a class: where each point stands, and each step that SMO takes."""
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from svmbench.arrays import as_matrix, is_sparse
@@ -12,6 +14,10 @@ from svmbench.core.problem import Problem
 from svmbench.core.protocol import Limits
 from svmbench.core.separability import is_inseparable
 from svmbench.errors import InputError
+from svmbench.kernels.linear import LinearGram
+
+_MOST_STEPS = 100_000
+_STEP_COLUMNS = ["i", "j", "E1", "E2", "eta", "L", "H", "alpha1", "alpha2", "b"]
 
 
 def point_table(model: Model, X: Any = None) -> pd.DataFrame:
@@ -52,5 +58,18 @@ def smo_steps(
             "no hyperplane separates the classes, so SMO would not end; use a finite C"
         )
     smo: Any = make_solver("smo", **options)
-    problem = problem.cold()
-    return pd.DataFrame(smo.steps(problem, Control(problem, limits, seed=seed))).set_index("step")
+    problem, limits = problem.cold(), replace(limits, max_iter=limits.max_iter or _MOST_STEPS)
+    log: list[Any] = []
+    smo.solve(problem, Control(problem, limits, seed=seed), log)
+    steps = pd.DataFrame(log, pd.RangeIndex(1, len(log) + 1, name="step"), _STEP_COLUMNS)
+
+    # In each step beta_i rises by this much, and beta_j falls by it.
+    alpha, rise = np.zeros(problem.n), np.empty(len(log))
+    for k, step in enumerate(log):
+        rise[k] = problem.y[step.i] * (step.alpha1 - alpha[step.i])
+        alpha[step.i], alpha[step.j] = step.alpha1, step.alpha2
+    if log and isinstance(gram := problem.gram, LinearGram):
+        along = gram.X @ gram.shift  # Centring the samples has moved b by w.shift.
+        steps["b"] -= np.cumsum(rise * (along[steps["i"]] - along[steps["j"]]))
+    gains = rise * (steps["E2"] - steps["E1"] - steps["eta"] * rise / 2)
+    return steps.assign(dual=gains.cumsum())

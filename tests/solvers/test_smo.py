@@ -4,15 +4,17 @@ import numpy as np
 import pytest
 from scipy.sparse import random_array
 
-from svmbench import Control, Gaussian, InputError, Limits, Linear, Polynomial, Problem, solve
+from svmbench import Gaussian, InputError, Limits, Linear, Polynomial, Problem, solve
+from svmbench.results.teaching import smo_steps
 from svmbench.solvers.smo import SMO
 from svmbench.solvers.smo_cache import NONE, RowCache
 
 each_selection = pytest.mark.parametrize("selection", ["platt", "max_violating", "second_order"])
 
 
-def steps_of(problem, selection="platt", **control):
-    return SMO(selection).steps(problem, Control(problem, Limits(), **control))
+def steps_of(problem, selection="platt", seed=0):
+    steps = smo_steps(problem, seed=seed, selection=selection).reset_index()
+    return {name: column.to_numpy() for name, column in steps.items()}
 
 
 def test_first_step_by_hand():
