@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 import osqp
 from scipy import sparse
 
-from svmbench.arrays import Array, is_sparse
+from svmbench.arrays import Array, Samples, is_sparse
 from svmbench.core.control import Control
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
@@ -18,6 +19,7 @@ from svmbench.errors import Unsupported
 from svmbench.kernels.linear import LinearGram
 
 from .huge_c import clearing_factor
+from .low_rank import factor_within
 
 _DEFAULT_MAX_ITER = 200_000
 # Polishing usually ends it at a loose tolerance, where a tight one would stall.
@@ -26,23 +28,32 @@ _TOLERANCES = [10.0**-digits for digits in range(3, 13)]
 _BYTES_PER_ENTRY = 130
 # More multiply-adds a second than its factorisation, which is unblocked, reaches on any CPU.
 _FACTORING_RATE = 5e9
+# Up to this many rows, factoring all of K is cheap, and is done as often as OSQP likes.
+_FEW_ROWS = 800
+_WIDEST_FACTOR = 1000
 
 
 @dataclass(frozen=True)
 class Osqp:
     """Minimises beta' K beta / 2 - sum alpha_i, with y'alpha = 0 and 0 <= alpha_i <= C_i.
 
-    For the linear kernel the QP is lifted: w = X' beta joins the variables, so that K is never
-    formed. Other kernels need all of K, which suits up to a few thousand samples.
+    Where K = F F' for a narrow F, such as X for the linear kernel, the QP is lifted: w = F' beta
+    joins the variables, so that K is never formed. All of K suits up to a few thousand samples.
     """
 
     def solve(self, problem: Problem, control: Control) -> Solution:
         rows = (problem.C > 0).nonzero()[0]
-        lifted = _lifting_is_smaller(problem)
-        P, equations = (_lifted_qp if lifted else _dense_qp)(problem, rows, control)
+        if (F := _narrow_features(problem, control)) is None:
+            P, equations = _dense_qp(problem, rows, control)
+        else:
+            P, equations = _lifted_qp(F[rows], problem.y[rows], control)
         n, zeros = len(rows), np.zeros(equations.shape[0])
         # OSQP's tolerances are partly absolute, so a small C becomes the variables' unit.
-        unit = min(problem.C.max(), 1.0)
+        unit, patience = min(problem.C.max(), 1.0), 0
+        if F is None and n > _FEW_ROWS:
+            # A new rho and a polish each factor K again, so they wait until the iterations have
+            # cost as much. In the smaller unit, OSQP's first rho is about what it would settle on.
+            unit, patience = min(unit, 0.3), n // 8
         # OSQP prints remarks on polishing even when it is not verbose.
         with redirect_stdout(io.StringIO()):
             qp = osqp.OSQP()
@@ -53,56 +64,72 @@ class Osqp:
                 l=np.concatenate([zeros, np.zeros(n)]),
                 u=np.concatenate([zeros, problem.C[rows] / unit]),
                 verbose=False,
-                polishing=True,
+                adaptive_rho_interval=max(patience, 50),
                 polish_refine_iter=10,
                 # The framework has shown that there is an optimum; a huge C only looks like none.
                 eps_prim_inf=1e-300,
                 eps_dual_inf=1e-300,
             )
-            return _tighten(qp, problem, rows, unit, control)
+
+            def answer(x: Array) -> Solution:
+                return _solution(problem, rows, unit * x, F)
+
+            return _tighten(qp, answer, patience, control)
 
 
-def _tighten(qp: Any, problem: Problem, rows: Array, unit: float, control: Control) -> Solution:
+def _tighten(
+    qp: Any, answer: Callable[[Array], Solution], polish_from: int, control: Control
+) -> Solution:
     """Solve to ever smaller tolerances, each from the last answer, until the certificate holds."""
     max_iter = control.max_iter or _DEFAULT_MAX_ITER
-    best, least_shortfall, iterations = Solution(np.zeros(problem.n)), math.inf, 0
+    best, least_shortfall, iterations = answer(np.zeros(qp.n)), math.inf, 0
     for eps in _TOLERANCES:
         qp.update_settings(
             eps_abs=eps,
             eps_rel=eps,
+            polishing=iterations >= polish_from,
             max_iter=min(max_iter - iterations, 2**31 - 1),
             time_limit=min(max(control.seconds_left(), 1e-9), 1e10),
         )
-        answer = qp.solve(raise_error=False)
-        if answer.info.status_val == osqp.SolverStatus.OSQP_SIGINT:
+        attempt = qp.solve(raise_error=False)
+        if attempt.info.status_val == osqp.SolverStatus.OSQP_SIGINT:
             raise KeyboardInterrupt
-        iterations += answer.info.iter
-        if answer.info.status_val == osqp.SolverStatus.OSQP_NON_CVX:
+        iterations += attempt.info.iter
+        if attempt.info.status_val == osqp.SolverStatus.OSQP_NON_CVX:
             break
-        solution = _solution(problem, rows, unit * answer.x)
+        solution = answer(attempt.x)
         if (shortfall := control.shortfall(solution)) <= least_shortfall:
             best, least_shortfall = solution, shortfall
         if shortfall <= 1:
             break
         stopped = control.limit_reached(iterations, _DEFAULT_MAX_ITER)
-        if answer.info.status_val == osqp.SolverStatus.OSQP_TIME_LIMIT_REACHED:
+        if attempt.info.status_val == osqp.SolverStatus.OSQP_TIME_LIMIT_REACHED:
             stopped = Status.TIME_LIMIT
         if stopped:
             return replace(best, iterations=iterations, stopped=stopped)
     return replace(best, iterations=iterations)
 
 
-def _solution(problem: Problem, rows: Array, x: Array) -> Solution:
+def _solution(problem: Problem, rows: Array, x: Array, F: Samples | None) -> Solution:
     alpha = np.zeros(problem.n)
     alpha[rows], w = x[: len(rows)], x[len(rows) :]
-    scores = problem.gram.X @ w if len(w) else problem.gram.product(alpha * problem.y)
-    factor = clearing_factor(problem, alpha, scores)
-    return Solution(factor * alpha, w=factor * w if len(w) else None)
+    if F is not problem.gram.X:
+        scores = problem.gram.product(alpha * problem.y)
+        return Solution(clearing_factor(problem, alpha, scores) * alpha)
+    factor = clearing_factor(problem, alpha, F @ w)
+    return Solution(factor * alpha, w=factor * w)
 
 
-def _lifting_is_smaller(problem: Problem) -> bool:
-    X = problem.gram.X
-    return isinstance(problem.gram, LinearGram) and (is_sparse(X) or X.shape[1] <= problem.n)
+def _narrow_features(problem: Problem, control: Control) -> Samples | None:
+    """F with K = F F', where lifting makes the QP smaller."""
+    gram, n = problem.gram, problem.n
+    if isinstance(gram, LinearGram) and (is_sparse(gram.X) or gram.X.shape[1] <= n):
+        return gram.X
+    if n <= _FEW_ROWS:
+        return None
+    affordable = control.memory_limit / (_BYTES_PER_ENTRY * n) - 6
+    factor = factor_within(gram, max(0, int(min(n // 4, _WIDEST_FACTOR, affordable))))
+    return factor.features if factor else None
 
 
 def _dense_qp(problem: Problem, rows: Array, control: Control) -> tuple[Any, Any]:
@@ -112,13 +139,12 @@ def _dense_qp(problem: Problem, rows: Array, control: Control) -> tuple[Any, Any
     return np.triu(problem.gram.block(rows, rows)) * y * y[:, None], sparse.csr_array(y[None])
 
 
-def _lifted_qp(problem: Problem, rows: Array, control: Control) -> tuple[Any, Any]:
-    """P and the equations y'alpha = 0 and X' beta - w = 0, in the variables (alpha, w)."""
-    X, y = problem.gram.X[rows], problem.y[rows]
-    n, d = X.shape
-    _require_affordable(X.size + 3 * (n + d), min(n, d), control)
+def _lifted_qp(F: Samples, y: Array, control: Control) -> tuple[Any, Any]:
+    """P and the equations y'alpha = 0 and F' beta - w = 0, in the variables (alpha, w)."""
+    n, d = F.shape
+    _require_affordable(F.size + 3 * (n + d), min(n, d), control)
     P = sparse.diags_array(np.concatenate([np.zeros(n), np.ones(d)]))
-    signed = sparse.csr_array(X).T * y
+    signed = sparse.csr_array(F).T * y
     return P, sparse.block_array([[y[None], None], [signed, -sparse.eye_array(d)]])
 
 
