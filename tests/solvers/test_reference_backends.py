@@ -5,12 +5,17 @@ import pytest
 from scipy.sparse import random_array
 
 from svmbench import Gaussian, Limits, Linear, Polynomial, Problem, solve
+from svmbench.solvers import subgradient
+from svmbench.solvers.low_rank import factor_within
+from tests.conformance.reference import reference_optimum
 
 
 @pytest.mark.parametrize("name", ["cvxopt", "osqp", "subgradient"])
 def test_the_linear_kernel_needs_no_gram_matrix(name, overlapping):
     result = solve(overlapping(Linear(), 0.01, n=1500), name, Limits(1e-3, memory_limit=4e6))
-    assert (result.status, result.kernel_evals) == ("optimal", 0)
+    assert result.status == "optimal"
+    # subgradient keeps the entries among the samples next to the margin.
+    assert result.kernel_evals <= (1500**2 / 2 if name == "subgradient" else 0)
 
 
 @pytest.mark.parametrize("name", ["cvxopt", "osqp"])
@@ -26,9 +31,30 @@ def test_extreme_bounds(name, C, overlapping):
     assert solve(overlapping(C=C), name, Limits(kkt_tol=1e-3)).status == "optimal"
 
 
-def test_cvxopt_holds_only_the_rank_of_the_kernel(overlapping):
-    result = solve(overlapping(Polynomial(), n=2000), "cvxopt", Limits(memory_limit=4e6))
+@pytest.mark.parametrize(("name", "memory"), [("cvxopt", 4e6), ("osqp", 1e7)])
+def test_only_the_rank_of_the_kernel_is_held(name, memory, overlapping):
+    result = solve(overlapping(Polynomial(), n=2000), name, Limits(memory_limit=memory))
     assert result.status == "optimal"
+
+
+def test_a_high_rank_is_found_from_a_few_samples(overlapping):
+    gram = overlapping(n=50_000, d=20).gram
+    assert factor_within(gram, 300) is None
+    assert gram.evaluations < 2 * 300**2
+
+
+@pytest.mark.parametrize(("max_rank", "fits"), [(20, False), (21, True), (400, True)])
+def test_the_trials_refuse_no_rank_that_fits(max_rank, fits, overlapping):
+    # A quadratic in 5 features has 21 monomials.
+    assert (factor_within(overlapping(Polynomial(), n=1000).gram, max_rank) is not None) == fits
+
+
+def test_osqp_solves_a_large_dense_qp(overlapping):
+    problem = overlapping(n=850)
+    optimum = reference_optimum(problem.gram.block(), problem.y, problem.C)
+    result = solve(problem, "osqp")
+    assert result.status == "optimal"
+    assert result.certificate.objective == pytest.approx(optimum, rel=1e-6)
 
 
 def test_cvxopt_keeps_its_best_iterate_when_rounding_wins(overlapping):
@@ -42,13 +68,13 @@ def test_cvxopt_keeps_its_best_iterate_when_rounding_wins(overlapping):
     [(Limits(), "memory_limit"), (Limits(memory_limit=1e15), "32-bit")],
 )
 def test_osqp_declines_a_large_problem_before_any_work(limits, cause, overlapping):
-    result = solve(overlapping(Gaussian(), n=200_000, d=2), "osqp", limits)
+    result = solve(overlapping(Gaussian(), n=200_000, d=20), "osqp", limits)
     assert result.status == "unsupported"
     assert cause in result.message and "solver=auto" in result.message
 
 
 def test_osqp_declines_a_factorisation_that_would_outlast_the_time_limit(overlapping):
-    result = solve(overlapping(n=20_000), "osqp", Limits(time_limit=5, memory_limit=1e15))
+    result = solve(overlapping(n=20_000, d=20), "osqp", Limits(time_limit=5, memory_limit=1e15))
     assert result.status == "unsupported"
     assert "time_limit" in result.message
 
@@ -62,6 +88,32 @@ def test_subgradient_takes_the_same_steps_without_the_matrix(overlapping):
     assert recomputed.model.coef == pytest.approx(kept.model.coef)
     assert recomputed.kernel_evals > kept.kernel_evals
     assert kept.certificate.kkt_feasibility < 1e-12
+
+
+def test_subgradient_takes_the_textbook_steps(overlapping, monkeypatch):
+    problem, rounds, watched = overlapping(Linear(), n=300), [0], []
+    take_steps = subgradient._Descent._take_steps
+
+    def spy(self, state, near, until):
+        rounds.append(until), watched.append(len(near))
+        take_steps(self, state, near, until)
+
+    monkeypatch.setattr(subgradient._Descent, "_take_steps", spy)
+    result = solve(problem, "subgradient", Limits(max_iter=300))
+    assert watched[-1] < 100
+
+    X, y = problem.gram.X, problem.y
+    w, iterates = np.zeros(5), []
+    for t in range(1, 301):
+        # With C = 1, the best b leaves as many of G = y - X w below it as there are positives.
+        G = y - X @ w
+        b = np.sort(G)[(y > 0).sum()]
+        pull = (b < G) - 1.0 * (y < 0)
+        pull -= (b == G) * pull.sum() / (b == G).sum()
+        if t == 1:
+            t0 = 2 * np.square(pull @ X).sum() / np.abs(pull).sum() - 1
+        iterates.append(w := w - 2 / (t + t0) * (w - pull @ X))
+    assert result.model.w == pytest.approx(np.mean(iterates[rounds[-2] :], axis=0), rel=1e-9)
 
 
 def test_subgradient_goes_past_its_usual_count_only_when_close(overlapping):
