@@ -4,7 +4,6 @@ import shlex
 
 from svmbench.cli.progress import Display
 from svmbench.cli.summary import summary
-from svmbench.core.protocol import Status
 from svmbench.study.folder import MANIFEST
 from svmbench.study.planning.configs import Configs
 from svmbench.study.planning.overrides import from_arguments
@@ -32,4 +31,4 @@ def run_study(words: list[str], config_dir: str | None, command: str, only_show:
         from svmbench.cli.files import show_report
 
         show_report([str(study.folder)])
-    return int(display.failures or any(row["status"] == Status.FAILED for row in study.rows))
+    return int(display.failures)  # A resumed study tries its failed runs again, so it saw them all.

@@ -38,14 +38,14 @@ def summary(study: Study) -> list[str]:
     if any(row["reused"] for row in study.rows):
         sentences.append("With reuse=true the times are not those of cold solves.")
     lines += [line for sentence in sentences for line in wrapped(sentence)]
-    if logs := [row for row in study.rows if row["status"] == "failed"]:
-        log = log_path(study.folder, logs[0]["run"])
+    if failed := [row for row in study.rows if row["status"] == "failed"]:
+        log = log_path(study.folder, failed[0]["run"])
         lines += [f"Traceback and prints: {log}"] if log.exists() else []
     return [*lines, f"Saved in {study.folder}"]
 
 
-def _by_run(study: Comparison) -> Table:
-    figures = [f for f in _FIGURES if any(row[f[1]] is not None for row in study.rows)]
+def _by_run(comparison: Comparison) -> Table:
+    figures = [f for f in _FIGURES if any(row[f[1]] is not None for row in comparison.rows)]
     body = [
         [
             *setting_cells(contest),
@@ -53,19 +53,19 @@ def _by_run(study: Comparison) -> Table:
             Cell(entry.status),
             *(number_cell(_figure(entry, column), style) for _, column, style in figures),
         ]
-        for contest in study.contests
+        for contest in comparison.contests
         for label, entry in contest.entries.items()
     ]
-    header = [*study.keys, "solver", "status", *(heading for heading, _, _ in figures)]
-    repeated = any(row["repeat"] for row in study.rows)
+    header = [*comparison.keys, "solver", "status", *(heading for heading, _, _ in figures)]
+    repeated = any(row["repeat"] for row in comparison.rows)
     note = "Seconds are the median of the repeats." if repeated else ""
-    return Table("runs", _common(study), header, body, note)
+    return Table("runs", _common(comparison), header, body, note)
 
 
-def _by_solver(study: Comparison) -> Table:
+def _by_solver(comparison: Comparison) -> Table:
     body = []
-    for solver in study.solvers[:_MOST_ROWS]:
-        entries = [entry for _, entry in study.entries(solver)]
+    for solver in comparison.solvers[:_MOST_ROWS]:
+        entries = [entry for _, entry in comparison.entries(solver)]
         times = [time for entry in entries for time in entry.values("seconds")]
         body.append(
             [
@@ -77,11 +77,13 @@ def _by_solver(study: Comparison) -> Table:
             ]
         )
     header = ["solver", "runs", "largest gap", "median seconds", "total seconds"]
-    return Table("solvers", _common(study), header, body, "results.csv has a row for each run.")
+    return Table(
+        "solvers", _common(comparison), header, body, "results.csv has a row for each run."
+    )
 
 
-def _by_setting(scored: list[Score], study: Comparison, labels: dict[str, str]) -> Table:
-    keys, note = _setting_keys(study, scored), ""
+def _by_setting(scored: list[Score], comparison: Comparison, labels: dict[str, str]) -> Table:
+    keys, note = _setting_keys(comparison, scored), ""
     if len(scored) > _MOST_ROWS:
         note = f"The best {_BEST_SHOWN} of {len(scored):,} settings; results.csv has every run."
         scored = sorted(scored, key=lambda score: -score.accuracy)[:_BEST_SHOWN]
@@ -98,7 +100,7 @@ def _by_setting(scored: list[Score], study: Comparison, labels: dict[str, str]) 
         for score in scored
     ]
     header = [*keys, "solver", "runs", "accuracy", "std", "n_sv", "seconds"]
-    return Table("settings", f"{_common(study)}, means over the folds", header, body, note)
+    return Table("settings", f"{_common(comparison)}, means over the folds", header, body, note)
 
 
 def _best(study: Study, comparison: Comparison, labels: dict[str, str]) -> list[str]:
@@ -127,19 +129,21 @@ def _best(study: Study, comparison: Comparison, labels: dict[str, str]) -> list[
     return sentences
 
 
-def _setting_keys(study: Comparison, scored: list[Score]) -> list[str]:
+def _setting_keys(comparison: Comparison, scored: list[Score]) -> list[str]:
     """The keys that tell settings apart, without those that only follow the fold."""
-    return [key for key in study.keys if key not in ("fold", "problem") and _steady(key, scored)]
+    return [
+        key for key in comparison.keys if key not in ("fold", "problem") and _steady(key, scored)
+    ]
 
 
 def _steady(key: str, scored: list[Score]) -> bool:
     return any(len({row[key] for row in score.rows}) == 1 for score in scored)
 
 
-def _common(study: Comparison) -> str:
+def _common(comparison: Comparison) -> str:
     keys = ("data", "kernel", "degree", "gamma", "length", "decay", "C")
-    same = (key for key in keys if len({row.get(key) for row in study.rows}) == 1)
-    return describe({key: study.rows[0].get(key) for key in same})
+    same = (key for key in keys if len({row.get(key) for row in comparison.rows}) == 1)
+    return describe({key: comparison.rows[0].get(key) for key in same})
 
 
 def _figure(entry: Entry, column: str) -> float:

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+import psutil
 import pytest
 
 import svmbench
-from svmbench.study.workers import resources
+from svmbench.study.workers import child, resources
 from svmbench.study.workers.process import Worker
 
 PLUGINS = """
@@ -140,6 +141,18 @@ def test_python_may_print_as_it_starts(here, monkeypatch):
     worker = Worker()
     try:
         assert worker.call("math:hypot", 3, 4) == 5
+    finally:
+        worker.stop()
+
+
+def test_a_worker_exits_when_idle_but_not_while_it_works():
+    worker = Worker()
+    try:
+        process = psutil.Process(worker.call("os:getpid"))
+        source = f"import time, {child.__name__} as c; c.IDLE_SECONDS = 0.1; time.sleep(0.4)"
+        worker.call("builtins:exec", source, {})
+        process.wait(30)
+        assert not process.is_running()
     finally:
         worker.stop()
 
