@@ -18,9 +18,13 @@ _SHARED = (
     "compute/jit.py",
     "compute/simd.py",
     "compute/threads.py",
+    "core/figures.py",
+    "core/multipliers.py",
     "core/optimality.py",
     "kernels/neighbourhoods.py",
+    "kernels/pairs.py",
     "kernels/panels.py",
+    "solvers/block_smo/inner.py",
     "solvers/smo_selection.py",
     "solvers/two_variable.py",
 )
@@ -42,8 +46,11 @@ def reassociated(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A small helper that becomes part of its compiled callers."""
-    return _njit(forceinline=True, no_cpython_wrapper=True)(function)
+    """A helper that becomes part of its compiled callers. It cannot allocate or return an array.
+
+    In return it keeps no reference counts, which are atomic, and which threads would fight over.
+    """
+    return _njit(forceinline=True, no_cpython_wrapper=True, _nrt=False)(function)
 
 
 def _cached(function: Function, **options: Any) -> Function:

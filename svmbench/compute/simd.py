@@ -20,6 +20,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from svmbench.arrays import Array
+from svmbench.compute.jit import compiled
+
 Vector: TypeAlias = Any
 
 # Four vectors of sums and one operand must fit in the registers: 32 x 64 bytes, or 16 x 32.
@@ -170,6 +173,12 @@ prefetch: Any = intrinsic(_prefetch)
 load: Any = intrinsic(_load)
 store: Any = intrinsic(_store)
 splat: Any = intrinsic(_splat)
+
+
+@compiled
+def aligned(memory: Array) -> Array:
+    """The part of an array from its first whole cache line on."""
+    return memory[(-np.intp(memory.ctypes.data) % 64) // memory.itemsize :]
 
 
 def _arithmetic(symbol: Any, instruction: str) -> None:

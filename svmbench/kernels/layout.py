@@ -14,24 +14,24 @@ _FAR = 4.0
 _NO_INDICES = frozen(np.empty(0, np.int32))
 
 
-class Moments(NamedTuple):
-    mean: Array
-    variance: Array
+class Survey(NamedTuple):
+    """`far_means` has the mean of each column that lies far from the origin, and 0 for the others.
+
+    `variance` is that of all entries together.
+    """
+
+    far_means: Array
+    variance: float
     nonzeros: int
 
-    def overall_variance(self) -> float:
-        """The variance of all entries together."""
-        return float(self.variance.mean() + self.mean.var())
 
-    def far_means(self) -> Array:
-        """The mean of each column that lies far from the origin, and 0 for the others."""
-        return np.where(np.abs(self.mean) > _FAR * np.sqrt(self.variance), self.mean, 0.0)
-
-
-def measure(X: Samples) -> Moments:
-    if is_sparse(X):
-        return Moments(*_sparse_moments(X.data, X.indices, *X.shape), X.nnz)
-    return Moments(*_dense_moments(X))
+def survey(X: Samples) -> Survey:
+    if not is_sparse(X):
+        return Survey(*_dense_survey(X))
+    far_means = np.zeros(X.shape[1])
+    if len(full := _nearly_full(X.indices, *X.shape)):
+        far_means[full] = survey(frozen(X[:, full].toarray())).far_means
+    return Survey(far_means, _sparse_variance(X.data, X.shape[0] * X.shape[1]), X.nnz)
 
 
 def shifted(X: Samples, shift: Array) -> Samples:
@@ -72,7 +72,7 @@ def as_points(X: Samples, offsets: Array, dtype: Any) -> Points:
 
 
 @compiled
-def _dense_moments(X: Array) -> tuple[Array, Array, int]:
+def _dense_survey(X: Array) -> tuple[Array, float, int]:
     n, d = X.shape
     # Sums are taken about the first row, so that a large offset cancels nothing.
     mean, variance, nonzeros = np.zeros(d), np.zeros(d), 0
@@ -83,24 +83,31 @@ def _dense_moments(X: Array) -> tuple[Array, Array, int]:
             variance[k] += deviation * deviation
             nonzeros += X[i, k] != 0
     for k in range(d):
-        variance[k] = max(0.0, variance[k] / n - (mean[k] / n) ** 2)
+        variance[k] = abs(variance[k] / n - (mean[k] / n) ** 2)
         mean[k] = X[0, k] + mean[k] / n
-    return mean, variance, nonzeros
+    overall = variance.mean() + mean.var()
+    for k in range(d):
+        mean[k] *= abs(mean[k]) > _FAR * np.sqrt(variance[k])
+    return mean, overall, nonzeros
 
 
 @compiled
-def _sparse_moments(values: Array, features: Array, n: int, d: int) -> tuple[Array, Array]:
-    mean, variance, stored = np.zeros(d), np.zeros(d), np.zeros(d, np.int64)
+def _nearly_full(features: Array, n: int, d: int) -> Array:
+    counts = np.zeros(d, np.int32)
+    for feature in features:
+        counts[np.uintp(feature)] += 1
+    return np.flatnonzero(counts > 0.9 * n) if counts.max() > 0.9 * n else np.empty(0, np.intp)
+
+
+@reassociated
+def _sparse_variance(values: Array, entries: int) -> float:
+    total, squares = 0.0, 0.0
     for p in range(len(values)):
-        mean[features[p]] += values[p]
-        stored[features[p]] += 1
-    for k in range(d):
-        mean[k] /= n
+        total += values[p]
+    mean = total / entries
     for p in range(len(values)):
-        variance[features[p]] += (values[p] - mean[features[p]]) ** 2
-    for k in range(d):
-        variance[k] = (variance[k] + (n - stored[k]) * mean[k] ** 2) / n
-    return mean, variance
+        squares += (values[p] - mean) ** 2
+    return (squares + (entries - len(values)) * mean**2) / entries
 
 
 @reassociated

@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmbench.arrays import Array
+from svmbench.arrays import Array, Samples
 from svmbench.compute.jit import compiled, reassociated
-
-#: Entries below 2 to the minus this are left out, far below the rounding of K_ii = 1.
-NEGLIGIBLE_SINGLE, NEGLIGIBLE_DOUBLE = 28, 65
+from svmbench.kernels.layout import in_layout, squared_norms
+from svmbench.kernels.panels import NEGLIGIBLE_SINGLE
 
 _SMALLEST_CELL, _MOST_CELLS = 96, 4096
+_FEWEST_ROWS, _MOST_FEATURES, _LEAST_APART = 5000, 128, 0.4
+# Cells are cut from a dense copy, of at most this many entries.
+_DENSE_ENTRIES = 5e7
 
 
 class Neighbourhoods(NamedTuple):
@@ -30,11 +32,22 @@ class Neighbourhoods(NamedTuple):
 NONE = Neighbourhoods(np.empty(0, np.uint16), np.empty((0, 0), np.uint8))
 
 
-def divide(X: Array, rate: float) -> Neighbourhoods:
-    """For the kernel 2^(-rate |x - z|^2) on dense samples."""
-    size = max(_SMALLEST_CELL, 4 * len(X) // _MOST_CELLS)
-    cells, lows, highs = _cut(X, size, _MOST_CELLS)
-    return Neighbourhoods(cells, _halvings(lows, highs, rate))
+def find(X: Samples, rate: float) -> Neighbourhoods:
+    """For the kernel 2^(-rate |x - z|^2); NONE where too little of K would be left out."""
+    n, d = X.shape
+    if n < _FEWEST_ROWS or d > _MOST_FEATURES or n * d > _DENSE_ENTRIES:
+        return NONE
+    spread = np.arange(0, n, n // 128)
+    probe = in_layout(X[spread], False)
+    norms = squared_norms(probe)
+    distances = norms + norms[:, None] - 2 * np.einsum("ik,jk->ij", probe, probe)
+    if np.median(rate * distances) < NEGLIGIBLE_SINGLE:
+        return NONE
+    size = max(_SMALLEST_CELL, 4 * n // _MOST_CELLS)
+    cells, lows, highs = _cut(in_layout(X, False), size, _MOST_CELLS)
+    halvings = _halvings(lows, highs, rate)
+    apart = halvings[np.ix_(cells[spread], cells[spread])] >= NEGLIGIBLE_SINGLE
+    return Neighbourhoods(cells, halvings) if apart.mean() >= _LEAST_APART else NONE
 
 
 @compiled

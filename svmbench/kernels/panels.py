@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmbench.arrays import Array
-from svmbench.compute.jit import inlined
+from svmbench.compute.jit import compiled, inlined
 from svmbench.compute.simd import (
     Vector,
     exp2,
@@ -24,10 +24,11 @@ from svmbench.compute.simd import (
     where_greater,
     width,
 )
-from svmbench.kernels.neighbourhoods import NEGLIGIBLE_DOUBLE, NEGLIGIBLE_SINGLE
 
 #: The `degree` that stands for f(t) = 2^t.
 EXPONENTIAL = 0
+#: Entries below 2 to the minus this are left out, far below the rounding of K_ii = 1.
+NEGLIGIBLE_SINGLE, NEGLIGIBLE_DOUBLE = 28, 65
 
 
 class Points(NamedTuple):
@@ -41,7 +42,7 @@ class Points(NamedTuple):
     longest: int
 
 
-@inlined
+@compiled
 def pack_dense(points: Points, strip: Array, scale: float, panel: Array) -> None:
     W, d, values = width(panel), points.d, points.values
     factor = panel.dtype.type(scale)

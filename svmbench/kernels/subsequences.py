@@ -10,7 +10,7 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.compute import simd
-from svmbench.compute.jit import compiled, inlined
+from svmbench.compute.jit import compiled
 from svmbench.compute.threads import parallel_map
 
 # Cells of the recurrence in one compiled call: some milliseconds, so that threads share the work
@@ -117,12 +117,12 @@ def _pair_values(
         s = _side_by_side(codes_A, starts_A, left[first : first + _LANES], -1.0)
         t = _side_by_side(codes_B, starts_B, right[first : first + _LANES], -2.0)
         if min(len(s), len(t)) >= length * _LANES:
-            simd.store(values, first, _recurrence(s, t, length - 1, decay))
+            _recurrence(s, t, length - 1, decay, values[first:])
     return values[: len(left)]
 
 
-@inlined
-def _recurrence(s: Array, t: Array, levels: int, decay: float) -> simd.Vector:
+@compiled
+def _recurrence(s: Array, t: Array, levels: int, decay: float, out: Array) -> None:
     """Lodhi's dynamic programme, for a pair of strings in each lane.
 
     At cell (i, j), level k of `above` weighs the common subsequences of k + 1 letters that end
@@ -149,10 +149,10 @@ def _recurrence(s: Array, t: Array, levels: int, decay: float) -> simd.Vector:
                     shorter = before
                 in_strip = simd.fma(match, shorter, in_strip)
         total = total + in_strip
-    return total
+    simd.store(out, 0, total)
 
 
-@inlined
+@compiled
 def _side_by_side(codes: Array, starts: Array, chosen: Array, padding: float) -> Array:
     """A vector a position, with a chosen string in each lane."""
     longest = 0
@@ -166,9 +166,7 @@ def _side_by_side(codes: Array, starts: Array, chosen: Array, padding: float) ->
     return packed
 
 
-@inlined
+@compiled
 def _aligned_zeros(count: int) -> Array:
     """Starts on a cache line: a vector that straddles two takes twice as long to store."""
-    room = np.zeros(count + 8)
-    skip = 8 - np.intp(room.ctypes.data) // 8 % 8
-    return room[skip : skip + count]
+    return simd.aligned(np.zeros(count + 8))[:count]

@@ -12,16 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from svmbench.arrays import Array
-from svmbench.compute.jit import compiled, inlined
-from svmbench.compute.simd import VECTOR_BYTES, item, width
+from svmbench.compute.jit import compiled
+from svmbench.compute.simd import VECTOR_BYTES, aligned, item, width
 from svmbench.compute.threads import claim, finish, join, share, team_size
-from svmbench.kernels.neighbourhoods import (
+from svmbench.kernels.neighbourhoods import NONE, Neighbourhoods
+from svmbench.kernels.panels import (
     NEGLIGIBLE_DOUBLE,
     NEGLIGIBLE_SINGLE,
-    NONE,
-    Neighbourhoods,
-)
-from svmbench.kernels.panels import (
     Points,
     add_chunk,
     dense_dots,
@@ -108,8 +105,7 @@ def _sweep(tally: Array, job: _Job, sums: Array, block: Array, team_slots: Array
     sparse, factor = len(lanes.starts) > 0, 1.0 if form.cancels else form.scale
     depth = min(lanes.d, W * lanes.longest) + 1
     # Beside its features, a panel holds the offsets and, if sparse, a row of zeros.
-    scratch = np.empty((_CHUNK + depth + 3) * W, coef.dtype)
-    scratch = scratch[(-np.intp(scratch.ctypes.data) % 64) // scratch.itemsize :]
+    scratch = aligned(np.empty((_CHUNK + depth + 3) * W, coef.dtype))
     tile, panel = scratch[: _CHUNK * W], scratch[_CHUNK * W :]
     slots = team_slots[join(tally)] if sparse else np.empty(0, np.int32)
     occupants = np.empty(depth if sparse else 0, np.int32)
@@ -150,7 +146,7 @@ def _sweep(tally: Array, job: _Job, sums: Array, block: Array, team_slots: Array
         finish(tally, len(strip) * len(flowing))
 
 
-@inlined
+@compiled
 def _keep_within_reach(job: _Job, strip: Array, rows: Array, coef: Array) -> int:
     cells, halvings = job.near
     least = halvings[cells[strip[0]]].copy()

@@ -1,7 +1,7 @@
 """The Gram matrix of the linear, polynomial and Gaussian kernels."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
 from svmbench.errors import InputError
-from svmbench.kernels import columns, layout, neighbourhoods, tiles
+from svmbench.kernels import columns, layout, mirrored, neighbourhoods, tiles
 from svmbench.kernels.functions import Gaussian, Linear, Polynomial
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.panels import EXPONENTIAL, Points
@@ -24,12 +24,8 @@ _CANCELLATION = 1e3
 _LARGEST_ENTRY = 1e150
 # What exp or the power costs, in multiply-adds.
 _PROFILE_COST = 10
-# Storing an entry to use it twice pays once it costs this many multiply-adds.
-_WORTH_MIRRORING, _MIRROR_STRIP = 300, 256
-# Cells of neighbours pay only for this many rows, this few features and products this large.
-_LOCAL_ROWS, _LOCAL_FEATURES, _WORTH_SORTING = 5000, 128, 200_000
-# Cells are cut from a dense copy, of at most this many entries.
-_DENSE_ENTRIES = 5e7
+# Sorting the rows by their cells pays for a product of this many entries.
+_WORTH_SORTING = 200_000
 
 
 class VectorGram(Gram):
@@ -46,16 +42,16 @@ class VectorGram(Gram):
         n, d = self._given.shape
         if not n or not d:
             raise InputError(f"there is nothing to learn from {n} rows of {d} features")
-        moments = layout.measure(self._given)
-        if not np.isfinite(moments.variance).all():
+        far_means, variance, nonzeros = layout.survey(self._given)
+        if not math.isfinite(variance):
             raise InputError("the features are so large that their squares overflow; use scale=")
         if isinstance(kernel, Gaussian) and kernel.gamma is None:
-            spread = 2 * kernel.sigma**2 if kernel.sigma else d * moments.overall_variance()
+            spread = 2 * kernel.sigma**2 if kernel.sigma else d * variance
             kernel = Gaussian(gamma=1 / spread if spread > 1e-300 else 1.0)
-        self.shift = frozen(np.zeros(d) if isinstance(kernel, Polynomial) else moments.far_means())
+        self.shift = frozen(np.zeros(d) if isinstance(kernel, Polynomial) else far_means)
         super().__init__(kernel, layout.shifted(self._given, self.shift))
         self._norms = layout.squared_norms(self.X)
-        self._choose_arithmetic(moments.nonzeros)
+        self._choose_arithmetic(nonzeros)
 
     def _choose_arithmetic(self, nonzeros: int) -> None:
         kernel, (n, d), reach = self.kernel, self.X.shape, float(self._norms.max())
@@ -137,31 +133,10 @@ class VectorGram(Gram):
             out[...] = target
 
     def _product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
-        if self.entry_cost > _WORTH_MIRRORING and min(len(rows), len(cols)) > 2 * _MIRROR_STRIP:
-            return self._mirrored_product(coef, rows, cols, dtype)
-        return self._tiled_product(coef, rows, cols, dtype)
-
-    def _mirrored_product(
-        self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]
-    ) -> Array:
-        """Among samples that are both rows and columns, one triangle of K serves for both."""
-        weights, wanted = np.bincount(cols, coef, self.n), np.zeros(self.n, bool)
-        wanted[rows] = True
-        both, only_rows = (
-            (wanted & (weights != 0)).nonzero()[0],
-            (wanted & (weights == 0)).nonzero()[0],
-        )
-        cols, sums = weights.nonzero()[0], np.zeros(self.n)
-        only_cols = cols[~wanted[cols]]
-        for some, others in ((only_rows, cols), (both, only_cols)):
-            if len(some) and len(others):
-                sums[some] = self._tiled_product(weights[others], some, others, dtype)
-        for start in range(0, len(both), _MIRROR_STRIP):
-            strip, earlier = both[start : start + _MIRROR_STRIP], both[: start + _MIRROR_STRIP]
-            K = self.block(strip, earlier, dtype)
-            sums[strip] += np.einsum("ij,j->i", K, weights[earlier])
-            sums[both[:start]] += np.einsum("ij,i->j", K[:, :start], weights[strip])
-        return sums[rows]
+        plain = partial(self._tiled_product, dtype=dtype)
+        if mirrored.pays(self, rows, cols):
+            return mirrored.product(self, coef, rows, cols, dtype, plain)
+        return plain(coef, rows, cols)
 
     def _tiled_product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
         points, near, order = self._points(dtype), neighbourhoods.NONE, None
@@ -179,19 +154,9 @@ class VectorGram(Gram):
 
     @cached_property
     def _neighbourhoods(self) -> neighbourhoods.Neighbourhoods:
-        n, d = self.X.shape
-        suits = n >= _LOCAL_ROWS and d <= _LOCAL_FEATURES and n * d <= _DENSE_ENTRIES
-        if not suits or not isinstance(self.kernel, Gaussian):
+        if not isinstance(self.kernel, Gaussian):
             return neighbourhoods.NONE
-        rate, spread = self._form.scale / 2, np.arange(0, n, n // 128)
-        probe = layout.in_layout(self.X[spread], False)
-        norms = layout.squared_norms(probe)
-        distances = norms + norms[:, None] - 2 * np.einsum("ik,jk->ij", probe, probe)
-        if np.median(rate * distances) < neighbourhoods.NEGLIGIBLE_SINGLE:
-            return neighbourhoods.NONE
-        near = neighbourhoods.divide(layout.in_layout(self.X, False), rate)
-        apart = near.halvings[np.ix_(*[near.cells[spread]] * 2)] >= neighbourhoods.NEGLIGIBLE_SINGLE
-        return near if apart.mean() >= 0.4 else neighbourhoods.NONE
+        return neighbourhoods.find(self.X, self._form.scale / 2)
 
     def _points(self, dtype: np.dtype[Any]) -> Points:
         return self._single_points if dtype == np.float32 and self._single else self._double_points
