@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmbench.arrays import Array
-from svmbench.core.certificate import rounding_spread
+from svmbench.core.figures import dot, rounding_spread
 from svmbench.core.problem import Problem
 
 # Every multiplier must be this many times below its bound.
@@ -27,8 +27,6 @@ def clearing_factor(problem: Problem, alpha: Array, scores: Array, w: Array | No
 
 def cushions(problem: Problem, alpha: Array, w: Array | None = None) -> Array:
     """By how much each margin must pass 1 for rounding to leave no doubt that it does."""
-    roots = problem.gram.lengths()
-    spread = (
-        rounding_spread(problem.gram, alpha * roots) if w is None else np.sqrt(np.square(w).sum())
-    )
+    roots, roundings = problem.gram.lengths(), problem.gram.entry_roundings
+    spread = rounding_spread(alpha * roots, roundings) if w is None else np.sqrt(dot(w, w))
     return 4.5e-16 * roots * spread

@@ -6,14 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from svmbench.arrays import Array
-from svmbench.core import multipliers
-from svmbench.core.optimality import best_bias, kkt_measures, objectives
+from svmbench.core import figures, multipliers
+from svmbench.core.optimality import best_bias
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Limits, Solution
-from svmbench.kernels.gram import Gram
 from svmbench.kernels.linear import LinearGram
 
-_EPSILON = float(np.finfo(np.float64).eps)
 # Multipliers may breach their constraints by this much, or by the tolerance if that is looser.
 _FEASIBILITY_FLOOR = 1e-6
 
@@ -53,6 +51,10 @@ class Certificate:
         """A phrase for each measure that is over its tolerance."""
         checks = self._checks(limits)
         return [f"{name} {got:.1e} > {tol:g}" for name, got, tol, _ in checks if not got <= tol]
+
+    def meets(self, limits: Limits) -> bool:
+        """Whether the answer is optimal."""
+        return all(got <= tol and rounding <= tol for _, got, tol, rounding in self._checks(limits))
 
     def lost_to_rounding(self, limits: Limits) -> bool:
         return any(not rounding <= tol for _, _, tol, rounding in self._checks(limits))
@@ -100,15 +102,11 @@ def certify(problem: Problem, solution: Solution, scores: Array | None = None) -
     if coef is None:
         coef = np.zeros(problem.n) if raw is None else raw * y
 
-    if linear:
-        if w is None:
-            # Given scores would not match this w to the last digit, and the gap would show it.
-            w, scores = linear.weights(coef), None
-        scores = linear.scores(w) if scores is None else scores
-        squared_norm = _dot(w, w)
-    else:
-        scores = gram.product(coef) if scores is None else scores
-        squared_norm = _dot(coef, scores)
+    if linear and w is None:
+        # Given scores would not match this w to the last digit, and the gap would show it.
+        w, scores = linear.weights(coef), None
+    if scores is None:
+        scores = linear.scores(w) if linear and w is not None else gram.product(coef)
     b = best_bias(y - scores, y, C) if solution.b is None else float(solution.b)
     if not math.isfinite(b):
         raise ValueError("the solution's b or its decision values are not finite")
@@ -117,76 +115,25 @@ def certify(problem: Problem, solution: Solution, scores: Array | None = None) -
         # Every multiple of (w, b) has the same gap, so the model is the one that P stands for.
         w = None if w is None else w / least
         coef, scores, margins, b = coef / least, scores / least, margins / least, b / least
-        squared_norm /= least**2
 
     if raw is None:
         raw = multipliers.from_margins(problem, margins)
     alpha = multipliers.make_feasible(raw, y, C)
-    beta = alpha * y
-    roots = gram.lengths()
+    beta, roots = alpha * y, gram.lengths()
+    is_own_model = alpha is raw and not is_primal
     if linear and w is not None:
-        # The model is w itself, so its margins carry no rounding from the sum over samples.
-        w_dual = linear.weights(beta) if is_primal or alpha is not raw else w
-        dual_squared_norm, squared_distance = _dot(w_dual, w_dual), _dot(w - w_dual, w - w_dual)
-        spread, blur = math.sqrt(squared_norm), _EPSILON * _dot(alpha, roots)
-        dual_rounding = blur * (math.sqrt(dual_squared_norm) + blur)
-        if solution.coef is None:
-            coef = beta
+        w_dual = w if is_own_model else linear.weights(beta)
+        norms = figures.norms_of_weights(w, w_dual, alpha, roots)
+        b -= figures.dot(w, linear.shift)
+        coef = beta if solution.coef is None else coef
     else:
-        change = beta - coef
-        correction = gram.product(change)
-        dual_squared_norm = _dot(beta, scores + correction)
-        squared_distance = _dot(change, correction)
-        spread = rounding_spread(gram, np.maximum(alpha, np.abs(coef)) * roots)
-        dual_rounding = _EPSILON * spread * _dot(alpha, roots)
-
-    doubt = _EPSILON * spread * roots
-    primal, primal_rounding, margin_rounding = objectives(margins, doubt, C, squared_norm)
-    dual = float(alpha.sum()) - dual_squared_norm / 2
-    gap = (primal - dual) / primal if 0 < primal < math.inf else math.inf
-    rounding = margin_rounding
-    if not problem.hard_margin:
-        rounding = (primal_rounding + dual_rounding) / primal if primal > 0 else math.inf
-    norm = math.sqrt(max(squared_norm, 0.0))
-    distance = math.sqrt(max(squared_distance, 0.0)) if is_primal else 0.0
-    stationarity = distance / norm if norm else (math.inf if distance else 0.0)
-    snapped, residuals, kkt, kkt_pair, n_sv, n_bounded = kkt_measures(alpha, margins, y, C)
-    return Certificate(
-        objective=primal,
-        dual_objective=dual,
-        gap=max(gap, 0.0),
-        kkt=kkt,
-        kkt_pair=kkt_pair,
-        kkt_feasibility=multipliers.breach(raw, y, C),
-        kkt_stationarity=stationarity,
-        b=b - _dot(w, linear.shift) if linear and w is not None else b,
-        norm=norm,
-        n_sv=n_sv,
-        n_bounded=n_bounded,
-        # Weak duality forbids a negative gap, so one is a measure of the rounding.
-        gap_rounding=max(rounding, -gap),
-        margin_rounding=margin_rounding,
-        mismatch=min(stationarity, distance * float(roots.max())),
-        coef=coef,
-        w=w,
-        alpha=snapped,
-        margins=margins,
-        residuals=residuals,
-    )
-
-
-def rounding_spread(gram: Gram, sizes: Array) -> float:
-    """How many roundings of sqrt(K_ii) a decision value may be off by.
-
-    `sizes` is |coef_j| sqrt(K_jj). One rounding a term is counted in full. Those that an entry
-    has beyond it are independent from one entry to the next, so they add up as squares.
-    """
-    return float(sizes.sum()) + 2 * (gram.entry_roundings - 1) * math.sqrt(_dot(sizes, sizes))
-
-
-def _dot(a: Array, b: Array) -> float:
-    # Not BLAS: its threads would wake, then spin on the cores that the solver is using.
-    return float(np.einsum("i,i", a, b))
+        correction = np.zeros(problem.n) if is_own_model else gram.product(beta - coef)
+        roundings = gram.entry_roundings
+        norms = figures.norms_of_expansion(coef, scores, beta, correction, roots, roundings)
+    if not is_primal:  # A dual solver's w is by definition that of its multipliers.
+        norms = norms[0], norms[1], 0.0, norms[3], norms[4]
+    numbers, settled, residuals = figures.measure(raw, alpha, margins, b, norms, (y, C, roots))
+    return Certificate(*numbers, coef, w, settled, margins, residuals)
 
 
 def _checked(values: Array | None, name: str, length: int) -> Array | None:

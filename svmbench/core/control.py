@@ -1,10 +1,13 @@
 """A backend's link to the framework while it solves."""
 
+import copy
 import math
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
+import numpy as np
 import psutil
 
 from svmbench.arrays import Array
@@ -67,6 +70,9 @@ class Control:
         self._clock = Clock()
         self._attempt_start = 0.0
         self._attempt_evaluations = problem.gram.evaluations
+        self._judged: tuple[list[Any], Certificate] | None = None
+        if problem.gram.cache_bytes:
+            problem.gram.cache_bytes = min(problem.gram.cache_bytes, self.memory_limit / 4)
 
     def accepts(self, solution: Solution, scores: Array | None = None) -> bool:
         """The stopping test: is this iterate good enough, or as good as rounding allows?
@@ -83,7 +89,18 @@ class Control:
 
         `strict` makes no allowance for rounding, for a solver that notices by itself when to stop.
         """
-        return certify(self._problem, solution, scores).shortfall(self.limits, strict) / _HEADROOM
+        if scores is None:
+            proof = self.certificate(solution)
+        else:
+            proof = certify(self._problem, solution, scores)
+        return proof.shortfall(self.limits, strict) / _HEADROOM
+
+    def certificate(self, solution: Solution) -> Certificate:
+        """`certify`, remembered: a solver's last check need not be repeated for its answer."""
+        point: list[Any] = [solution.alpha, solution.coef, solution.w, solution.b]
+        if self._judged is None or not all(map(np.array_equal, point, self._judged[0])):
+            self._judged = copy.deepcopy(point), certify(self._problem, solution)
+        return self._judged[1]
 
     def limit_reached(self, iterations: int, default_max_iter: float = math.inf) -> Status | None:
         """The limit that ends the solve now, if any. Pass it on as `Solution.stopped`."""
@@ -133,9 +150,13 @@ class Control:
         self._attempt_evaluations = self._problem.gram.evaluations
         self.trace.clear()
 
+    def untimed(self) -> AbstractContextManager[None]:
+        """A context for what a peer's wrapper does and the peer itself never would."""
+        return self._clock.paused()
+
     def shortfall_untimed(self, solution: Solution) -> float:
         """`shortfall` off the clock, for a peer's wrapper: the peer never makes this check."""
-        with self._clock.paused():
+        with self.untimed():
             apart = certify(self._problem.cold(), solution)
         return apart.shortfall(self.limits) / _HEADROOM
 

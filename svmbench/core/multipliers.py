@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmbench.arrays import Array
-from svmbench.compute.jit import reassociated
+from svmbench.compute.jit import compiled, reassociated
 from svmbench.core.optimality import rank, unrank
 from svmbench.core.problem import Problem
 
@@ -22,10 +22,35 @@ def make_feasible(alpha: Array, y: Array, C: Array, balance: float = 0.0) -> Arr
     at a bound stay there and the support does not grow. If that is not room enough, the heavier
     class is scaled down.
     """
-    outside, excess, total = _breaches(alpha, y, C)
-    if outside == 0 and abs(excess - balance) <= _BALANCE * total:
-        return alpha
-    alpha = np.clip(alpha, 0, C)
+    return alpha if is_feasible(alpha, y, C, balance) else _projected(alpha, y, C, balance)
+
+
+@compiled
+def is_feasible(alpha: Array, y: Array, C: Array, balance: float) -> bool:
+    outside, excess, total, _ = _breaches(alpha, y, C)
+    return outside == 0 and abs(excess - balance) <= _BALANCE * total
+
+
+@compiled
+def breach(alpha: Array, y: Array, C: Array) -> float:
+    """The worst breach of the box or of y'alpha = 0, over the largest alpha."""
+    outside, excess, _, largest = _breaches(alpha, y, C)
+    return max(outside, abs(excess)) / (largest if largest > 0 else 1.0)
+
+
+@reassociated
+def _breaches(alpha: Array, y: Array, C: Array) -> tuple[float, float, float, float]:
+    outside, excess, total, largest = 0, 0.0, 0.0, 0
+    for i in range(len(alpha)):
+        outside = max(outside, rank(max(-alpha[i], alpha[i] - C[i])))
+        largest = max(largest, rank(alpha[i]))
+        excess += alpha[i] * y[i]
+        total += alpha[i]
+    return unrank(outside), excess, total, unrank(largest)
+
+
+def _projected(alpha: Array, y: Array, C: Array, balance: float) -> Array:
+    alpha = np.minimum(np.maximum(alpha, 0), C)
     excess = float((alpha * y).sum()) - balance
     if excess == 0:
         return alpha
@@ -34,24 +59,7 @@ def make_feasible(alpha: Array, y: Array, C: Array, balance: float = 0.0) -> Arr
         room = np.where(y * excess > 0, alpha, 0.0)
     if room.sum() < abs(excess):  # Only a balance other than zero can need the other class to grow.
         room = np.where(y * excess > 0, alpha, np.minimum(C - alpha, abs(excess)))
-    return np.clip(alpha - y * room * (excess / room.sum()), 0, C)
-
-
-def breach(alpha: Array, y: Array, C: Array) -> float:
-    """The worst breach of the box or of y'alpha = 0, over the largest alpha."""
-    outside, excess, _ = _breaches(alpha, y, C)
-    largest = float(alpha.max())
-    return max(outside, abs(excess)) / (largest if largest > 0 else 1.0)
-
-
-@reassociated
-def _breaches(alpha: Array, y: Array, C: Array) -> tuple[float, float, float]:
-    outside, excess, total = 0, 0.0, 0.0
-    for i in range(len(alpha)):
-        outside = max(outside, rank(max(-alpha[i], alpha[i] - C[i])))
-        excess += alpha[i] * y[i]
-        total += alpha[i]
-    return unrank(outside), excess, total
+    return np.minimum(np.maximum(alpha - y * room * (excess / room.sum()), 0), C)
 
 
 def from_margins(problem: Problem, margins: Array) -> Array:

@@ -1,6 +1,6 @@
-"""The bias rule, the primal objective and the KKT measures, compiled for solvers to share.
+"""The bias rule and the worst violating pair, compiled for solvers to share.
 
-G = y - K beta, and m = y (K beta + b) is the functional margin.
+G = y - K beta.
 """
 
 import numpy as np
@@ -103,50 +103,3 @@ def _weigh(values: Array, weights: Array, pivot: float) -> tuple[float, float]:
         less += weight if values[i] < pivot else 0.0
         equal += weight if values[i] == pivot else 0.0
     return less, equal
-
-
-@reassociated
-def objectives(m: Array, doubt: Array, C: Array, squared_norm: float) -> tuple[float, float, float]:
-    """P; how much larger it could be with each m_i off by doubt_i; and the largest doubt."""
-    loss, hidden, most, largest_C = 0.0, 0.0, 0, 0
-    for i in range(len(m)):
-        loss += C[i] * max(0.0, 1 - m[i])
-        hidden += C[i] * min(doubt[i], max(0.0, 1 - m[i] + doubt[i]))
-        most = max(most, rank(doubt[i]) * (C[i] > 0))
-        largest_C = max(largest_C, rank(C[i]))
-    if unrank(largest_C) < np.inf:
-        return squared_norm / 2 + loss, hidden, unrank(most)
-    smallest = np.inf
-    for i in range(len(m)):
-        smallest = min(smallest, m[i] if C[i] > 0 else np.inf)
-    return (squared_norm / (2 * smallest**2) if smallest > 0 else np.inf), 0.0, unrank(most)
-
-
-@compiled
-def kkt_measures(
-    alpha: Array, m: Array, y: Array, C: Array
-) -> tuple[Array, Array, float, float, int, int]:
-    """Settled alpha, each point's residual, `kkt`, `kkt_pair`, `n_sv` and `n_bounded`.
-
-    Interior-point multipliers never touch a bound. So alpha_i is settled at one when it is closer
-    to it, relative to the largest alpha, than m_i is to 1.
-    """
-    key = 0
-    for i in range(len(m)):
-        key = max(key, rank(alpha[i]))
-    largest = unrank(key) if key else 1.0
-    settled, residuals, G = np.empty(len(m)), np.empty(len(m)), np.empty(len(m))
-    kkt, n_sv, n_bounded = 0, 0, 0
-    for i in range(len(m)):
-        over, under = max(0.0, m[i] - 1), max(0.0, 1 - m[i])
-        low, high = alpha[i] / largest, (C[i] - alpha[i]) / largest
-        residuals[i] = max(min(low, over), min(high, under))
-        value, bound = alpha[i], C[i]
-        settled[i] = 0.0 if low <= over else bound if high <= under else value
-        G[i] = y[i] * (1 - m[i])
-    for i in range(len(m)):
-        kkt = max(kkt, rank(residuals[i]))
-        n_sv += settled[i] > 0
-        n_bounded += (settled[i] > 0) & (settled[i] == C[i])
-    top, bottom = violating_pair(settled, G, y, C)
-    return settled, residuals, unrank(kkt), max(0.0, top - bottom), n_sv, n_bounded

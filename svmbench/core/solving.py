@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from svmbench.arrays import Array
-from svmbench.core.certificate import Certificate, certify
+from svmbench.core.certificate import Certificate
 from svmbench.core.control import Control, TracePoint, Tracing
 from svmbench.core.lookup import make_solver
 from svmbench.core.model import Model
@@ -103,7 +103,7 @@ def _certified(problem: Problem, solution: Solution, control: Control) -> Result
     seconds, evaluations = control.seconds(), control.kernel_evaluations()
     if not isinstance(solution, Solution):
         raise TypeError(f"solve() must return a Solution, not {type(solution).__name__}")
-    proof = certify(problem, solution)
+    proof = control.certificate(solution)
     status, reason = _verdict(problem, solution, proof, control.limits)
     iterations = int(solution.iterations)
     trace = [point for point in control.trace if point.iterations < iterations]
@@ -117,11 +117,11 @@ def _certified(problem: Problem, solution: Solution, control: Control) -> Result
 def _verdict(
     problem: Problem, solution: Solution, proof: Certificate, limits: Limits
 ) -> tuple[Status, str]:
+    if proof.meets(limits):
+        return Status.OPTIMAL, ""
     misses = proof.misses(limits)
     if proof.lost_to_rounding(limits):
         misses.append(f"rounding errors exceed the tolerance: {_SCALE_ADVICE} or a smaller C")
-    elif not misses:
-        return Status.OPTIMAL, ""
     elif problem.gram.diagonal().max() > _LARGE_DIAGONAL:
         misses.append(f"the kernel values are large: {_SCALE_ADVICE}")
     at_limit = solution.stopped in (Status.ITERATION_LIMIT, Status.TIME_LIMIT)

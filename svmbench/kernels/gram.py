@@ -1,8 +1,7 @@
 """`Gram`: a kernel bound to samples, which never holds the n x n matrix unless asked to."""
 
-import copy
 from abc import ABC, abstractmethod
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +26,8 @@ class Gram(ABC):
     entry_cost: float = 1.0
     #: How many roundings of sqrt(K_ii K_jj) an entry may be off by.
     entry_roundings: float = 1.0
+    #: The most that it may keep of its own accord. Set it before any entry is computed.
+    cache_bytes: float = 0.0
 
     def __init__(self, kernel: Kernel, X: Samples) -> None:
         self.kernel = kernel
@@ -107,11 +108,9 @@ class Gram(ABC):
 
     def cold(self) -> Self:
         """A copy that has computed nothing yet, so that no timing profits from an earlier one."""
-        twin = copy.copy(self)
+        twin, computed = object.__new__(type(self)), _cached_names(type(self))
+        vars(twin).update((name, kept) for name, kept in vars(self).items() if name not in computed)
         twin.evaluations = 0
-        for name in list(vars(twin)):
-            if isinstance(getattr(type(twin), name, None), cached_property):
-                delattr(twin, name)
         return twin
 
     def has_single_precision(self) -> bool:
@@ -157,3 +156,8 @@ class Gram(ABC):
         if chosen.size and chosen.view(np.uintp).max() >= self.n:
             raise IndexError(f"sample indices must lie in 0..{self.n - 1}")
         return chosen
+
+
+@cache
+def _cached_names(kind: type) -> set[str]:
+    return {name for name in dir(kind) if isinstance(getattr(kind, name), cached_property)}

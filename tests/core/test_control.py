@@ -11,6 +11,7 @@ from svmbench import (
     Gaussian,
     InputError,
     Limits,
+    Linear,
     Problem,
     Solution,
     Status,
@@ -148,3 +149,16 @@ def test_a_silent_backend_is_traced_by_running_it_again(problem, alpha):
     trace = solve(problem, Backend(run), trace=True).trace
     assert [point.iterations for point in trace] == [1, 2, 4, 8, 16]
     assert all(a.dual_objective < b.dual_objective for a, b in pairwise(trace))
+
+
+def test_an_answer_changed_after_its_check_is_judged_again():
+    class Careless:
+        def solve(self, problem, control):
+            solution = Solution(np.array([0.25, 0, 0.25]))
+            assert control.accepts(solution)
+            solution.alpha[:] /= 2
+            return solution
+
+    result = solve(Problem.from_data([[3, 3], [4, 3], [1, 1]], [1, 1, -1], Linear()), Careless())
+    assert result.status == "inaccurate"
+    assert result.certificate.dual_objective == pytest.approx(3 / 16)
