@@ -47,14 +47,16 @@ class Newton:
 def _iterate(problem: Problem, gram: LinearGram, control: Control) -> Solution:
     y, C = problem.y, problem.C
     start = np.zeros(problem.n) if control.warm_start is None else control.warm_start
-    space = FeatureSpace(gram, y, control)
     descent, shortfalls = Descent(problem, gram, start), np.ones(problem.n)
     if descent.affordable_passes:
         if solution := descent.run(control):
             return solution
         start = make_feasible(descent.alpha, y, C)
-        space.move_to(descent.w, descent.b)
-        shortfalls -= y * (gram.scores(space.w) + space.b)
+        w, b = descent.w, descent.b
+        shortfalls -= y * (gram.scores(w) + b)
+    else:
+        w, b = np.zeros(gram.X.shape[1]), 0.0
+    space = FeatureSpace(gram, y, control, w, b)
     unit = max(float(gram.diagonal().mean()), 1e-150)
     s = min(float(C.max()), _FIRST_S / unit)
     method = ProximalNewton(space, start, shortfalls, C, s, _LARGEST_S / unit)

@@ -5,12 +5,15 @@ passes over the rows solve it. y'alpha = 0 is held by an augmented Lagrangian wh
 so the bias is not penalised.
 """
 
+import random
+
 import numpy as np
 
 from svmbench.arrays import Array, frozen, is_sparse
-from svmbench.compute.jit import reassociated
-from svmbench.compute.simd import prefetch
+from svmbench.compute.jit import compiled, reassociated
+from svmbench.compute.simd import item, prefetch
 from svmbench.core.control import Control
+from svmbench.core.figures import dot
 from svmbench.core.multipliers import make_feasible
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution
@@ -30,13 +33,16 @@ _OVERSHOOT = 1.4
 _EASY, _EASY_PASSES, _FEW_ROWS = 0.5, 20, 1000
 # Digits of the violation that the passes must be on course to gain.
 _DIGITS = 2
+# Rows that were set aside return after the work of this many whole passes, or the rest would be
+# polished towards the wrong optimum.
+_RETURN = 20
 _NO_INDICES = frozen(np.empty(0, np.int32))
 
 
 class Descent:
     def __init__(self, problem: Problem, gram: LinearGram, alpha: Array) -> None:
         self._problem, self._gram, X = problem, gram, gram.packed
-        n, d = X.shape
+        (n, d), self._unit = X.shape, float(gram.diagonal().mean())
         sparse = is_sparse(X)
         self._rows: tuple[Array, Array, Array] = (
             (X.data, X.indices, X.indptr) if sparse else (X.ravel(), _NO_INDICES, _NO_INDICES)
@@ -47,107 +53,121 @@ class Descent:
         self.affordable_passes = 0.0
         if factorisation > 1:
             self.affordable_passes = min(_FACTORISATIONS * factorisation, _MOST_PASSES)
-        elif problem.C.max() * gram.diagonal().mean() < _EASY and n > _FEW_ROWS:
+        elif problem.C.max() * self._unit < _EASY and n > _FEW_ROWS:
             self.affordable_passes = _EASY_PASSES
         self.alpha, self.w, self.b = alpha.copy(), gram.weights(alpha * problem.y), 0.0
         self.passes = 0
 
     def run(self, control: Control) -> Solution | None:
         """A solution that meets the tolerances; None if the passes or a limit ran out first."""
-        problem, rng = self._problem, np.random.default_rng(control.seed)
+        problem, draws = self._problem, random.Random(control.seed)
         y, C, diagonal = problem.y, problem.C, problem.gram.diagonal()
-        penalty = usual = _PENALTY * float(diagonal.mean()) + _LEAST_PULL / float(C.sum()) + 1e-150
-        imbalance = 0.0
-        active = everyone = np.flatnonzero(C)
+        penalty = usual = _PENALTY * self._unit + _LEAST_PULL / float(C.sum()) + 1e-150
+        imbalance, before = dot(self.alpha, y), 0.0
+        order = np.flatnonzero(C)
+        active, state = len(order), (self.alpha, y, C, diagonal)
         budget, least = self.affordable_passes * problem.n, np.inf
-        visits, violation, target = 0, np.inf, (control.kkt_tol or 1e-2) / 2
+        visits, since_all, violation, target = 0, 0, np.inf, (control.kkt_tol or 1e-2) / 2
         while visits < budget and not control.limit_reached(self.passes):
             # A pass over very few rows is charged for its overhead too.
-            visits, self.passes = visits + max(len(active), problem.n // 20), self.passes + 1
+            visits, self.passes = visits + max(active, problem.n // 20), self.passes + 1
             # The step of the multiplier method, which lengthens while b creeps one way.
-            before, imbalance = imbalance, float((self.alpha * y).sum())
             creeping = before * (imbalance - 0.8 * before) > 0
             penalty = min(2 * penalty, 1e3 * usual) if creeping else max(penalty / 2, usual)
             self.b += penalty * imbalance
-            order = rng.permutation(active)
-            data = *self._rows, y, C, diagonal
-            kept, violation, self.b = _one_pass(
-                *data, order, self.alpha, self.w, self.b, penalty, violation
+            since_all += active
+            is_whole, rows = active == len(order), _shuffled(order[:active], draws.getrandbits(63))
+            active, violation, change = _one_pass(
+                self._rows, state, rows, self.w, self.b, penalty, violation
             )
-            active = order[:kept]
+            self.b += penalty * change
+            before, imbalance = imbalance, imbalance + change
             least, spent = min(least, violation), visits / budget
             if spent > 0.1 and least > 10 ** (-_DIGITS * spent):
                 return None  # Not on course.
-            if violation > target:
-                continue
-            if len(order) == len(everyone):
+            if violation <= target and is_whole:
                 solution, shortfall = self._judge(control)
                 if shortfall <= 1:
                     return solution
                 target = 0.8 * violation / min(shortfall, 100)
-            else:
-                active, violation = everyone, np.inf
+            elif violation <= target or since_all > _RETURN * len(order):
+                active, since_all = len(order), 0
         return None
 
     def _judge(self, control: Control) -> tuple[Solution, float]:
-        problem = self._problem
+        problem, factor = self._problem, 1.0
         alpha = make_feasible(self.alpha.copy(), problem.y, problem.C)
-        scores = self._gram.scores(self.w)
-        factor = clearing_factor(problem, alpha, scores, self.w) if control.gap_tol else 1.0
+        if control.gap_tol:
+            factor = clearing_factor(problem, alpha, self._gram.scores(self.w), self.w)
         solution = Solution(alpha, w=factor * self.w, iterations=self.passes)
         control.report(solution)
-        return solution, control.shortfall(solution, factor * scores, strict=True)
+        return solution, control.shortfall(solution, strict=True)
+
+
+@compiled
+def _shuffled(rows: Array, seed: int) -> Array:
+    """In place, by a linear congruential generator: numpy's takes as long as a narrow pass."""
+    draw = np.uint64(seed)
+    for last in range(len(rows) - 1, 0, -1):
+        draw = draw * np.uint64(6364136223846793005) + np.uint64(1)
+        other = (draw >> np.uint64(32)) * np.uint64(last + 1) >> np.uint64(32)
+        rows[last], rows[other] = rows[other], rows[last]
+    return rows
 
 
 @reassociated
 def _one_pass(
-    values: Array,
-    features: Array,
-    starts: Array,
-    y: Array,
-    C: Array,
-    diagonal: Array,
+    X: tuple[Array, Array, Array],
+    state: tuple[Array, Array, Array, Array],
     order: Array,
-    alpha: Array,
     w: Array,
     b: float,
     penalty: float,
     last_violation: float,
 ) -> tuple[int, float, float]:
-    """Maximise over each multiplier in turn. Returns the rows kept, the violation and b.
+    """Maximise over each multiplier in turn. Returns the rows kept, the violation and the change
+    in y'alpha.
 
-    Rows that press on their bound harder than anything violated last time are dropped from `order`.
+    Rows that press on their bound harder than anything violated last time go to the end of `order`.
     """
-    kept, violation, d = 0, 0.0, len(w)
+    (values, features, starts), (alpha, y, C, diagonal) = X, state
+    kept, violation, change, d, last = 0, 0.0, 0.0, len(w), len(order) - 1
     for position in range(len(order)):
-        i, score = order[position], 0.0
+        i, score = np.uintp(order[position]), 0.0
+        # Rows come in random order, which the processor cannot foresee.
+        later, soon = order[min(position + 8, last)], order[min(position + 3, last)]
+        prefetch(alpha, later)
+        prefetch(y, later)
+        prefetch(C, later)
+        prefetch(diagonal, later)
         if len(starts):
-            # Rows come in random order, which the processor cannot foresee.
-            coming = order[min(position + 3, len(order) - 1)]
-            for p in range(starts[coming], starts[coming + 1], 8):
+            prefetch(starts, later)
+            for p in range(starts[soon], starts[soon + 1], 8):
                 prefetch(values, p)
                 prefetch(features, p)
-            for p in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
+            first, end = np.uintp(starts[i]), np.uintp(item(starts, np.intp(i) + 1))
+            for p in range(first, end):
                 score += values[p] * w[np.uintp(features[p])]
         else:
-            row = values[i * d : (i + 1) * d]
-            for k in range(d):
-                score += row[k] * w[k]
-        shortfall = 1 - y[i] * (score + b)
+            for p in range(soon * d, soon * d + min(d, 64), 8):
+                prefetch(values, p)
+            first = end = i * np.uintp(d)
+            for k in range(np.uintp(d)):
+                score += values[first + k] * w[k]
+        shortfall = 1 - y[i] * (score + b + penalty * change)
         new = min(max(alpha[i] + _OVERSHOOT * shortfall / (diagonal[i] + penalty), 0.0), C[i])
         if new != alpha[i] or 0 < new < C[i] or abs(shortfall) <= last_violation:
-            order[kept] = i
+            order[position], order[kept] = order[kept], i
             kept += 1
         if new == alpha[i]:
             continue
         violation = max(violation, abs(shortfall))
         step, alpha[i] = y[i] * (new - alpha[i]), new
-        b += penalty * step
+        change += step
         if len(starts):
-            for p in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
+            for p in range(first, end):
                 w[np.uintp(features[p])] += step * values[p]
         else:
-            row = values[i * d : (i + 1) * d]
-            for k in range(d):
-                w[k] += step * row[k]
-    return kept, violation, b
+            for k in range(np.uintp(d)):
+                w[k] += step * values[first + k]
+    return kept, violation, change

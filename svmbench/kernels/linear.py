@@ -1,6 +1,7 @@
 """The linear kernel, whose products go through w and cost one pass over the data."""
 
-from functools import partial
+import operator
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from svmbench.kernels.vector import VectorGram
 # A multiply-add in a pass over the data, against one in a tile: less than it is, since this kind
 # of threading is slower to start.
 _PASS_COST = 4
+_PART_COST, _MOST_PARTS = 7e5, 8
 
 
 class LinearGram(VectorGram):
@@ -20,12 +22,26 @@ class LinearGram(VectorGram):
 
     def weights(self, coef: Array, rows: Array | None = None) -> Array:
         """w = X[rows]' coef. Zeros in coef cost nothing."""
-        X, rows = self.packed, self._indices(rows)
-        if len(coef) != len(rows):
-            raise ValueError(f"coef has shape {coef.shape}, not {rows.shape}")
+        rows = self._checked_rows(coef, rows)
+        # The parts depend on the data alone, so that the sum does not depend on the threads.
+        cost = len(rows) * self.entry_cost
+        parts = min(_MOST_PARTS, int(cost / max(_PART_COST, 20 * self.X.shape[1])))
+        if parts < 2 or np.count_nonzero(coef) * self.entry_cost < 2 * _PART_COST:
+            return self._weights(coef, rows, np.array([0, len(rows)]))[0]
+        ends = np.linspace(0, len(rows), parts + 1, dtype=np.intp)
+        each = parallel_map(lambda k: self._weights(coef, rows, ends[k : k + 2])[0], range(parts))
+        return reduce(operator.iadd, each)
+
+    def weights_of_each(self, coef: Array, rows: Array | None, parts: Array) -> Array:
+        """A w for each run parts[p]:parts[p + 1] of `coef` and `rows`."""
+        return self._weights(coef, self._checked_rows(coef, rows), parts)
+
+    def squared_columns(self, rows: Array) -> Array:
+        """The diagonal of X[rows]' X[rows]."""
+        X = self.packed[rows]
         if is_sparse(X):
-            return _sparse_weights(X.data, X.indices, X.indptr, X.shape[1], rows, coef)
-        return _dense_weights(X, rows, coef)
+            return np.bincount(X.indices, X.data**2, X.shape[1])
+        return np.einsum("ij,ij->j", X, X)
 
     def scores(self, w: Array, rows: Array | None = None) -> Array:
         """X[rows] w"""
@@ -50,17 +66,31 @@ class LinearGram(VectorGram):
     def _product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
         return self.scores(self.weights(coef, cols), rows)
 
+    def _checked_rows(self, coef: Array, rows: Array | None) -> Array:
+        rows = self._indices(rows)
+        if len(coef) != len(rows):
+            raise ValueError(f"coef has shape {coef.shape}, not {rows.shape}")
+        return rows
+
+    def _weights(self, coef: Array, rows: Array, parts: Array) -> Array:
+        X = self.packed
+        ws = np.zeros((len(parts) - 1, X.shape[1]))
+        if is_sparse(X):
+            _add_sparse_rows(X.data, X.indices, X.indptr, rows, coef, parts, ws)
+        else:
+            _add_dense_rows(X, rows, coef, parts, ws)
+        return ws
+
 
 @reassociated
-def _dense_weights(X: Array, rows: Array, coef: Array) -> Array:
-    w = np.zeros(X.shape[1])
-    for j in range(len(rows)):
-        factor = coef[j]
-        if factor != 0:
-            row = np.uintp(rows[j])
-            for k in range(len(w)):
-                w[k] += factor * X[row, k]
-    return w
+def _add_dense_rows(X: Array, rows: Array, coef: Array, parts: Array, ws: Array) -> None:
+    for part, w in enumerate(ws):
+        for j in range(np.uintp(parts[part]), np.uintp(parts[part + 1])):
+            factor = coef[j]
+            if factor != 0:
+                row = np.uintp(rows[j])
+                for k in range(len(w)):
+                    w[k] += factor * X[row, k]
 
 
 @reassociated
@@ -75,16 +105,15 @@ def _dense_scores(X: Array, rows: Array, w: Array) -> Array:
 
 
 @reassociated
-def _sparse_weights(
-    values: Array, features: Array, starts: Array, d: int, rows: Array, coef: Array
-) -> Array:
-    w = np.zeros(d)
-    for j in range(len(rows)):
-        factor = coef[j]
-        if factor != 0:
-            for p in range(np.uintp(starts[rows[j]]), np.uintp(starts[rows[j] + 1])):
-                w[np.uintp(features[p])] += factor * values[p]
-    return w
+def _add_sparse_rows(
+    values: Array, features: Array, starts: Array, rows: Array, coef: Array, parts: Array, ws: Array
+) -> None:
+    for part, w in enumerate(ws):
+        for j in range(np.uintp(parts[part]), np.uintp(parts[part + 1])):
+            factor = coef[j]
+            if factor != 0:
+                for p in range(np.uintp(starts[rows[j]]), np.uintp(starts[rows[j] + 1])):
+                    w[np.uintp(features[p])] += factor * values[p]
 
 
 @reassociated
