@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass, replace
 
-from svmbench.arrays import is_sparse
+import numpy as np
+
+from svmbench.arrays import Array, is_sparse
+from svmbench.core.batch import Batch
 from svmbench.core.control import Control
 from svmbench.core.problem import Problem
-from svmbench.core.protocol import Solution
+from svmbench.core.protocol import Limits, Solution
 from svmbench.kernels.linear import LinearGram
 
 from .block_smo import BlockSMO
+from .block_smo.batch import solve_blocks
 from .newton import Newton
 
 # SMO is the quicker on a small linear problem, as long as C K_ii keeps it well conditioned. The
@@ -29,6 +33,16 @@ class Auto:
         message = "; ".join(filter(None, [f"picked {name}", solution.message]))
         return replace(solution, message=message)
 
+    def solve_batch(self, batch: Batch, limits: Limits) -> tuple[Array, Array]:
+        """`block_smo`'s inner loop, for about as long as Newton's method would take."""
+        gram, sizes = batch.gram, batch.starts[1:] - batch.starts[:-1]
+        if not isinstance(gram, LinearGram):
+            return solve_blocks(batch, limits, 5e5 + 4 * sizes**2)
+        if _is_stiff(gram, int(sizes.max()), float(batch.C.max())):
+            # Classes that lie apart are still separated at once, in a step or two a row.
+            return solve_blocks(batch, limits, 1e5 + sizes**2)
+        return solve_blocks(batch, limits, 1e6 + sizes**2)
+
 
 def _suits_newton(problem: Problem) -> bool:
     gram = problem.gram
@@ -38,8 +52,13 @@ def _suits_newton(problem: Problem) -> bool:
     is_tall = n > _ROWS_A_FEATURE * d
     if n > (_FEW_ROWS if is_tall or is_sparse(gram.packed) else _MOST_ROWS):
         return True
-    size = float(gram.diagonal().mean())
-    if problem.hard_margin:
+    return _is_stiff(gram, n, float(problem.C.max()))
+
+
+def _is_stiff(gram: LinearGram, n: int, C: float) -> bool:
+    """Whether SMO may crawl on n of these samples."""
+    size, d = float(gram.diagonal().sum()) / gram.n, gram.X.shape[1]
+    if C == np.inf:
         return size > _SQUARE_LIMIT * d
-    limit = _TALL_LIMIT / n if is_tall else _SQUARE_LIMIT if n > d else _WIDE_LIMIT
-    return float(problem.C.max()) * size > limit
+    is_tall = n > _ROWS_A_FEATURE * d
+    return C * size > (_TALL_LIMIT / n if is_tall else _SQUARE_LIMIT if n > d else _WIDE_LIMIT)

@@ -7,11 +7,13 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.compute.jit import reassociated
-from svmbench.compute.simd import VECTOR_BYTES
+from svmbench.compute.simd import VECTOR_BYTES, aligned
 from svmbench.core.optimality import rank, unrank, violating_pair
 from svmbench.core.problem import Problem
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.tables import combine_rows
+
+from .inner import State
 
 
 class ActiveSet:
@@ -44,7 +46,7 @@ class ActiveSet:
         eps = float(np.finfo(self.dtype).eps)
         return eps * (1 + reach * math.sqrt(squares)), eps * reach * total
 
-    def state(self, block: Array) -> tuple[Array, Array, Array, Array]:
+    def state(self, block: Array) -> State:
         """Copies of a block's alpha, G, y and C."""
         return self.alpha[block], self.G[block], self.y[block], self.C[block]
 
@@ -62,9 +64,8 @@ class ActiveSet:
             return self._whole
         rows, lanes = self.rows[block], VECTOR_BYTES // self.dtype.itemsize
         padded = np.concatenate([rows, rows[:1].repeat(-len(rows) % lanes)])
-        memory = np.empty(len(rows) * len(padded) + lanes, self.dtype)
-        start = -memory.ctypes.data % 64 // memory.itemsize
-        K = memory[start : start + len(rows) * len(padded)].reshape(len(rows), len(padded))
+        entries = len(rows) * len(padded)
+        K = aligned(np.empty(entries + lanes, self.dtype))[:entries].reshape(len(rows), -1)
         self._gram.block(rows, padded, out=K)
         self._whole = K if len(block) == len(self.rows) else None
         return K

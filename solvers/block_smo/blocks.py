@@ -12,7 +12,7 @@ from svmbench.kernels.gram import Gram
 
 from .active import ActiveSet
 from .finish import newton_cost, newton_on_block
-from .inner import block_steps
+from .inner import block_steps, step_nanoseconds
 from .selection import working_set, worst_stretch
 
 #: Up to this many rows, float32, shrinking and caching cost more than they save.
@@ -75,12 +75,12 @@ class BlockSolver:
         else:
             block = _choose(active, everyone if settled else self._size, active.previous, 0.5)
         most = min(2000 + _STEPS_A_ROW * len(block), (control.max_iter or math.inf) - self.steps)
-        K, (alpha, G, y, C) = active.block(block), active.state(block)
-        steps = block_steps(K, alpha, G, y, C, 0.9 * target, share, int(most))
+        K, state = active.block(block), active.state(block)
+        steps = block_steps(K, K.diagonal(), None, state, 0.9 * target, share, int(most))
         self.steps += steps
-        self._smo_nanoseconds += steps * (60 + len(block) * K.itemsize / 25)
+        self._smo_nanoseconds += steps * step_nanoseconds(len(block) * K.itemsize)
         active.previous = block
-        return active.move(block, alpha, K.dtype)
+        return active.move(block, state[0], K.dtype)
 
     def newton(self, active: ActiveSet, target: float, violation: float, budget: float) -> bool:
         """Solve for the free multipliers and the worst violators, if `budget` nanoseconds do."""

@@ -1,12 +1,16 @@
 """Second-order SMO on one block of K, in vector instructions and without branches."""
 
+from typing import NamedTuple, TypeAlias
+
 import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.compute.jit import compiled, inlined
 from svmbench.compute.simd import (
     Vector,
+    aligned,
     fma,
+    item,
     lane_numbers,
     largest,
     load,
@@ -17,6 +21,7 @@ from svmbench.compute.simd import (
     width,
 )
 from svmbench.core.optimality import can_fall, can_rise, violating_pair
+from svmbench.kernels.pairs import PairBlocks, pair_row
 
 from ..two_variable import two_variable_step
 
@@ -24,29 +29,51 @@ from ..two_variable import two_variable_step
 _OVERSHOOT = 1.4
 
 
+#: A block's alpha, G, y and C.
+State: TypeAlias = tuple[Array, Array, Array, Array]
+
+
+class Source(NamedTuple):
+    """Where K's rows come from when first needed, and the order in which they came."""
+
+    blocks: PairBlocks
+    pair: int
+    slots: Array
+
+
+@compiled
+def step_nanoseconds(row_bytes: int) -> float:
+    return 60 + row_bytes / 25
+
+
 @compiled
 def block_steps(
-    K: Array, alpha: Array, G: Array, y: Array, C: Array, target: float, share: float, most: int
+    K: Array,
+    K_ii: Array,
+    source: Source | None,
+    state: State,
+    target: float,
+    share: float,
+    most: int,
 ) -> int:
     """Update alpha until the violation is `target`, or `share` of what it was at the start.
 
-    K's rows are padded to whole vectors. Returns the steps taken, at most `most`.
+    K's rows are padded to whole vectors, and `K_ii` is its diagonal. With a `source`, K starts
+    empty. Returns the steps taken, at most `most`.
     """
-    q, padded = K.shape
-    W = width(K)
+    (alpha, G, y, C), (q, padded), W = state, K.shape, width(K)
     top, bottom = violating_pair(alpha, G, y, C)
     if not top - bottom > target:
         return 0
     target = max(target, share * (top - bottom))
-    scratch = np.zeros(4 * padded + W, K.dtype)
-    scratch = scratch[(-np.intp(scratch.ctypes.data) % 64) // scratch.itemsize :]
+    scratch = aligned(np.zeros(4 * padded + W, K.dtype))
     g, diagonal = scratch[:padded], scratch[padded : 2 * padded]
     # Adding these to g rules out the multipliers that cannot move that way.
     rising, falling = scratch[2 * padded : 3 * padded], scratch[3 * padded : 4 * padded]
     rising[:], falling[:] = -np.inf, np.inf
     for k in range(q):
         # Centred, so that float32 spends its digits on the differences.
-        g[k], diagonal[k] = G[k] - (top + bottom) / 2, K[k, k]
+        g[k], diagonal[k] = G[k] - (top + bottom) / 2, K_ii[k]
         rising[k] = 0.0 if can_rise(alpha[k], y[k], C[k]) else -np.inf
         falling[k] = 0.0 if can_fall(alpha[k], y[k], C[k]) else np.inf
 
@@ -55,24 +82,26 @@ def block_steps(
     # K is indefinite to rounding, and unbounded multipliers would run off along that.
     ceiling = 1 / noise
     zero = splat(K, 0)
-    i, j, drop_i, drop_j = 0, 0, 0.0, 0.0
+    row_i = row_j = _row_start(K, source, 0)
+    drop_i, drop_j = 0.0, 0.0
     for steps in range(most):
         best, where = splat(K, -np.inf), zero
         for k in range(0, padded, W):
-            value = fma(load(K, i * padded + k), splat(K, drop_i), load(g, k))
-            value = fma(load(K, j * padded + k), splat(K, drop_j), value)
+            value = fma(load(K, row_i + k), splat(K, drop_i), load(g, k))
+            value = fma(load(K, row_j + k), splat(K, drop_j), value)
             store(g, k, value)
             value = value + load(rising, k)
             where = where_greater(value, best, splat(K, k), where)
             best = maximum(value, best)
         i = _position(best, where)
+        row_i = _row_start(K, source, i)
 
         top_value, own = splat(K, g[i] + rising[i]), splat(K, diagonal[i])
         least = splat(K, 2 * noise * diagonal[i] + tiny)
         best, where, violation = zero, zero, zero
         for k in range(0, padded, W):
             excess = maximum(top_value - (load(g, k) + load(falling, k)), zero)
-            eta = fma(load(K, i * padded + k), splat(K, -2), own + load(diagonal, k))
+            eta = fma(load(K, row_i + k), splat(K, -2), own + load(diagonal, k))
             gain = excess * excess / maximum(eta, least)
             violation = maximum(excess, violation)
             where = where_greater(gain, best, splat(K, k), where)
@@ -84,7 +113,7 @@ def block_steps(
             return steps
 
         both = np.float64(diagonal[i]) + diagonal[j]
-        curvature = max(both - 2.0 * K[i, j], noise * both)
+        curvature = max(both - 2.0 * item(K, row_i + j), noise * both)
         if steps > 16 + q // 4:
             curvature /= _OVERSHOOT
         new_i, new_j, _, _ = two_variable_step(
@@ -95,11 +124,26 @@ def block_steps(
         drop_i, drop_j = y[i] * (alpha[i] - new_i), y[j] * (alpha[j] - new_j)
         if drop_i == 0 and drop_j == 0:
             return steps
-        alpha[i], alpha[j] = new_i, new_j
+        alpha[i], alpha[j], row_j = new_i, new_j, _row_start(K, source, j)
         for k in (i, j):
             rising[k] = 0.0 if can_rise(alpha[k], y[k], C[k]) else -np.inf
             falling[k] = 0.0 if can_fall(alpha[k], y[k], C[k]) else np.inf
     return most
+
+
+@inlined
+def _row_start(K: Array, source: Source | None, row: int) -> int:
+    if source is None:
+        return row * K.shape[1]
+    # Rows are packed as they come, so only as much memory is touched as there are support vectors.
+    slots = source.slots
+    if not slots[row]:
+        slots[-1] += 1
+        slots[row], target = slots[-1], K[slots[-1] - 1]
+        pair_row(source.blocks, source.pair, row, target)
+        for k in range(len(K), len(target)):
+            target[k] = 0.0
+    return (slots[row] - 1) * K.shape[1]
 
 
 @inlined

@@ -1,84 +1,26 @@
-"""One against one: a two-class `Problem` for each pair of classes, and their joint prediction."""
+"""The joint prediction of a model for each pair of classes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import accumulate, pairwise, starmap
 from typing import Any
 
 import numpy as np
 
 from svmbench.arrays import Array, Samples
-from svmbench.compute.threads import parallel_map, single_threaded_blas, thread_count
-from svmbench.core.model import Model
-from svmbench.core.problem import Problem
-from svmbench.core.solving import Result
-from svmbench.errors import InputError
+from svmbench.compute.jit import compiled, reassociated
+from svmbench.compute.threads import single_threaded_blas
+from svmbench.core.certificate import Certificate
+from svmbench.estimator.classes import Classes
 from svmbench.kernels.build import make_gram
-from svmbench.kernels.functions import Custom, Kernel, Linear, Precomputed
+from svmbench.kernels.functions import Kernel, Linear, Precomputed
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.stored import pair_grams, store
 
-# Kernel values held at once while predicting several classes.
-_TILE_ENTRIES = 1 << 21
-_ROWS_A_CLASS = 100
-_MANY_FEATURES, _ROWS_A_FEATURE = 500, 3
-
-
-@dataclass(frozen=True, eq=False)
-class Pair:
-    """Two classes, and their training `rows`. The decision value is positive for `positive`.
-
-    `result` is None where a class has no weight, so that the other wins without a contest.
-    """
-
-    positive: int
-    negative: int
-    rows: Array
-    result: Result | None
-    b: float
-
-    @property
-    def model(self) -> Model | None:
-        return self.result.model if self.result else None
-
-
-def solve_pairs(
-    gram: Gram, classes: Array, C: Array, solve: Callable[[Problem], Result], cache_bytes: float
-) -> list[Pair]:
-    """Solve every pair in LIBSVM's order. `classes` numbers each sample's class from 0."""
-    has_weight = np.bincount(classes, C > 0) > 0
-    if np.count_nonzero(has_weight) < 2:
-        raise InputError("all classes but at most one class have zero weight; an SVM needs two")
-
-    def solved(positive: int, negative: int, rows: Array, part: Gram) -> Pair:
-        if not (has_weight[positive] and has_weight[negative]):
-            return Pair(positive, negative, rows, None, 1.0 if has_weight[positive] else -1.0)
-        result = solve(Problem(part, np.where(classes[rows] == positive, 1.0, -1.0), C[rows]))
-        if result.model is None:
-            raise InputError(f"the fit ended as {result.status}: {result.message}")
-        return Pair(positive, negative, rows, result, result.model.b)
-
-    if len(has_weight) == 2:
-        # With about as many features as rows, most rows become support vectors. One float64
-        # triangle of K then serves the search, its check and the certificate.
-        if gram.entry_cost > max(_MANY_FEATURES, gram.n / _ROWS_A_FEATURE):
-            gram = store(gram, cache_bytes)
-        return [solved(1, 0, np.arange(gram.n), gram)]
-
-    members = [np.flatnonzero(classes == number) for number in range(len(has_weight))]
-    gram_of = pair_grams(gram, members, cache_bytes)
-
-    def solved_with_shared_work(pair: tuple[int, int]) -> Pair:
-        return solved(*pair, np.concatenate([members[side] for side in pair]), gram_of(*pair))
-
-    # A thread a pair is the better division only with pairs to spare and work beyond Python's own.
-    # A user's function may not be safe in threads.
-    pairs = list(combinations(range(len(members)), 2))
-    is_ample = len(pairs) >= 2 * thread_count() and gram.n >= _ROWS_A_CLASS * len(members)
-    if is_ample and not isinstance(gram.kernel, Custom):
-        return parallel_map(solved_with_shared_work, pairs)
-    return [solved_with_shared_work(pair) for pair in pairs]
+# Kernel or decision values held at once while predicting several classes.
+_TILE_ENTRIES = 1 << 20
+# For so few rows, a call of BLAS for each class costs more than the sums.
+_FEW_ROWS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,57 +40,54 @@ class Ensemble:
     b: Array
 
     @classmethod
-    def of(cls, pairs: list[Pair], gram: Gram, classes: Array) -> "Ensemble":
-        class_count = int(classes.max()) + 1
-        coef = np.zeros((class_count - 1, gram.n))
-        w = np.zeros((len(pairs), gram.X.shape[1])) if isinstance(gram.kernel, Linear) else None
-        for number, pair in enumerate(pairs):
-            if (model := pair.model) is not None:
-                rows = pair.rows[model.support]
-                rival = pair.positive + pair.negative - classes[rows]
-                coef[rival - (rival > classes[rows]), rows] = model.coef
-                if w is not None:
-                    w[number] = model.w
-        support = np.flatnonzero(coef.any(axis=0))
-        support = support[np.argsort(classes[support], kind="stable")]
-        counts = np.bincount(classes[support], minlength=class_count)
+    def of(cls, proofs: list[Certificate | None], gram: Gram, classes: Classes) -> "Ensemble":
+        """From each pair's certificate. One without is won by the class that has weight."""
+        ends = classes.ends
+        coef, b = np.zeros((len(classes) - 1, gram.n)), np.empty(len(proofs))
+        for number, ((i, j), proof) in enumerate(zip(classes.pairs(), proofs, strict=True)):
+            if proof is None:
+                b[number] = 1.0 if classes.has_weight[i] else -1.0
+            elif len(classes) == 2:
+                coef[0], b[0] = proof.coef[classes.order], proof.b
+            else:
+                size, b[number] = ends[i + 1] - ends[i], proof.b
+                coef[j - 1, ends[i] : ends[i + 1]] = proof.coef[:size]
+                coef[i, ends[j] : ends[j + 1]] = proof.coef[size:]
+        used = np.flatnonzero(coef.any(axis=0))
+        support, w = classes.order[used], None
+        if isinstance(gram.kernel, Linear):
+            w = np.array([proof.w if proof else np.zeros(gram.X.shape[1]) for proof in proofs])
+        counts = np.bincount(classes.numbers[support], minlength=len(classes))
         vectors = None if isinstance(gram.kernel, Precomputed) else gram.given_samples(support)
-        b = np.array([pair.b for pair in pairs])
-        return cls(gram.kernel, support, counts, vectors, coef[:, support], w, b)
+        return cls(gram.kernel, support, counts, vectors, coef.take(used, axis=1), w, b)
 
-    def decision_values(self, X: Samples) -> Array:
-        """A column a pair."""
+    def decide(self, X: Samples, summary: Callable[[Array], Array]) -> Array:
+        """`summary` of the decision values, a column a pair. Only a few rows' exist at once."""
+        width = len(self.b) if self.w is not None else max(len(self.b), len(self.support))
+        step = max(1, _TILE_ENTRIES // width)
+        # One pair's product never forms K.
+        if X.shape[0] <= step or (len(self.b) == 1 and self.vectors is not None):
+            return summary(self._values(X))
+        starts = range(0, X.shape[0], step)
+        return np.concatenate([summary(self._values(X[i : i + step])) for i in starts])
+
+    def _values(self, X: Samples) -> Array:
         if self.w is not None:
             return X @ self.w.T + self.b
         if not len(self.support) or not X.shape[0]:
             return np.tile(self.b, (X.shape[0], 1))
         if len(self.b) == 1 and self.vectors is not None:
             return self._gram.cross_product(X, self.coef[0])[:, None] + self.b
-        step = max(1, _TILE_ENTRIES // len(self.support))
-        starts = range(0, X.shape[0], step)
-        return np.concatenate([self._sums(X[i : i + step]) for i in starts]) + self.b
-
-    def totals(self, for_first: Array, for_second: Array) -> Array:
-        """A column a class: the sum of what its pairs award to their first or second class."""
-        return np.concatenate([for_first, for_second], axis=1)[:, self._awards].sum(axis=2)
-
-    def _sums(self, X: Samples) -> Array:
         K = X[:, self.support] if self.vectors is None else self._gram.cross(X)
-        ends = np.cumsum(self.counts).tolist()
-        runs = map(slice, [0, *ends], ends)
-        with single_threaded_blas():
-            by_class = np.stack([K[:, run] @ self.coef[:, run].T for run in runs], axis=1)
-        first, second = self._sides
-        return by_class[:, first, second - 1] + by_class[:, second, first]
-
-    @cached_property
-    def _sides(self) -> tuple[Array, Array]:
-        first, second = np.triu_indices(len(self.counts), 1)
-        return first, second
-
-    @cached_property
-    def _awards(self) -> Array:
-        return np.argsort(np.concatenate(self._sides)).reshape(len(self.counts), -1)
+        by_class = np.empty((len(self.counts), len(K), len(self.coef)))
+        if len(K) <= _FEW_ROWS:
+            _sum_by_class(K, self.coef, self.counts, by_class)
+        else:
+            runs = starmap(slice, pairwise([0, *accumulate(self.counts.tolist())]))
+            with single_threaded_blas():
+                for run, sums in zip(runs, by_class, strict=True):
+                    np.matmul(K[:, run], self.coef[:, run].T, out=sums)
+        return _join_sides(by_class, self.b)
 
     @cached_property
     def _gram(self) -> Gram:
@@ -157,3 +96,29 @@ class Ensemble:
     def __getstate__(self) -> dict[str, Any]:
         # Pickles hold the fields alone, so they do not depend on the kernel engine's insides.
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+
+@reassociated
+def _sum_by_class(K: Array, coef: Array, counts: Array, by_class: Array) -> None:
+    start = 0
+    for i, count in enumerate(counts):
+        for row in range(len(K)):
+            for rival in range(len(coef)):
+                total = 0.0
+                for s in range(np.uintp(start), np.uintp(start + count)):
+                    total += K[row, s] * coef[rival, s]
+                by_class[i, row, rival] = total
+        start += count
+
+
+@compiled
+def _join_sides(by_class: Array, b: Array) -> Array:
+    classes, rows, _ = by_class.shape
+    values = np.empty((rows, len(b)))
+    for row in range(rows):
+        pair = 0
+        for i in range(classes):
+            for j in range(i + 1, classes):
+                values[row, pair] = by_class[i, row, j - 1] + by_class[j, row, i] + b[pair]
+                pair += 1
+    return values

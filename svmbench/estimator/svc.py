@@ -1,7 +1,6 @@
 """A drop-in for `sklearn.svm.SVC` whose every fit is certified."""
 
 import warnings
-from functools import partial
 from numbers import Integral
 from typing import Any, NoReturn, Self
 
@@ -15,18 +14,21 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from svmbench.arrays import Array, Samples, frozen, is_sparse
+from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
+from svmbench.core.lookup import make_solver
 from svmbench.core.problem import weighted_bounds
-from svmbench.core.protocol import Limits, Solver, Status
-from svmbench.core.solving import solve
+from svmbench.core.protocol import Limits, Solver
 from svmbench.errors import InputError
-from svmbench.estimator.pairs import Ensemble, Pair, solve_pairs
+from svmbench.estimator.classes import Classes
+from svmbench.estimator.pairs import Ensemble
 from svmbench.estimator.parameters import (
     NO_PROBABILITIES,
     check_parameters,
     kernel_kind,
     make_kernel,
 )
+from svmbench.estimator.training import Training
+from svmbench.estimator.voting import class_scores, winners
 from svmbench.kernels.build import make_gram
 from svmbench.kernels.custom import as_samples
 from svmbench.kernels.functions import Custom, Precomputed, Subsequence
@@ -93,41 +95,40 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         limits = Limits(self.gap_tol, self.tol, time_limit=None, max_iter=max_iter)
         seed = int(self.random_state) if isinstance(self.random_state, Integral) else 0
         X = self._samples(X, kernel_kind(self.kernel), reset=True)
-        labels, classes = _classes(y, X.shape[0])
+        labels, numbers = _classes(y, X.shape[0])
         class_weight = np.ones(len(labels))
         if self.class_weight is not None:
             class_weight = compute_class_weight(
-                self.class_weight, classes=labels, y=labels[classes]
+                self.class_weight, classes=labels, y=labels[numbers]
             )
-        C = np.asarray(weighted_bounds(self.C, _weights(sample_weight, class_weight[classes])))
+        C = np.asarray(weighted_bounds(self.C, _weights(sample_weight, class_weight[numbers])))
+        classes = Classes(numbers, C)
 
         kernel = make_kernel(self.kernel, self.degree, self.gamma, self.coef0, X)
         cache_bytes = self.cache_size * 2**20
-        if isinstance(kernel, Custom) and 8 * len(classes) ** 2 <= cache_bytes:
+        if isinstance(kernel, Custom) and 8 * len(numbers) ** 2 <= cache_bytes:
             # One call of the function then serves the check and every pair.
             gram = make_gram(kernel, X, check=False)
-            training = make_gram(Precomputed(), gram.block())
+            matrix = make_gram(Precomputed(), gram.block())
         else:
-            training = gram = make_gram(kernel, X)
-        run = partial(solve, solver=self.solver, limits=limits, seed=seed)
-        pairs = solve_pairs(training, classes, C, run, cache_bytes)
+            matrix = gram = make_gram(kernel, X)
+        solver = make_solver(self.solver) if isinstance(self.solver, str) else self.solver
+        fit = Training(matrix, classes, solver, limits, seed)
+        fit.solve_pairs(cache_bytes)
 
         self.classes_, self.class_weight_ = labels, class_weight
-        self._publish(pairs, gram, classes)
-        self._warn_of_misses(pairs)
+        self._publish(fit, gram)
+        self._warn_of_misses(fit)
         return self
 
     def decision_function(self, X: Any) -> Array:
         """Two classes: g(x), positive for `classes_[1]`. More: a column a class or a pair."""
-        values = self._pair_values(X)
-        if len(self.classes_) == 2:
-            return values[:, 0]
+        X, count = self._new_samples(X), len(self.classes_)
+        if count == 2:
+            return self._ensemble.decide(X, np.ravel)
         if self.decision_function_shape == "ovo":
-            return values
-        # Votes, and a confidence within (-1/3, 1/3) that can only break their ties.
-        confidence = self._ensemble.totals(values, -values)
-        votes = self._ensemble.totals(values >= 0, values < 0)
-        return votes + confidence / (3 * (np.abs(confidence) + 1))
+            return self._ensemble.decide(X, np.asarray)
+        return self._ensemble.decide(X, lambda values: class_scores(values, count))
 
     def predict(self, X: Any) -> Array:
         """The class with the most votes. A tie goes to the first, unless `break_ties` is set."""
@@ -135,10 +136,10 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError("break_ties must be False when decision_function_shape is 'ovo'")
         if self.break_ties and len(getattr(self, "classes_", ())) > 2:
             return self.classes_[self.decision_function(X).argmax(axis=1)]
-        wins = self._pair_values(X) > 0
-        if len(self.classes_) == 2:
-            return self.classes_[wins[:, 0].astype(np.intp)]
-        return self.classes_[self._ensemble.totals(wins, ~wins).argmax(axis=1)]
+        X, count = self._new_samples(X), len(self.classes_)
+        if count == 2:
+            return self.classes_[(self._ensemble.decide(X, np.ravel) > 0).astype(np.intp)]
+        return self.classes_[self._ensemble.decide(X, lambda values: winners(values, count))]
 
     @property
     def coef_(self) -> Any:
@@ -176,17 +177,19 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return samples
         if _is_text(X):
             raise InputError("the samples are strings; use kernel='string'")
+        if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiu":
+            # scikit-learn's conversion would take longer than a small prediction does.
+            return validate_data(self, as_matrix(X), reset=reset, skip_check_array=True)
         sparse = False if kind is Precomputed else "csr"
         return validate_data(self, X, reset=reset, accept_sparse=sparse, dtype=np.float64)
 
-    def _pair_values(self, X: Any) -> Array:
+    def _new_samples(self, X: Any) -> Samples:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        X = self._samples(X, type(self._ensemble.kernel), reset=False)
-        return self._ensemble.decision_values(X)
+        return self._samples(X, type(self._ensemble.kernel), reset=False)
 
-    def _publish(self, pairs: list[Pair], gram: Gram, classes: Array) -> None:
-        self._ensemble = ensemble = Ensemble.of(pairs, gram, classes)
+    def _publish(self, fit: Training, gram: Gram) -> None:
+        self._ensemble = ensemble = Ensemble.of(fit.proofs, gram, fit.classes)
         vectors = ensemble.vectors
         if vectors is None or isinstance(gram.kernel, Custom):
             vectors = np.empty((0, 0))
@@ -198,22 +201,15 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.shape_fit_ = gram.X.shape
         # Code that converts a fitted SVC reads this, as scikit-learn has no public name for it.
         self._gamma = getattr(gram.kernel, "gamma", 0.0)
-        results = [pair.result for pair in pairs]
-        self.n_iter_ = np.array([result.iterations if result else 0 for result in results])
-        proofs = [result.certificate if result else None for result in results]
-        self.certificate_ = proofs if len(proofs) > 1 else proofs[0]
+        self.n_iter_ = fit.iterations
+        self.certificate_ = fit.proofs if len(fit.proofs) > 1 else fit.proofs[0]
 
-    def _warn_of_misses(self, pairs: list[Pair]) -> None:
-        results = (pair.result for pair in pairs if pair.result)
-        misses = [
-            (result.certificate.gap, result.status, result.message)
-            for result in results
-            if result.certificate and result.status != Status.OPTIMAL
-        ]
+    def _warn_of_misses(self, fit: Training) -> None:
+        misses, pairs = fit.misses, len(fit.proofs)
         self.fit_status_ = int(bool(misses))
         if misses:
             gap, status, message = max(misses)
-            where = f" on {len(misses)} of {len(pairs)} pairs of classes" if len(pairs) > 1 else ""
+            where = f" on {len(misses)} of {pairs} pairs of classes" if pairs > 1 else ""
             warnings.warn(
                 f"The fit missed its tolerance{where}, with a relative duality gap of {gap:.2g} "
                 f"({status}: {message.replace('scale=standard', 'StandardScaler')}).",
@@ -231,7 +227,8 @@ def _classes(y: Any, count: int) -> tuple[Array, Array]:
     """The sorted labels, and each sample's position among them."""
     if y is None:
         raise InputError("SVC requires y to be passed, but the target y is None")
-    y = column_or_1d(y, warn=True)
+    if not (type(y) is np.ndarray and y.ndim == 1):
+        y = column_or_1d(y, warn=True)
     if len(y) != count:
         raise InputError(f"X has {count} samples, but y has {len(y)}")
     if y.dtype == object and any(isinstance(label, str) for label in y):

@@ -1,6 +1,5 @@
 """Gram matrices that are read from memory: the user's own, and one kept for reuse."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Self
 
@@ -18,7 +17,7 @@ from svmbench.kernels.tables import combine_rows, fill_block, gathered_dots
 
 # Reading an entry from main memory takes about as long as this many multiply-adds of the fused
 # vector kernel. A matrix of up to `_CACHED_ROWS` stays in the cache, where reading is faster.
-_READ_COST = 100
+READ_COST = 100
 _CACHED_ROWS = 1500
 _STRIP_WIDTH = 128
 _MIRROR_TILE = 32
@@ -117,39 +116,17 @@ def store(gram: Gram, memory_limit: float) -> Gram:
     """
     if isinstance(gram, MatrixGram | LinearGram) or 8 * gram.n**2 > memory_limit:
         return gram
-    if gram.n > _CACHED_ROWS and gram.entry_cost <= _READ_COST:
+    if gram.n > _CACHED_ROWS and gram.entry_cost <= READ_COST:
         return gram
     everyone = np.arange(gram.n)
-    return StoredGram(gram, everyone, _whole_matrix(gram, everyone))
-
-
-def pair_grams(gram: Gram, groups: list[Array], memory_limit: float) -> Callable[[int, int], Gram]:
-    """A function from two groups' numbers to the Gram of their rows, the first group's first.
-
-    Where it pays, each group's own block is computed once for all of its pairs. The block between
-    two groups serves one pair alone, so no entry is computed twice and K is never held whole.
-    """
-    sizes = sorted(map(len, groups))
-    entries = sum(size**2 for size in sizes) + thread_count() * sum(sizes[-2:]) ** 2
-    if isinstance(gram, LinearGram) or gram.entry_cost <= _READ_COST or 8 * entries > memory_limit:
-        return lambda i, j: gram.subset(np.concatenate([groups[i], groups[j]]))
-    own = [_whole_matrix(gram, rows) for rows in groups]
-
-    def joined(i: int, j: int) -> Gram:
-        between = gram.block(groups[i], groups[j])
-        matrix = np.block([[own[i], between], [between.T, own[j]]])
-        return StoredGram(
-            gram, np.concatenate([groups[i], groups[j]]), np.ascontiguousarray(matrix)
-        )
-
-    return joined
+    return StoredGram(gram, everyone, whole_matrix(gram, everyone))
 
 
 def _dense(X: Samples) -> Array:
     return frozen(X.toarray()) if is_sparse(X) else X
 
 
-def _whole_matrix(gram: Gram, rows: Array) -> Array:
+def whole_matrix(gram: Gram, rows: Array) -> Array:
     """K of some rows, from one triangle, which is half of the work."""
     matrix = np.empty((len(rows), len(rows)))
 

@@ -2,6 +2,7 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,31 @@ REPEATED_ROWS = {
 @parametrize_with_checks([SVC()], expected_failed_checks=lambda _: REPEATED_ROWS)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+NO_KERNELS = {
+    "check_estimators_dtypes": "truncating to integers makes the matrix indefinite",
+    "check_positive_only_tag_during_fit": "subtracting the mean makes the matrix indefinite",
+}
+
+
+@parametrize_with_checks([SVC(kernel="precomputed")], expected_failed_checks=lambda _: NO_KERNELS)
+def test_scikit_learn_checks_of_a_precomputed_kernel(estimator, check):
+    check(estimator)
+
+
+def test_estimators_pickled_by_version_0_1_open():
+    """Each was fitted to iris: all three classes by default, and linearly against class 2."""
+    several, linear = pickle.loads(Path(__file__).with_name("iris_0.1.pickle").read_bytes())
+    for ours, theirs in (
+        (several, svm.SVC(tol=1e-7).fit(X, Y)),
+        (linear, svm.SVC(kernel="linear", tol=1e-7).fit(X, Y == 2)),
+    ):
+        for rows in (X, X[:1]):
+            expected = theirs.decision_function(rows)
+            np.testing.assert_allclose(ours.decision_function(rows), expected, atol=2e-3)
+        np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
+    assert max(proof.kkt_pair for proof in [*several.certificate_, linear.certificate_]) <= 1e-7
 
 
 def test_grid_search_over_a_pipeline_in_two_processes():

@@ -4,7 +4,8 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from svmbench import Custom, Gaussian, InputError, Linear, Precomputed, Problem, make_gram, solve
-from svmbench.kernels.stored import pair_grams, store
+from svmbench.kernels.pairs import pair_grams
+from svmbench.kernels.stored import store
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(300, 4)) + 500
@@ -82,7 +83,7 @@ def test_a_stored_matrix_is_never_computed_again():
 @pytest.mark.parametrize(("memory_limit", "shares"), [(1e9, True), (1e3, False)])
 def test_pairs_of_groups_share_their_own_blocks(memory_limit, shares):
     gram, groups = make_gram(gaussian, X, check=False), [np.arange(i, 300, 3) for i in range(3)]
-    gram_of = pair_grams(gram, groups, memory_limit)
+    gram_of = pair_grams(gram, dict(enumerate(groups)), memory_limit)
     for i, j in [(0, 1), (0, 2), (1, 2)]:
         rows, part = np.r_[groups[i], groups[j]], gram_of(i, j)
         np.testing.assert_allclose(part.block(), K[np.ix_(rows, rows)], atol=1e-13)

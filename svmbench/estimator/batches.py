@@ -1,0 +1,107 @@
+"""The pairs of small classes, gathered into batches."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import accumulate, combinations, combinations_with_replacement, product
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from svmbench.arrays import Array
+from svmbench.compute.jit import compiled
+from svmbench.core.batch import Batch
+from svmbench.estimator.classes import Classes
+from svmbench.kernels.gram import Gram
+from svmbench.kernels.linear import LinearGram
+from svmbench.kernels.pairs import PairBlocks, own_block
+from svmbench.kernels.stored import READ_COST
+
+# A batch computes all of a pair's K in float64, which stops paying at this many rows a class. It
+# pays for longer where entries are costly, since a search would compute most of them twice.
+_LARGEST_CLASS, _LARGEST_COSTLY_CLASS = 700, 1500
+# Small classes are joined into bands of up to this many rows, so that the blocks are not slivers.
+_BAND = 400
+
+#: A batch, and its pairs of classes.
+Gathered: TypeAlias = tuple[Batch, list[tuple[int, int]]]
+
+
+class _Band(NamedTuple):
+    spans: dict[int, tuple[int, int]]
+    rows: Array
+    K: Array
+
+
+def plan_batches(gram: Gram, classes: Classes, memory_limit: float) -> list[Callable[[], Gathered]]:
+    """A function for each batch, so that its kernel values exist only while it is solved."""
+    is_costly = gram.entry_cost > READ_COST and not isinstance(gram, LinearGram)
+    largest = _LARGEST_COSTLY_CLASS if is_costly else _LARGEST_CLASS
+    if len(classes) == 2:
+        # With no other pair to share the work, only the smallest problems gain.
+        fits = gram.n <= largest and 8 * gram.n**2 <= memory_limit
+        return [partial(_only_pair, gram, classes)] if fits else []
+    small = [i for i, size in enumerate(classes.sizes) if size <= largest and classes.has_weight[i]]
+    groups = _groups(small, classes.sizes)
+    entries = sum(sum(classes.sizes[i] for i in group) ** 2 for group in groups)
+    if len(small) < 2 or 8 * entries > memory_limit:
+        return []
+    bands = [_band(gram, classes, group) for group in groups]
+    return [
+        partial(_gathered, gram, classes, first, second)
+        for first, second in combinations_with_replacement(bands, 2)
+        if first is not second or len(first.spans) > 1
+    ]
+
+
+def _groups(members: list[int], sizes: list[int]) -> list[list[int]]:
+    groups: list[list[int]] = []
+    rows = _BAND
+    for number in members:
+        if rows + sizes[number] > _BAND:
+            groups.append([])
+            rows = 0
+        groups[-1].append(number)
+        rows += sizes[number]
+    return groups
+
+
+def _band(gram: Gram, classes: Classes, group: list[int]) -> _Band:
+    rows = np.concatenate([classes.members(number) for number in group])
+    ends = [0, *accumulate(classes.sizes[number] for number in group)]
+    spans = {number: (ends[k], ends[k + 1]) for k, number in enumerate(group)}
+    return _Band(spans, rows, own_block(gram, rows))
+
+
+def _only_pair(gram: Gram, classes: Classes) -> Gathered:
+    n, rows = gram.n, np.arange(gram.n)
+    K = own_block(gram, rows)
+    blocks = PairBlocks(K, K, K, np.array([[0, n, n, n]]))
+    return Batch(gram, blocks, np.array([0, n]), rows, 2.0 * classes.numbers - 1, classes.C), [
+        (0, 1)
+    ]
+
+
+def _gathered(gram: Gram, classes: Classes, first: _Band, second: _Band) -> Gathered:
+    if first is second:
+        pairs, between = list(combinations(first.spans, 2)), first.K
+    else:
+        pairs = list(product(first.spans, second.spans))
+        between = gram.block(first.rows, second.rows)
+    spans = np.array([first.spans[i] + second.spans[j] for i, j in pairs])
+    starts, rows, y = _laid_out(spans, first.rows, second.rows)
+    blocks = PairBlocks(first.K, between, second.K, spans)
+    return Batch(gram, blocks, starts, rows, y, classes.C[rows]), pairs
+
+
+@compiled
+def _laid_out(spans: Array, first: Array, second: Array) -> tuple[Array, Array, Array]:
+    starts = np.zeros(len(spans) + 1, np.intp)
+    for pair, (start, end, rival_start, rival_end) in enumerate(spans):
+        starts[pair + 1] = starts[pair] + end - start + rival_end - rival_start
+    rows, y, place = np.empty(starts[-1], np.intp), np.empty(starts[-1]), 0
+    for start, end, rival_start, rival_end in spans:
+        for side, label in ((first[start:end], 1.0), (second[rival_start:rival_end], -1.0)):
+            for row in side:
+                rows[place], y[place] = row, label
+                place += 1
+    return starts, rows, y
