@@ -64,7 +64,7 @@ def _iterate(problem: Problem, gram: LinearGram, control: Control) -> Solution:
     steps, idle, total, last = descent.passes, 0, 0.0, math.inf
     # On a classroom example, two more steps cost nothing and give the digits that one expects.
     spare_steps = 2 if problem.n <= _TINY else 0
-    while not (stopped := control.limit_reached(steps, _MOST_STEPS)):
+    while not (stopped := control.limit_reached(steps, descent.passes + _MOST_STEPS)):
         steps += 1
         if (alpha := method.step()) is None:
             continue

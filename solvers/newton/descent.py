@@ -29,8 +29,10 @@ _FACTORISATIONS = 30
 _PENALTY, _LEAST_PULL = 0.01, 3.0
 # Going this far past each coordinate's optimum saves a quarter of the passes.
 _OVERSHOOT = 1.4
-# Below this C K_ii, descent is worth a few passes on data of any shape.
-_EASY, _EASY_PASSES, _FEW_ROWS = 0.5, 20, 1000
+# While C K_ii / sqrt(row length) is below this, descent is the quicker on data of any shape.
+_EASY, _EASY_PASSES, _FEW_ROWS = 0.3, 30, 1000
+# The overhead of a pass, in rows visited.
+_PASS_OVERHEAD = 200
 # Digits of the violation that the passes must be on course to gain.
 _DIGITS = 2
 # Rows that were set aside return after the work of this many whole passes, or the rest would be
@@ -53,8 +55,9 @@ class Descent:
         self.affordable_passes = 0.0
         if factorisation > 1:
             self.affordable_passes = min(_FACTORISATIONS * factorisation, _MOST_PASSES)
-        elif problem.C.max() * self._unit < _EASY and n > _FEW_ROWS:
-            self.affordable_passes = _EASY_PASSES
+        is_easy = problem.C.max() * self._unit < _EASY * (X.size / n) ** 0.5 and n > _FEW_ROWS
+        self._free_passes = _EASY_PASSES if is_easy else 0.1 * self.affordable_passes
+        self.affordable_passes = max(self.affordable_passes, self._free_passes)
         self.alpha, self.w, self.b = alpha.copy(), gram.weights(alpha * problem.y), 0.0
         self.passes = 0
 
@@ -69,8 +72,7 @@ class Descent:
         budget, least = self.affordable_passes * problem.n, np.inf
         visits, since_all, violation, target = 0, 0, np.inf, (control.kkt_tol or 1e-2) / 2
         while visits < budget and not control.limit_reached(self.passes):
-            # A pass over very few rows is charged for its overhead too.
-            visits, self.passes = visits + max(active, problem.n // 20), self.passes + 1
+            visits, self.passes = visits + active + _PASS_OVERHEAD, self.passes + 1
             # The step of the multiplier method, which lengthens while b creeps one way.
             creeping = before * (imbalance - 0.8 * before) > 0
             penalty = min(2 * penalty, 1e3 * usual) if creeping else max(penalty / 2, usual)
@@ -83,7 +85,7 @@ class Descent:
             self.b += penalty * change
             before, imbalance = imbalance, imbalance + change
             least, spent = min(least, violation), visits / budget
-            if spent > 0.1 and least > 10 ** (-_DIGITS * spent):
+            if visits > self._free_passes * problem.n and least > 10 ** (-_DIGITS * spent):
                 return None  # Not on course.
             if violation <= target and is_whole:
                 solution, shortfall = self._judge(control)

@@ -235,12 +235,16 @@ def _classes(y: Any, count: int) -> tuple[Array, Array]:
         for row, label in enumerate(y, 1):
             if not isinstance(label, str):
                 raise InputError(f"the labels are text, but row {row} has {label!r}; fill it in")
-    elif y.dtype.kind not in "biuU":
+    elif not (y.dtype.kind in "biuU" or (y.dtype.kind == "f" and _is_whole(y))):
         check_classification_targets(y)
     labels, classes = np.unique(y, return_inverse=True)
     if len(labels) < 2:
         raise InputError(f"an SVM needs at least two classes, but y has {len(labels)} class")
     return labels, classes
+
+
+def _is_whole(values: Array) -> bool:
+    return bool(np.isfinite(values).all() and (values == values.round()).all())
 
 
 def _weights(sample_weight: Any, of_class: Array) -> Array:
