@@ -24,9 +24,8 @@ MAX_STRING_LENGTH = 50_000
 #: The most that kernel.length times a string's length may be, which bounds the recurrence's state.
 MAX_STATE = 1_000_000
 
-# Explicit features, and remembered results of the recurrence, may each take 512 MB.
-_KEPT_ENTRIES = 1 << 26
-_PAIRS_AT_ONCE = 1 << 20
+# What a pair takes while it goes through the recurrence.
+_BYTES_A_PAIR = 100
 # In multiply-adds of a matrix product: a cell of the recurrence, and setting up one feature.
 _CELL_COST, _FEATURE_COST = 4, 400
 _LARGEST_ENTRY = 1e150
@@ -51,24 +50,26 @@ class StringGram(Gram):
     """Letters are Unicode code points, compared exactly."""
 
     kernel: Subsequence
+    # Half is for explicit features, and half for remembered results of the recurrence.
+    cache_bytes = 2.0**30
 
     def __init__(self, kernel: Subsequence, X: Any) -> None:
         super().__init__(kernel, as_strings(X))
         self._length, self._decay = int(kernel.length), float(kernel.decay)
-        letters = self._letters(self.X)
-        self._alphabet, self.entry_cost = _cheapest_alphabet(letters, self._length)
-        longest = max(1, int(letters.lengths.max(initial=0)))
+        longest = max(1, int(self._letters(self.X).lengths.max(initial=0)))
         self.entry_roundings = math.sqrt(longest)
         # Where a bound on the values cannot rule out overflow, find out now, not while solving.
         reach = min(longest, 1 / (1 - self._decay)) if self._decay < 1 else longest
-        if 2 * math.log(longest) + 2 * (self._length - 1) * math.log(reach) > math.log(
-            _LARGEST_ENTRY
-        ):
+        if math.log(longest) + (self._length - 1) * math.log(reach) > math.log(_LARGEST_ENTRY) / 2:
             self.diagonal()
+
+    @cached_property
+    def entry_cost(self) -> float:  # type: ignore[override]
+        return self._plan[1]
 
     def cross(self, Z: Samples) -> Array:
         Z = as_strings(Z)
-        step = max(1, min(_KEPT_ENTRIES // 8 // self._width, _PAIRS_AT_ONCE // max(1, self.n)))
+        step = self._rows_at_once(self.n + len(self._alphabet) ** self._length // 8)
         out = np.empty((len(Z), self.n))
         for start in range(0, len(Z), step):
             self._fill_cross(self._prepare(Z[start : start + step]), out[start : start + step])
@@ -96,7 +97,7 @@ class StringGram(Gram):
         rare = self._own.rare
         down, across = rare[rows].nonzero()[0], rare[cols].nonzero()[0]
         self.evaluations += out.size - len(down) * len(across)
-        step = max(1, _PAIRS_AT_ONCE // max(1, len(across)))
+        step = self._rows_at_once(len(across))
         for part in (down[i : i + step] for i in range(0, len(down), step)):
             out[np.ix_(part, across)] = self._rare_block(rows[part], cols[across])
 
@@ -125,9 +126,17 @@ class StringGram(Gram):
         values = pair_values(side.letters, left, own.letters, right, self._length, self._decay)
         return values * side.factors[left] * own.factors[right]
 
+    def _rows_at_once(self, columns: int) -> int:
+        pairs = min(1 << 20, self.cache_bytes / 2 / _BYTES_A_PAIR)
+        return max(1, int(pairs / max(1, columns)))
+
+    @cached_property
+    def _plan(self) -> tuple[Array, float]:
+        return _cheapest_alphabet(Letters.of(self.X), self._length, self.cache_bytes / 2)
+
     @property
-    def _width(self) -> int:
-        return max(1, len(self._alphabet) ** self._length)
+    def _alphabet(self) -> Array:
+        return self._plan[0]
 
     @cached_property
     def _own(self) -> _Prepared:
@@ -145,7 +154,7 @@ class StringGram(Gram):
         """
         places = np.cumsum(self._own.rare) - 1
         size = (places[-1] + 1) * (places[-1] + 2) // 2
-        return (np.zeros(size), places) if size <= _KEPT_ENTRIES else None
+        return (np.zeros(size), places) if 8 * size <= self.cache_bytes / 2 else None
 
     def _letters(self, strings: Array) -> Letters:
         limit = min(MAX_STRING_LENGTH, MAX_STATE // self._length)
@@ -194,8 +203,8 @@ def as_strings(X: Any) -> Array:
     return frozen(strings)
 
 
-def _cheapest_alphabet(letters: Letters, length: int) -> tuple[Array, float]:
-    """The letters to make features of, sorted, and the cost of an entry with them."""
+def _cheapest_alphabet(letters: Letters, length: int, room: float) -> tuple[Array, float]:
+    """The letters to make features of within `room` bytes, sorted, and an entry's cost then."""
     lengths = letters.lengths
     if not len(letters.codes):
         return letters.codes, 1.0
@@ -212,7 +221,7 @@ def _cheapest_alphabet(letters: Letters, length: int) -> tuple[Array, float]:
         widths = np.arange(len(ranked) + 1.0) ** length
         # The recurrence serves (i, j) and (j, i) at once.
         totals = recurrence / 2 + widths * (1 + _FEATURE_COST / len(lengths))
-    size = int(np.where(widths <= _KEPT_ENTRIES / len(lengths), totals, np.inf).argmin())
+    size = int(np.where(widths <= room / 8 / len(lengths), totals, np.inf).argmin())
     return np.sort(ranked[:size]).astype(np.int32), float(recurrence[size] + widths[size])
 
 

@@ -1,3 +1,4 @@
+import tracemalloc
 from collections import Counter
 from itertools import combinations
 
@@ -64,13 +65,28 @@ def test_long_strings_of_unequal_lengths(every_route):
     np.testing.assert_allclose(make_gram(kernel, texts).block(), expected, rtol=1e-11)
 
 
-def test_without_room_to_remember(monkeypatch):
-    monkeypatch.setattr(strings, "_KEPT_ENTRIES", 10)
-    monkeypatch.setattr(strings, "_PAIRS_AT_ONCE", 70)
+def test_without_room_to_remember():
     texts, kernel = random_strings(2, 30, "abc"), Subsequence(2)
     gram, expected = make_gram(kernel, texts), enumerated(texts, texts, kernel)
+    gram.cache_bytes = 160
     np.testing.assert_allclose(gram.block(), expected, rtol=1e-12)
     np.testing.assert_allclose(gram.cross(texts), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize(("letters", "length"), [("ACGT", 5), ("abcdefghijklmnopqrstuvwxyz", 4)])
+def test_the_caches_keep_to_the_memory_limit(letters, length):
+    texts = random_strings(6, 1500, letters, longest=60)
+    problem = Problem.from_data(texts, np.resize([1, -1], 1500), Subsequence(length))
+
+    def peak(memory_limit):
+        tracemalloc.start()
+        solve(problem, "smo", Limits(max_iter=20, memory_limit=memory_limit))
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(None) > 12e6
+    assert peak(8e6) < 8e6
 
 
 def test_published_values():
