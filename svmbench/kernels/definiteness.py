@@ -18,7 +18,7 @@ from svmbench.kernels.gram import Gram
 
 #: Up to this many samples the whole matrix is factored; beyond it, parts of it are.
 EXACT_ROWS = 3000
-# Every sample of a larger matrix is in one random block of about this size.
+# Every sample of a larger matrix is in two blocks of about this size.
 _BLOCK_ROWS = 1000
 _KRYLOV_WIDTH, _KRYLOV_STEPS = 32, 8
 # What an entry may be off by, if it was computed in float64, kept as float32, or written as text.
@@ -93,9 +93,7 @@ def _first_asymmetry(matrix: Array, scale: Array, allowed: float) -> tuple[int, 
 def _parts(gram: Gram) -> Iterator[tuple[Array, bool]]:
     """Matrices Q'KQ for orthonormal Q, none with an eigenvalue below K's, and their verdicts."""
     is_given = isinstance(gram.kernel, Precomputed)
-    blocks = [np.arange(gram.n)]
-    if gram.n > EXACT_ROWS:
-        blocks = np.array_split(np.random.default_rng(0).permutation(gram.n), gram.n // _BLOCK_ROWS)
+    blocks = [np.arange(gram.n)] if gram.n <= EXACT_ROWS else _blocks(gram)
     for samples in map(np.sort, blocks):
         block = gram.X if is_given and len(blocks) == 1 else gram.block(samples, samples)
         if not is_given:
@@ -103,6 +101,17 @@ def _parts(gram: Gram) -> Iterator[tuple[Array, bool]]:
         yield block, _has_cholesky(block)
     if is_given and len(blocks) > 1:
         yield _lowest_direction(gram.X)
+
+
+def _blocks(gram: Gram) -> list[Array]:
+    """Random blocks, and blocks of neighbours: a narrow kernel's random ones are diagonal."""
+    rest = np.random.default_rng(0).permutation(gram.n)
+    blocks = np.array_split(rest, gram.n // _BLOCK_ROWS)
+    while len(rest):
+        distances = gram.diagonal()[rest] - 2 * gram.block(rest[:1], rest)[0]
+        near, rest = np.split(rest[distances.argsort(kind="stable")], [_BLOCK_ROWS])
+        blocks.append(near)
+    return blocks
 
 
 def _has_cholesky(matrix: Array) -> bool:

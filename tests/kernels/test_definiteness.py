@@ -80,6 +80,19 @@ def test_a_large_custom_kernel_is_checked_in_blocks(large):
         make_gram(lambda A, B: np.tanh(A @ B.T), X)
 
 
+def test_a_fault_that_shows_only_among_neighbours_is_found():
+    def truncated_gaussian(A, B):
+        K = np.exp(-3000 * cdist(A, B, "sqeuclidean"))
+        return K * (K > 1e-3)
+
+    points = np.random.default_rng(0).random((10_000, 2))
+    anywhere, corner = points[:1000], points[(points < 0.3).all(axis=1)]
+    assert np.linalg.eigvalsh(truncated_gaussian(anywhere, anywhere))[0] > 0
+    assert np.linalg.eigvalsh(truncated_gaussian(corner, corner))[0] < -1e-4
+    with pytest.raises(InputError, match="not positive semidefinite"):
+        make_gram(truncated_gaussian, points)
+
+
 @pytest.mark.parametrize("value", [0, 3])
 def test_a_large_matrix_with_one_eigenvalue(large, value):
     report = check_psd(Precomputed(), value * np.eye(600))
