@@ -1,10 +1,16 @@
 """LIBLINEAR (Fan, Chang, Hsieh, Wang and Lin), as scikit-learn's LinearSVC."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+from scipy.optimize import Bounds, minimize
 from sklearn.svm import LinearSVC
 
+from svmbench.arrays import Array
+from svmbench.compute.threads import single_threaded_blas
+from svmbench.core.certificate import certify
 from svmbench.core.control import Control
+from svmbench.core.multipliers import make_feasible
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
 from svmbench.errors import Unsupported
@@ -15,6 +21,8 @@ from . import common
 
 _DEFAULT_PASSES = 20_000
 _DENSE_FROM = 0.5
+# Past this gap, the dual bound is raised by this many steps.
+_LOOSE_GAP, _BOUND_STEPS = 1e-2, 300
 
 
 @dataclass(frozen=True)
@@ -47,11 +55,41 @@ class Liblinear:
                 random_state=control.seed % 2**32,
             ).fit(X, data.y, data.weights)
             w = svc.coef_[0]
-            return Solution(
+            solution = Solution(
                 w=w,
                 b=svc.intercept_[0] + (w * gram.shift).sum(),
                 iterations=int(svc.n_iter_),
                 stopped=Status.ITERATION_LIMIT if svc.n_iter_ >= passes else None,
             )
+            with control.untimed():
+                return _with_multipliers(problem, solution)
 
         return common.tighten(attempt, control)
+
+
+def _with_multipliers(problem: Problem, solution: Solution) -> Solution:
+    """Add an alpha for the lower bound, since LIBLINEAR returns none. The model stays as it is.
+
+    The certificate fits one to the margins, but that fails for a rough model, or with thousands
+    of samples on the margin. L-BFGS-B then climbs the dual.
+    """
+    gram, y, C = problem.gram, problem.y, problem.C
+    proof = certify(problem, solution)
+    if proof.gap <= _LOOSE_GAP or not (typical := gram.diagonal().mean()):
+        return solution
+    # b is the multiplier of y'alpha = 0, and a mild penalty does the rest.
+    b, penalty = solution.b or 0.0, typical / 30
+    unit = 1 / np.sqrt(np.maximum(gram.diagonal(), 1e-3 * typical))
+
+    def negated_dual(scaled: Array) -> tuple[float, Array]:
+        beta = scaled * unit * y
+        scores, excess = gram.product(beta), beta.sum()
+        value = (beta * (scores / 2 - y)).sum() + (b + penalty * excess / 2) * excess
+        return value, (y * (scores + b + penalty * excess) - 1) * unit
+
+    start = np.where(proof.margins < 1 - _LOOSE_GAP, C / unit, 0.0)
+    options = {"maxiter": _BOUND_STEPS, "ftol": 0, "gtol": 0}
+    with single_threaded_blas():
+        found = minimize(negated_dual, start, jac=True, bounds=Bounds(0, C / unit), options=options)
+    climbed = replace(solution, alpha=make_feasible(found.x * unit, y, C))
+    return climbed if certify(problem, climbed).gap < proof.gap else solution

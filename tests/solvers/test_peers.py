@@ -2,6 +2,7 @@ import sys
 
 import numpy as np
 import pytest
+from scipy.sparse import random_array
 from sklearn.svm import SVC, LinearSVC
 
 from svmbench import (
@@ -48,6 +49,15 @@ def test_liblinear_sees_the_data_as_given(overlapping):
     expected = svc.fit(np.array(X), problem.y).decision_function(X)
     assert result.model.decision_function(X) == pytest.approx(expected)
     assert result.certificate.objective > 1.01 * solve(problem, "cvxopt").certificate.objective
+
+
+def test_liblinear_gets_a_tight_bound_with_thousands_on_the_margin():
+    X = random_array((2000, 50_000), density=0.001, format="csr", rng=0)
+    problem = Problem.from_data(X, np.resize([1, -1], 2000), Linear())
+    proof = solve(problem, "liblinear", AS_USERS_RUN_IT).certificate
+    optimum = solve(problem, "smo").certificate.objective
+    assert 0.9999 * optimum < proof.dual_objective <= optimum
+    assert proof.gap < 0.01
 
 
 @pytest.mark.parametrize("layout", ["dense", "csr"])
