@@ -195,10 +195,10 @@ def _label(row: Row, options: Sequence[str]) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """Hashable, and with None as the one way of being absent."""
-    if isinstance(value, list | dict):
-        return str(value)
-    return None if value != value or value == "" else value
+    """Hashable, writable as UTF-8, and with None as the one way of being absent."""
+    if isinstance(value, str | list | dict):
+        return str(value).encode(errors="backslashreplace").decode() or None
+    return None if value != value else value
 
 
 def _gap(row: Row) -> float:

@@ -26,7 +26,7 @@ def time_ratios(study: Comparison, reference: str | None = None) -> list[dict[st
 
     A ratio is NaN where either time does not count.
     """
-    reference = reference_solver(study, reference)
+    reference = _reference(study, reference)
     ratios = []
     for contest in study.contests:
         times = {solver: _time(contest, solver) for solver in study.solvers}
@@ -37,7 +37,7 @@ def time_ratios(study: Comparison, reference: str | None = None) -> list[dict[st
     return ratios
 
 
-def reference_solver(study: Comparison, wanted: str | None = None) -> str:
+def _reference(study: Comparison, wanted: str | None = None) -> str:
     """The one asked for; else `auto`, or the first solver that is not a peer."""
     if wanted is None:
         ours = [solver for solver in study.solvers if solver not in _peers(study)]
@@ -47,11 +47,9 @@ def reference_solver(study: Comparison, wanted: str | None = None) -> str:
     return wanted
 
 
-def ratio_table(rows: Iterable[Row] | Comparison, reference: str | None = None) -> Table:
+def ratio_table(study: Comparison) -> Table:
     """A row a problem: the reference's seconds, then how many times as long the others took."""
-    study = rows if isinstance(rows, Comparison) else Comparison(rows)
-    reference = reference_solver(study, reference)
-    ratios = time_ratios(study, reference)
+    reference, ratios = _reference(study), time_ratios(study)
     columns = ratios[0] if len(_peers(study)) > 1 else study.solvers
     others = [solver for solver in columns if solver != reference]
     body = [

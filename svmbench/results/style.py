@@ -73,6 +73,8 @@ def settings() -> Any:
         "font.family": ["DejaVu Sans", *fallbacks, "sans-serif"],
         "font.size": 8,
         "axes.titlesize": 8,
+        # Fixed, since finding a title's place measures every tick again.
+        "axes.titley": 1.0,
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.linewidth": 0.6,

@@ -2,13 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from svmbench.core.protocol import Status
 from svmbench.results.comparison import Comparison, Contest, Entry
 from svmbench.results.table import number
-from svmbench.study.rows import Row
 
 _NO_ANSWER = {Status.FAILED: "failed on", Status.UNSUPPORTED: "declined"}
 _MESSAGES_SHOWN = 3
@@ -26,15 +25,10 @@ class Verdict:
     def lines(self) -> list[str]:
         return [self.headline, *self.details]
 
-    def __str__(self) -> str:
-        return "\n".join(self.lines)
 
-
-def verdict(rows: Iterable[Row] | Comparison, gap_tol: float | None = 1e-6) -> Verdict:
-    """Judge a study. `gap_tol` is for rows that have no such column."""
-    study = rows if isinstance(rows, Comparison) else Comparison(rows)
+def verdict(study: Comparison) -> Verdict:
     posed = [contest for contest in study.contests if not contest.inseparable]
-    clashes = [contest for contest in posed if _clashes(contest, gap_tol)]
+    clashes = [contest for contest in posed if _clashes(contest)]
     records = {
         solver: [(each, entry) for each, entry in study.entries(solver) if not each.inseparable]
         for solver in study.solvers
@@ -71,9 +65,9 @@ def _spread(contest: Contest, solvers: Sequence[str] | None = None) -> float:
     return 1 - min(objectives) / top if 0 < top < math.inf else 0.0
 
 
-def _clashes(contest: Contest, gap_tol: float | None) -> bool:
-    tolerances = [entry.worst.get("gap_tol", gap_tol) for entry in contest.solved.values()]
-    return None not in tolerances and _spread(contest) > max(tolerances, default=0)
+def _clashes(contest: Contest) -> bool:
+    tolerances = [entry.worst.get("gap_tol") or math.inf for entry in contest.solved.values()]
+    return _spread(contest) > max(tolerances, default=0)
 
 
 def _agreement(sound: list[str], solvers: int, posed: list[Contest]) -> str:

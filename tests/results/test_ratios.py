@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 import svmbench
+from svmbench.results.comparison import Comparison
 from svmbench.results.ratios import has_peers, ratio_table
 from tests.results.rows import row
 
@@ -22,7 +23,7 @@ def texts(table):
 
 
 def test_a_peer_counts_up_to_a_gap_of_one_percent():
-    table = ratio_table(ROWS)
+    table = ratio_table(Comparison(ROWS))
     assert table.header == [
         *("data", "auto (s)", "libsvm", "onedal (float32)", "onedal (float64)", "fastest peer")
     ]
@@ -35,11 +36,11 @@ def test_a_peer_counts_up_to_a_gap_of_one_percent():
 
 def test_a_peer_with_a_loose_bound_is_judged_by_the_best_one():
     rows = [row("auto", 1), row("liblinear", 5, "iteration_limit", objective=10.05, gap=1.0)]
-    assert texts(ratio_table(rows)) == [["1.00", "5.00x*"]]
+    assert texts(ratio_table(Comparison(rows))) == [["1.00", "5.00x*"]]
 
 
 def test_our_own_time_counts_only_when_optimal():
-    table = ratio_table([row("auto", 1, "time_limit", gap=1e-5), row("libsvm", 9)])
+    table = ratio_table(Comparison([row("auto", 1, "time_limit", gap=1e-5), row("libsvm", 9)]))
     assert texts(table) == [["time_limit", "-"]]
 
 

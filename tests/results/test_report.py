@@ -172,6 +172,19 @@ def test_a_report_written_again_removes_its_stale_files_and_no_others(tmp_path):
     assert list((tmp_path / "tables").iterdir())
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs file names of any bytes")
+def test_names_that_are_not_utf8(tmp_path):
+    folder = tmp_path / "caf\udce9"
+    folder.mkdir()
+    files = [folder / "\udce9.csv", folder / "\udce8.csv"]
+    for shift, file in enumerate(files):
+        file.write_text("x,label\n" + "".join(f"{i % 7 + shift},{i % 2}\n" for i in range(20)))
+    output = folder / "\udce9tude"
+    svmbench.run(data=list(map(str, files)), solver="smo", trace=True, output=output)
+    text = text_of(svmbench.write_report(output, folder / "\udce9.html"))
+    assert r"\udce9" in text and r"\udce8" in text
+
+
 def test_a_page_of_another_name_keeps_its_files_apart(tmp_path):
     results = svmbench.run(solver="smo", subsample=40, trace=False, output=tmp_path / "study")
     page = svmbench.write_report(tmp_path / "study", tmp_path / "论文 #1.html")

@@ -2,12 +2,17 @@ import math
 import subprocess
 import sys
 
+from svmbench.results.comparison import Comparison
 from svmbench.results.verdict import verdict
 from tests.results.rows import row
 
 
+def judge(rows):
+    return verdict(Comparison(rows))
+
+
 def test_agreement_and_the_fastest():
-    judged = verdict([row("smo", 0.5), row("osqp", 0.25, objective=10.000002), row("cvxopt", 2)])
+    judged = judge([row("smo", 0.5), row("osqp", 0.25, objective=10.000002), row("cvxopt", 2)])
     assert judged.agree
     assert judged.lines == [
         "All 3 solvers agree: certified optimal, with objectives within 2.0e-7.",
@@ -18,7 +23,7 @@ def test_agreement_and_the_fastest():
 def test_a_quick_wrong_answer_falls_short_and_does_not_win():
     rows = [row(solver, t, C=C) for C in (1, 2) for solver, t in [("smo", 2), ("osqp", 3)]]
     rows += [row("sub", 1, C=1), row("sub", 1, "iteration_limit", objective=11, gap=0.2, C=2)]
-    judged = verdict(rows)
+    judged = judge(rows)
     assert not judged.agree
     assert judged.lines == [
         "smo and osqp agree on both problems: certified optimal, with equal objectives.",
@@ -30,7 +35,7 @@ def test_a_quick_wrong_answer_falls_short_and_does_not_win():
 
 def test_one_bad_repeat_is_enough_to_fall_short():
     rows = [row("smo"), row("smo", status="time_limit", gap=0.5, repeat=1), row("smo", repeat=2)]
-    assert verdict(rows).lines == [
+    assert judge(rows).lines == [
         "No run reached the tolerance.",
         "smo fell short (time_limit): gap 5.0e-1.",
     ]
@@ -38,9 +43,9 @@ def test_one_bad_repeat_is_enough_to_fall_short():
 
 def test_certified_objectives_that_differ_are_a_disagreement_unless_no_gap_was_asked():
     rows = [row("smo"), row("osqp", objective=10.1)]
-    assert not verdict(rows).agree
-    assert "disagree" in verdict(rows).headline
-    assert verdict([each | {"gap_tol": math.nan} for each in rows]).agree
+    assert not judge(rows).agree
+    assert "disagree" in judge(rows).headline
+    assert judge([each | {"gap_tol": math.nan} for each in rows]).agree
 
 
 def test_failures_and_refusals_give_their_reasons():
@@ -49,7 +54,7 @@ def test_failures_and_refusals_give_their_reasons():
         row("mine", status="failed", message="ZeroDivisionError: x\ntraceback"),
         row("osqp", status="unsupported", message="needs 20 GB"),
     ]
-    assert verdict(rows).lines == [
+    assert judge(rows).lines == [
         "Only smo is certified optimal.",
         "mine failed on the problem: ZeroDivisionError: x",
         "osqp declined the problem: needs 20 GB",
@@ -58,8 +63,8 @@ def test_failures_and_refusals_give_their_reasons():
 
 def test_an_inseparable_problem_counts_against_nobody():
     hard = [row(solver, status="not_separable", C=math.inf) for solver in ("smo", "osqp")]
-    assert not verdict(hard).agree
-    judged = verdict([row("smo"), row("osqp"), *hard])
+    assert not judge(hard).agree
+    judged = judge([row("smo"), row("osqp"), *hard])
     assert judged.agree
     assert judged.details[0].startswith("No hyperplane separates the classes at C=inf")
 
@@ -74,4 +79,4 @@ def test_the_summary_imports_no_heavy_library():
 
 def test_agreement_is_not_claimed_for_problems_that_a_solver_never_saw():
     rows = [row(solver, C=C) for solver in ("smo", "osqp") for C in (1, 2)] + [row("mine", C=1)]
-    assert verdict(rows).headline.startswith("All 3 solvers agree wherever they met:")
+    assert judge(rows).headline.startswith("All 3 solvers agree wherever they met:")

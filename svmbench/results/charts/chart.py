@@ -98,6 +98,9 @@ class Chart:
             if len(panels) == 1:
                 axes[0].set(xlabel=self.xlabel, ylabel=self.ylabel)
             else:
+                for ax in axes:  # Placing even an empty label measures the ticks of its row.
+                    ax.xaxis.set_label_coords(0.5, 0.5)
+                    ax.yaxis.set_label_coords(0.5, 0.5)
                 figure.supxlabel(self.xlabel, size="medium")
                 figure.supylabel(self.ylabel, size="medium")
             if self.legend:
@@ -112,7 +115,8 @@ class Chart:
 
 def evenly(items: Sequence[T], most: int) -> list[T]:
     """At most that many of the items, from the first to the last."""
-    return [items[i] for i in np.unique(np.linspace(0, len(items) - 1, most).round().astype(int))]
+    places = np.linspace(0, len(items) - 1, min(most, len(items)))
+    return [items[round(place)] for place in places]
 
 
 def selection_note(shown: int, total: int, things: str = "panels") -> str:

@@ -60,10 +60,10 @@ def convergence(
         if tolerance:
             ax.axhline(tolerance, color=GREY, lw=0.7, ls="--")
         for solver, curve in rows.groupby("solver", sort=False):
-            look, errors = looks[str(solver)], curve[y].clip(lower=floor)
-            ax.plot(curve[x], errors, **look, markevery=[], label=solver)
+            look, errors = looks[str(solver)], np.maximum(curve[y].to_numpy(), floor)
+            ax.plot(curve[x].to_numpy(), errors, **look, markevery=[], label=solver)
             end = look if curve["status"].iloc[0] == "optimal" else look | HOLLOW
-            ax.plot(curve[x].iloc[-1], errors.iloc[-1], **end, zorder=3)
+            ax.plot(curve[x].iloc[-1], errors[-1], **end, zorder=3)
 
     caption = f"{_MEANINGS[y]} A marker is the final answer, hollow if it is not optimal."
     if tolerance:
@@ -71,7 +71,7 @@ def convergence(
     if x == "iterations":
         caption += " An iteration means different work to each solver."
     if (data[y] < floor).any():
-        caption += f" Values below {floor:g} are drawn there."
+        caption += f" Smaller values are drawn at {floor:g}."
     if any(lengths[run] == 1 for each in shown for run in _runs(each, lengths).values()):
         caption += " A lone marker took one step or was not traced; trace=true traces every run."
     if "fold" in study.keys:

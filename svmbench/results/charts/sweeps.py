@@ -134,7 +134,7 @@ def _series(
         points = [point for same in places.values() for point in _points(same, x, measure)]
         if len({point[1] for point in points}) > 1:
             found[title] = sorted(points, key=lambda point: point[1])
-    shown = evenly(list(found), _MOST_PANELS) if found else []
+    shown = evenly(list(found), _MOST_PANELS)
     columns = ["panel", "series", x, "median", "least", "most", "optimal"]
     data = pd.DataFrame([(t, *point) for t in shown for point in found[t]], columns=columns)
     note = selection_note(len(shown), len(found))

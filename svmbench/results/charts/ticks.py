@@ -6,6 +6,7 @@ that a figure takes.
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import count
 from typing import Any, Literal
 
@@ -39,14 +40,7 @@ class _Fitting(Locator):
     def __call__(self) -> list[float]:
         axis: Any = self.axis
         low, high = sorted(axis.get_view_interval())
-        space = axis.get_tick_space()
-        for candidates in _fine_to_coarse(low, high):
-            ticks = [tick for tick in candidates if low <= tick <= high]
-            widest = max(map(len, _labels(ticks)), default=0) if axis.axis_name == "x" else 0
-            room = space * _CHARACTERS_A_SPACE / max(widest + 2, _CHARACTERS_A_SPACE)
-            if len(ticks) <= max(2, min(room, _MOST_TICKS)):
-                break
-        return ticks
+        return _fitting_ticks(low, high, axis.get_tick_space(), axis.axis_name == "x")
 
     def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
         if not 0 < min(v0, v1) <= max(v0, v1) < math.inf:
@@ -60,6 +54,18 @@ class _Plain(Formatter):
 
     def format_ticks(self, values: Sequence[float]) -> list[str]:
         return _labels(values)
+
+
+@lru_cache
+def _fitting_ticks(low: float, high: float, space: int, side_by_side: bool) -> list[float]:
+    """matplotlib asks for the same ticks hundreds of times a figure."""
+    for candidates in _fine_to_coarse(low, high):
+        ticks = [tick for tick in candidates if low <= tick <= high]
+        widest = max(map(len, _labels(ticks)), default=0) if side_by_side else 0
+        room = space * _CHARACTERS_A_SPACE / max(widest + 2, _CHARACTERS_A_SPACE)
+        if len(ticks) <= max(2, min(room, _MOST_TICKS)):
+            break
+    return ticks
 
 
 def _fine_to_coarse(low: float, high: float) -> Iterator[Sequence[float]]:

@@ -77,7 +77,7 @@ def write_report(folders: Folder | Sequence[Folder], output: Folder | None = Non
                 if blocks
             },
             version=__version__,
-            home="" if target == path.parent else f"{quote(target.name)}/",
+            home="" if target == path.parent else f"{quote(os.fsencode(target.name))}/",
         )
         earlier = path.read_text("utf-8", "replace") if path.is_file() else ""
         # A figure that only the earlier page showed would pass for one of this study.
@@ -107,13 +107,13 @@ def _merged(studies: list[Study]) -> tuple[Comparison, pd.DataFrame, dict[str, t
     if len(set(names)) < len(names):
         names = [str(study.folder) for study in studies]
     rows, traces, sources = [], [], {}
-    for name, study in zip(names, studies, strict=True):
+    for index, (name, study) in enumerate(zip(names, studies, strict=True)):
         for row in study.rows:
-            run, setting = f"{name}/{row['run']}", f"{name}/{row['setting']}"
+            run, setting = f"{index}/{row['run']}", f"{index}/{row['setting']}"
             rows.append({**row, "run": run, "setting": setting, "study": name})
             sources[run] = study, row["run"]
         own = study.traces()
-        traces.append(own.assign(run=[f"{name}/{run}" for run in own["run"]]))
+        traces.append(own.assign(run=[f"{index}/{run}" for run in own["run"]]))
     return Comparison(rows), pd.concat(traces), sources
 
 
@@ -137,7 +137,7 @@ def _scope(study: Comparison) -> str:
     sizes = ", ".join(f"{count:,} {noun}{'s' * (count > 1)}" for noun, count in counts.items())
     first = study.rows[0]
     shared = [k for k in _SHARED_KEYS if all(row.get(k) == first.get(k) for row in study.rows)]
-    return f"{sizes}. {describe({key: first.get(key) for key in shared})}"
+    return f"{sizes}. Common to all runs: {describe({key: first.get(key) for key in shared})}"
 
 
 def _publish(block: Block, target: Path) -> dict[str, Any]:

@@ -34,27 +34,25 @@ def runs(study: Comparison) -> Table:
     columns = ["objective", "gap", "kkt", "n_sv", "iterations", "seconds"]
     if any(row.get("test_accuracy") is not None for row in study.rows):
         columns.append("test_accuracy")
-    note = "The framework computed every figure but the iteration count from the solver's answer."
+    note = (
+        "gap bounds the objective's relative error, kkt is the largest violation of the KKT "
+        "conditions, and n_sv counts the support vectors. All are recomputed from the answer."
+    )
     return _by_run(study, "runs", "Runs", columns, note + _timing_note(study))
 
 
 def residuals(study: Comparison) -> Table:
     note = (
-        "Complementarity; LIBSVM's measure of the most violating pair; the multipliers' breach of "
-        "their constraints; and the distance of w from their expansion."
+        "kkt: complementarity. kkt_pair: LIBSVM's measure, of the most violating pair. "
+        "kkt_feasibility: the multipliers' breach of their constraints. kkt_stationarity: the "
+        "distance of w from their expansion."
     )
     return _by_run(study, "kkt_residuals", "KKT residuals in full", list(_RESIDUALS), note)
 
 
 def shortfalls(study: Comparison) -> Table | None:
     body = [
-        [
-            *setting_cells(contest),
-            Cell(solver),
-            _status(entry),
-            _measure(entry, "gap"),
-            Cell(entry.worst.get("message") or ""),
-        ]
+        [*_run_cells(contest, solver, ["gap"]), Cell(entry.worst.get("message") or "")]
         for contest in study.contests
         for solver, entry in contest.entries.items()
         if not entry.solved and not contest.inseparable
@@ -79,26 +77,19 @@ def means(study: Comparison) -> Table:
     note = f"Over {problems:,} problems, with a shift of {shift:g} s."
     if (ranking["solved"] < problems).any():
         note += f" A run that is not optimal is charged {ranking.attrs['penalty']:.3g} s."
-    header = ["solver", "solved", "fastest", "mean (s)", "over the best"]
+    header = ["solver", "solved", "fastest", "mean (s)", "ratio to the best"]
     return Table("geometric_means", "Shifted geometric mean of the runtime", header, body, note)
 
 
 def _by_run(study: Comparison, name: str, title: str, columns: list[str], note: str) -> Table:
-    body = [
-        [
-            *setting_cells(contest),
-            Cell(solver),
-            _status(entry),
-            *(_measure(entry, column) for column in columns),
-        ]
-        for contest in study.contests
-        for solver, entry in contest.entries.items()
-    ]
+    body = [_run_cells(each, solver, columns) for each in study.contests for solver in each.entries]
     return Table(name, title, [*study.keys, "solver", "status", *columns], body, note)
 
 
-def _status(entry: Entry) -> Cell:
-    return Cell(entry.status, short=not entry.solved)
+def _run_cells(contest: Contest, solver: str, columns: list[str]) -> list[Cell]:
+    entry = contest.entries[solver]
+    leading = [*setting_cells(contest), Cell(solver), Cell(entry.status, short=not entry.solved)]
+    return [*leading, *(_measure(entry, column) for column in columns)]
 
 
 def _measure(entry: Entry, column: str) -> Cell:
