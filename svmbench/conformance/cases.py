@@ -6,7 +6,8 @@ and refined by solving the KKT equations; the tests repeat that.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from svmbench.kernels.functions import (
     Subsequence,
 )
 
-_TIME_LIMIT = 10.0
+_limits = partial(Limits, time_limit=10.0)
 # Where float64 itself is stretched, any status that admits to falling short is right.
 _HONEST = (Status.INACCURATE, Status.ITERATION_LIMIT, Status.TIME_LIMIT)
 
@@ -40,7 +41,7 @@ class Case:
     kernel: Kernel = field(default_factory=Linear)
     weights: Array | None = None
     sparse: bool = False
-    limits: Limits = field(default_factory=lambda: Limits(time_limit=_TIME_LIMIT))
+    limits: Limits = field(default_factory=_limits)
     warm_start: Array | None = None
     w: Sequence[float] | None = None
     #: The lowest and the highest right bias.
@@ -48,11 +49,6 @@ class Case:
     alpha: Sequence[float] | None = None
     #: The statuses, other than `optimal`, that pass.
     may_end: tuple[Status, ...] = ()
-
-    @property
-    def time_limit(self) -> float:
-        """Seconds that the case may take; a solver that runs well past them has hung."""
-        return _TIME_LIMIT
 
 
 def _scatter(n: int, d: int) -> Array:
@@ -110,11 +106,8 @@ def _larger_cases() -> list[Case]:
     words = ["".join("acgt"[int(2 + 1.99 * v)] for v in row) for row in _scatter(60, 12)]
     uneven, some = 1.0 + rows % 4, 1.0 * (rows % 9 != 4)
 
-    def limited(**limits: Any) -> Limits:
-        return replace(Limits(time_limit=_TIME_LIMIT), **limits)
-
     def stopped(name: str, status: Status, **limits: Any) -> Case:
-        return Case(name, X, y, 100, 2416.0041572, limits=limited(**limits), may_end=(status,))
+        return Case(name, X, y, 100, 2416.0041572, limits=_limits(**limits), may_end=(status,))
 
     return [
         Case("linear kernel", X, y, 1, 27.774140509),
@@ -133,14 +126,14 @@ def _larger_cases() -> list[Case]:
         Case("zero weights, hard margin", X, y, math.inf, 79.812961503, rbf, weights=some),
         Case("warm start", X, y, 1, 24.805746438, rbf, warm_start=rows % 3 / 2),
         Case(
-            "kkt_tol alone", X, y, 1, 24.805746438, rbf, limits=limited(gap_tol=None, kkt_tol=1e-3)
+            "kkt_tol alone", X, y, 1, 24.805746438, rbf, limits=_limits(gap_tol=None, kkt_tol=1e-3)
         ),
         stopped("iteration limit", Status.ITERATION_LIMIT, max_iter=3),
         stopped("time limit", Status.TIME_LIMIT, time_limit=1e-9),
         Case(
             "memory limit",  # K would take 18 MB.
             *(tall, _labels(tall), 1, None, Gaussian(gamma=10.0)),
-            limits=limited(memory_limit=4e6, max_iter=5),
+            limits=_limits(memory_limit=4e6, max_iter=5),
             may_end=(Status.UNSUPPORTED, Status.ITERATION_LIMIT),
         ),
     ]
