@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from svmbench.arrays import Array, Samples, is_sparse
+from svmbench.compute.threads import single_threaded_blas
 from svmbench.core.control import Control, size_in_words
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
@@ -25,6 +26,8 @@ _DEFAULT_MAX_ITER = 200
 _WORTH_CERTIFYING = 1e-2
 # Steps without a better iterate, near the optimum, after which rounding is taken to have won.
 _PATIENCE = 10
+# Below this many multiply-adds a step, BLAS threads gain nothing, and lose much on a busy machine.
+_WORTH_THREADS = 1e9
 # The certificate decides when to stop, so cvxopt's own tests are put out of reach.
 _OPTIONS = {"show_progress": False, "abstol": 1e-300, "reltol": 1e-300, "feastol": 1e-300}
 
@@ -50,7 +53,8 @@ class Cvxopt:
 
         # Besides _Finished, these are the ways in which a step breaks down in rounding errors.
         endings = (_Finished, ArithmeticError, ValueError)
-        with suppress(*endings), np.errstate(all="ignore"):
+        blas = single_threaded_blas() if qp.n * qp.r**2 < _WORTH_THREADS else nullcontext()
+        with blas, suppress(*endings), np.errstate(all="ignore"):
             cvxopt.solvers.coneqp(
                 qp.P,
                 cvxopt.matrix(qp.q),

@@ -136,7 +136,7 @@ class _Run:
         self.problem, self.control, self.log = problem, control, log
         self.rule = _RULES[options.selection]
         n, start = problem.n, control.warm_start
-        control.require_memory(8 * 32 * n, "raise memory_limit")
+        control.require_memory(8 * 32 * n, "raise memory_limit, or try solver=auto")
         # Two thirds go to whole rows, and the rest to Platt's loop over the free multipliers.
         self.cache_bytes = min(options.cache_mb * 1e6, control.memory_limit / 2) / 3
         self.cache = RowCache.of(problem.gram, 2 * self.cache_bytes)
