@@ -49,6 +49,12 @@ def generate(shape: Shape, n: int, seed: int = 0) -> tuple[Samples, Array]:
     return X, y
 
 
+def generate_classes(count: int, rows: int, d: int, seed: int = 0) -> tuple[Array, Array]:
+    """Gaussian clouds of `rows` samples each, whose neighbours overlap a little."""
+    rng, y = np.random.default_rng(seed), np.repeat(np.arange(count), rows)
+    return 4 / d**0.5 * rng.normal(size=(count, d))[y] + rng.normal(size=(len(y), d)), y
+
+
 def settings(X: Samples) -> Iterator[tuple[str, dict[str, Any]]]:
     """Named parameters of an SVC: each kernel, extreme gamma, and C from 1e-3 to 1e5."""
     gamma = 1 / (X.shape[1] * ((X * X).mean() - X.mean() ** 2))

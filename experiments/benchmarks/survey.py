@@ -1,6 +1,8 @@
 """Every feature through every interface, on generated inputs, beside a peer where there is one.
 
-Usage: python -m svmbench.experiments.benchmarks.survey [fits] [features] [backends] [growth]
+Usage: python -m svmbench.experiments.benchmarks.survey [PART ...]
+
+The parts are fits, classes, features, backends and growth.
 """
 
 import pickle
@@ -10,7 +12,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
@@ -27,7 +29,7 @@ from svmbench.core.lookup import solver_names
 from svmbench.data import load_data
 
 from .racing import SETTLE_SECONDS, race
-from .shapes import SHAPES, generate, settings
+from .shapes import SHAPES, generate, generate_classes, settings
 
 _USUAL = {"kkt_tol": 1e-3, "gap_tol": None}
 # A peer is stopped after this many iterations a row, so its time may be a lower bound.
@@ -54,6 +56,23 @@ def fits(scratch: Path) -> None:
             slower = [f"{title} {ratio:.2f}x" for title, ratio in ratios.items() if ratio < 1]
             mean = geometric_mean(ratios.values())
             print(f"{name}, {n} rows: {mean:.1f}x; slower on: {', '.join(slower) or 'none'}")
+
+
+def classes(scratch: Path) -> None:
+    """`SVC` on several classes against scikit-learn's: fit, predict, and predict one row."""
+    sizes = (3, 50, 4), (10, 200, 64), (60, 20, 20), (200, 10, 50), (40, 10, 4096), (8, 2000, 30)
+    for size, kernel in product(sizes, ("rbf", "linear")):
+        X, y = generate_classes(*size)
+        ours, theirs = (
+            [
+                _best_seconds(partial(model.fit, X, y)),
+                _best_seconds(partial(model.predict, X[:: len(X) // 150])),
+                _best_seconds(partial(model.predict, X[:1])),
+            ]
+            for model in (svmbench.SVC(kernel=kernel), svm.SVC(kernel=kernel, cache_size=2000))
+        )
+        ratios = ", ".join(f"{ratio:.2f}x" for ratio in np.divide(theirs, ours))
+        print("{} classes of {} rows, {} features,".format(*size), f"{kernel}: {ratios}")
 
 
 def _fit_ratio(X: Samples, y: Array, keys: dict[str, Any]) -> float:
@@ -188,7 +207,7 @@ def growth(scratch: Path) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (fits, features, backends, growth)}
+    parts = {part.__name__: part for part in (fits, classes, features, backends, growth)}
     with TemporaryDirectory() as scratch:
         for name in sys.argv[1:] or parts:
             parts[name](Path(scratch))

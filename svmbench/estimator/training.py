@@ -6,7 +6,6 @@ from typing import cast
 
 import numpy as np
 
-from svmbench.arrays import Array
 from svmbench.compute.threads import parallel_map, thread_count
 from svmbench.core.batch import BatchSolver, certify_batch
 from svmbench.core.certificate import Certificate
@@ -38,7 +37,6 @@ class Training:
         self.iterations = np.zeros(count, int)
         self.misses: list[tuple[float, Status, str]] = []
         self._gram, self._solver, self._limits, self._seed = gram, solver, limits, seed
-        self._warm_starts: dict[int, Array] = {}
 
     def solve_pairs(self, cache_bytes: float) -> None:
         gram, classes = self._gram, self.classes
@@ -81,19 +79,15 @@ class Training:
         alpha, iterations = cast(BatchSolver, self._solver).solve_batch(batch, self._limits)
         places = [self.classes.place(i, j) for i, j in pairs]
         self.iterations[places] = iterations
-        for k, (place, proof) in enumerate(zip(places, certify_batch(batch, alpha), strict=True)):
+        for place, proof in zip(places, certify_batch(batch, alpha), strict=True):
             if proof and proof.meets(self._limits):
                 self.proofs[place] = proof
-            elif proof:
-                self._warm_starts[place] = alpha[batch.starts[k] : batch.starts[k + 1]]
 
     def _solve_pair(self, i: int, j: int, gram_of: Callable[[int, int], Gram]) -> None:
         problem, place = self.classes.problem(i, j, gram_of(i, j)), self.classes.place(i, j)
-        start = self._warm_starts.get(place)
-        result = solve(problem, self._solver, self._limits, seed=self._seed, warm_start=start)
+        result = solve(problem, self._solver, self._limits, seed=self._seed)
         if (proof := result.certificate) is None:
             raise InputError(f"the fit ended as {result.status}: {result.message}")
-        self.proofs[place] = proof
-        self.iterations[place] += result.iterations
+        self.proofs[place], self.iterations[place] = proof, result.iterations
         if result.status != Status.OPTIMAL:
             self.misses.append((proof.gap, result.status, result.message))
