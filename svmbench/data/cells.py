@@ -4,31 +4,77 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from svmbench.arrays import Array
 
-# "None" and "-" are labels and categories in their own right, but never numbers.
 _MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
+MISSING_SPELLINGS = sorted(
+    {pad + case(word) for word in _MISSING for case in (str, str.upper) for pad in ("", " ")}
+)
+# "None" and "-" are labels and categories in their own right, but never numbers.
 _NO_NUMBER = _MISSING | {"none", "-", "--", "\u2013", "\u2014", ".", "-nan", "missing"}
 _TRUTH = {"false": 0.0, "true": 1.0}
-_GAPS = " '\u00a0\u2009\u202f\u2019"
-
-
-def _grammar(mark: str, group: str) -> re.Pattern[str]:
-    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}{_GAPS}][0-9]{{3}})+"
-    digits = rf"(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+"
-    return re.compile(rf"[-+\u2212]?(?:(?:{digits})(?:e[-+\u2212]?[0-9]+)?|inf|infinity)", re.I)
-
-
-_GRAMMAR = {"point": _grammar(".", ","), "comma": _grammar(",", ".")}
-_TO_PLAIN = {
-    "point": str.maketrans("\u2212", "-", "," + _GAPS),
-    "comma": str.maketrans("\u2212,", "-.", "." + _GAPS),
+# Typeset minus signs, apostrophes and spaces, and the full-width forms of East Asian keyboards.
+_TO_ASCII = str.maketrans("\u2212\u2019\u00a0\u2009\u202f", "-'   ") | {
+    0xFEE0 + code: code for code in b"+,-.0123456789"
 }
-_PLAIN = re.compile(r"[-+.0-9eE]*")
+
+
+def _grammar(mark: str, group: str) -> str:
+    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{group} '][0-9]{{3}})+"
+    digits = rf"(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+"
+    return rf"[-+]?(?:(?:{digits})(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"
+
+
+_GRAMMAR = {"point": re.compile(_grammar(".", ",")), "comma": re.compile(_grammar(",", "."))}
+_NUMBER = re.compile("|".join(grammar.pattern for grammar in _GRAMMAR.values()))
+_TO_PLAIN = {"point": str.maketrans("", "", ", '"), "comma": str.maketrans(",", ".", ". '")}
+_FLOAT_CHARACTERS = re.compile(r"[-+.0-9eE]*")
+# A float holds 15 digits; a longer whole number may be an id or a category, which needs them all.
+_PLAIN_LINES = re.compile(r"(?:[-+]?[0-9]{1,15}+(?:[.,][0-9]*+)?+(?:[eE][-+]?[0-9]+)?+\n)++")
+# Any symbol but those that make a range of a number, as in <5 or 60+, which is a category.
+_SYMBOL = r"[^\w<>\u2264\u2265+#]"
+_AMOUNT = re.compile(
+    rf"{_SYMBOL}*+[0-9][0-9., ]*+{_SYMBOL}*+|[-+]?[0-9]+[.,][0-9]+ ?[^\d\s.,]{{2,4}}"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Words:
+    """A column of text, whose row i reads `spellings[codes[i]]`. Each spelling is in use."""
+
+    spellings: list[Any]
+    codes: Array
+
+    @classmethod
+    def of(cls, cells: Sequence[Any]) -> "Words":
+        place = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+        return cls(list(place), np.fromiter(map(place.__getitem__, cells), np.intp, len(cells)))
+
+    @classmethod
+    def joined(cls, parts: Iterable["Words"]) -> "Words":
+        """One below the other. A spelling that several parts have is listed for each."""
+        spellings: list[Any] = []
+        codes = [np.empty(0, np.intp)]
+        for part in parts:
+            codes.append(part.codes + len(spellings))
+            spellings += part.spellings
+        return cls(spellings, np.concatenate(codes))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int) -> Any:
+        return self.spellings[self.codes[row]]
+
+
+def _ascii(cell: str) -> str:
+    return cell if cell.isascii() else cell.translate(_TO_ASCII)
 
 
 def is_missing(cell: str) -> bool:
@@ -36,7 +82,17 @@ def is_missing(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    return any(grammar.fullmatch(cell) for grammar in _GRAMMAR.values())
+    return bool(_NUMBER.fullmatch(_ascii(cell)))
+
+
+def is_amount(cell: str) -> bool:
+    """A number with a unit or other marks around it: $5, 12%, 1.5 kg, (3), 3-, '7'."""
+    return bool(_AMOUNT.fullmatch(_ascii(cell)))
+
+
+def are_plain(cells: Sequence[str]) -> bool:
+    """Whether there are some, and all are numbers without grouping."""
+    return bool(_PLAIN_LINES.fullmatch("\n".join(cells) + "\n"))
 
 
 def is_word(cell: str) -> bool:
@@ -44,55 +100,56 @@ def is_word(cell: str) -> bool:
     return not is_number(cell) and cell.lower() not in _NO_NUMBER
 
 
+def numbers_and_words(cells: Sequence[str]) -> tuple[int, int]:
+    """How many there are of each."""
+    others = [] if are_plain(cells) else [cell for cell in cells if not is_number(cell)]
+    return len(cells) - len(others), sum(cell.lower() not in _NO_NUMBER for cell in others)
+
+
 def readings(cells: Sequence[str]) -> dict[str, Array]:
     """The column's numbers under each decimal mark that fits every cell; NaN is a missing value.
 
     A column of text has no reading. One that reads the same under both marks has that of "any".
     """
-    joined = "".join(cells)
+    joined = _ascii("".join(cells))
     marks = list(_GRAMMAR) if "." in joined or "," in joined else ["any"]
     found = {}
-    if _PLAIN.fullmatch(joined):
-        try:
+    if _FLOAT_CHARACTERS.fullmatch(joined):
+        with suppress(ValueError):
             found[marks[0]] = np.array([cell or "nan" for cell in cells], dtype=np.float64)
-            marks.pop(0)
-        except ValueError:
-            pass
-    for mark in marks:
-        if (numbers := _read(cells, "point" if mark == "any" else mark)) is not None:
-            found[mark] = numbers
+    for mark in marks[len(found) :]:
+        if len(numbers := leading_numbers(cells, mark)) == len(cells):
+            found[mark] = np.array(numbers)
     if len(found) == 2 and np.array_equal(found["point"], found["comma"], equal_nan=True):
         return {"any": found["point"]}
     return found
 
 
-def _read(cells: Sequence[str], mark: str) -> Array | None:
+def leading_numbers(cells: Sequence[str], mark: str) -> list[float]:
+    """The cells as numbers, up to the first that is none under this decimal mark."""
+    mark = "point" if mark == "any" else mark
     fits, to_plain = _GRAMMAR[mark].fullmatch, _TO_PLAIN[mark]
-    numbers: dict[str, float] = {}
-    for cell in cells:
-        if cell in numbers:
-            continue
+    numbers = []
+    for cell in map(_ascii, cells):
         if fits(cell):
-            numbers[cell] = float(cell.translate(to_plain))
+            numbers.append(float(cell.translate(to_plain)))
         elif (word := cell.lower()) in _NO_NUMBER or word in _TRUTH:
-            numbers[cell] = _TRUTH.get(word, np.nan)
+            numbers.append(_TRUTH.get(word, math.nan))
         else:
-            return None
-    return np.fromiter(map(numbers.__getitem__, cells), np.float64, len(cells))
-
-
-def first_misfit(cells: Sequence[str], mark: str) -> int:
-    """The row of the first cell that is no number under this decimal mark."""
-    return next(row for row, cell in enumerate(cells) if _read([cell], mark) is None)
+            break
+    return numbers
 
 
 def value_of(cell: str, mark: str | None = None) -> int | float | str:
     """A label or category: a number if it spells one, so that 1, +1 and 1.0 are the same."""
+    text = _ascii(cell)
     for attempt in (mark or "point", "point", "comma"):
-        if _GRAMMAR[attempt].fullmatch(cell):
-            number = float(cell.translate(_TO_PLAIN[attempt]))
-            return tidy(number) if math.isfinite(number) else cell
-    return unicodedata.normalize("NFC", cell)
+        if _GRAMMAR[attempt].fullmatch(text):
+            text = text.translate(_TO_PLAIN[attempt])
+            if not math.isfinite(number := float(text)):
+                return cell
+            return int(text) if abs(number) >= 2**53 and text.isdigit() else tidy(number)
+    return unicodedata.normalize("NFC", cell).replace("\u00a0", " ")
 
 
 def tidy(number: float) -> int | float:

@@ -37,8 +37,7 @@ class Dataset:
 
     @property
     def d(self) -> int:
-        """The number of features; a string counts as one."""
-        return 1 if self.X.ndim == 1 else self.X.shape[1]
+        return width_of(self.X)
 
     @property
     def labels(self) -> tuple[Label, Label]:
@@ -93,6 +92,11 @@ class Dataset:
 
     def split(self, training: Array, test: Array) -> tuple["Dataset", "Dataset"]:
         return self.take(training), self.take(test, training)
+
+
+def width_of(X: Samples) -> int:
+    """The number of features; a string counts as one."""
+    return 1 if X.ndim == 1 else X.shape[1]
 
 
 def _with_columns(schema: Schema, kept: Array) -> Schema:

@@ -6,7 +6,6 @@ import gzip
 import io
 import lzma
 import os
-import re
 import unicodedata
 import zipfile
 import zlib
@@ -14,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, tee
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,8 +24,7 @@ from svmbench.errors import InputError
 READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 
 # Small enough that a block and what is parsed from it stay in the processor's cache.
-_BLOCK = 1 << 17
-_UNDECODED = re.compile("[\0\ud800-\udfff]")
+_BLOCK = 1 << 19
 
 
 def _open_only_member(path: Path) -> Any:
@@ -75,9 +73,12 @@ def find_file(name: str | os.PathLike[str], other_names: Iterable[str] = ()) -> 
     raise InputError(f"there is no file {str(name)!r} {where}; {fix}")
 
 
-def count_lines(block: str) -> int:
-    """Several times as fast as str.count."""
-    return int(np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == ord("\n")))
+class Block(NamedTuple):
+    """Whole lines as UTF-8, each ending in a newline."""
+
+    text: bytes
+    first_line: int
+    lines: int
 
 
 class TextFile:
@@ -85,28 +86,34 @@ class TextFile:
 
     def __init__(self, path: Path, encoding: str) -> None:
         self.path, self.encoding = path, encoding
-        self._next_reading: Iterator[str] = self._read()
+        self.line_count = 0  # Known once a reading has reached the end.
+        self._next_reading: Iterator[Block] = self._read()
 
     def first_lines(self) -> Iterator[str]:
         """A look ahead, whose blocks the next reading gets without decompressing them again."""
         ahead, self._next_reading = tee(self._next_reading)
-        return chain.from_iterable(map(io.StringIO, ahead))
+        return _lines(ahead)
 
     def lines(self) -> Iterator[str]:
-        return chain.from_iterable(map(io.StringIO, self.blocks()))
+        return _lines(self.blocks())
 
-    def blocks(self) -> Iterator[str]:
+    def blocks(self) -> Iterator[Block]:
         blocks, self._next_reading = self._next_reading, self._read()
         return blocks
 
-    def _read(self) -> Iterator[str]:
+    def _read(self) -> Iterator[Block]:
         opener = _OPENERS.get(self.path.suffix.lower(), io.FileIO)
         try:
             with (
                 opener(self.path) as binary,
                 io.TextIOWrapper(binary, self.encoding, "surrogateescape") as stream,
             ):
-                yield from self._checked_blocks(stream)
+                line = 1
+                while text := stream.read(_BLOCK):
+                    rest = "" if "\0" in text else stream.readline(MAX_LINE_LENGTH)
+                    yield (block := self._block(text + rest, line))
+                    line += block.lines
+                self.line_count = line - 1
         except LookupError as error:
             raise InputError(f"encoding={self.encoding} is unknown; try utf-8 or cp1252") from error
         except UnicodeError as error:
@@ -116,28 +123,36 @@ class TextFile:
                 f"the file cannot be read ({error}); check that it is whole"
             ) from error
 
-    def _checked_blocks(self, stream: io.TextIOWrapper) -> Iterator[str]:
-        first_line = 1
-        while block := stream.read(_BLOCK):
-            if "\0" not in block:
-                block += stream.readline(MAX_LINE_LENGTH)
-            if ("\0" in block or not block.isascii()) and (bad := _UNDECODED.search(block)):
-                line = first_line + block.count("\n", 0, bad.start())
-                raise self._not_text(f"line {line}")
-            first_line += count_lines(block)
-            if not block.endswith("\n"):
-                if len(block) - block.rfind("\n") > MAX_LINE_LENGTH:
-                    raise InputError(
-                        f"line {first_line} passes the limit of {MAX_LINE_LENGTH:,} characters; "
-                        "put each sample on a line of its own"
-                    )
-                block += "\n"
-            block = unicodedata.normalize("NFC", block)
-            # Files that were joined end to end keep their byte-order marks.
-            yield block.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+    def _block(self, text: str, first_line: int) -> Block:
+        def line_at(offset: int) -> str:
+            return "line " + str(first_line + text.count("\n", 0, offset))
+
+        if "\0" in text:
+            raise self._not_text(line_at(text.index("\0")) + " has a NUL byte, so it")
+        if len(text) - text.rfind("\n") > MAX_LINE_LENGTH:
+            raise InputError(
+                f"{line_at(len(text))} passes the limit of {MAX_LINE_LENGTH:,} characters; "
+                "put each sample on a line of its own"
+            )
+        # Files that were joined end to end keep their byte-order marks.
+        text = unicodedata.normalize("NFC", text).removeprefix("\ufeff").replace("\n\ufeff", "\n")
+        try:
+            data = (text if text.endswith("\n") else text + "\n").encode()
+        except UnicodeEncodeError as error:
+            raise self._not_text(line_at(error.start)) from None
+        return Block(data, first_line, count_bytes(data, b"\n"))
 
     def _not_text(self, where: str) -> InputError:
         return InputError(
             f"{where} is not {self.encoding} text; if the file is text, name its encoding, as in "
             "encoding=cp1252, encoding=utf-16 or encoding=gbk"
         )
+
+
+def count_bytes(text: bytes, byte: bytes) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(byte))) if byte in text else 0
+
+
+def _lines(blocks: Iterable[Block]) -> Iterator[str]:
+    return map(bytes.decode, chain.from_iterable(io.BytesIO(block.text) for block in blocks))

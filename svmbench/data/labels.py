@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from svmbench.arrays import Array, frozen
-from svmbench.data.cells import folded, listed, shown, tidy, value_of
+from svmbench.data.cells import Words, folded, listed, shown, tidy, value_of
 from svmbench.data.schema import Label, Schema
 from svmbench.errors import InputError
 
@@ -23,17 +23,12 @@ class Coded:
     codes: Array
 
     @classmethod
-    def of(cls, column: Array, read: Callable[[str], Label | None] = str) -> "Coded":
+    def of(cls, column: Array | Words, read: Callable[[str], Label | None] = str) -> "Coded":
         """`read` says what each distinct piece of text stands for."""
-        if column.dtype.kind in "biuf":
-            column = np.ascontiguousarray(column)
-            distinct = np.unique(column)
-            codes, cells = np.searchsorted(distinct, column), distinct.tolist()
-        else:
-            seen: dict[Any, int] = {}
-            codes = np.array([seen.setdefault(cell, len(seen)) for cell in column.tolist()], int)
-            cells = list(seen)
-        return cls._sorted([read(c) if isinstance(c, str) else _plain(c) for c in cells], codes)
+        if not isinstance(column, Words):
+            column = _distinct(column)
+        meanings = [read(c) if isinstance(c, str) else _plain(c) for c in column.spellings]
+        return cls._sorted(meanings, column.codes)
 
     @classmethod
     def _sorted(cls, meanings: Sequence[Label | None], codes: Array) -> "Coded":
@@ -57,6 +52,13 @@ class Coded:
 
     def first_row(self, code: int) -> int:
         return int((self.codes == code).argmax())
+
+
+def _distinct(column: Array) -> Words:
+    if column.dtype.kind not in "biuf":
+        return Words.of(column.tolist())
+    values = np.unique(column)
+    return Words(values.tolist(), np.searchsorted(values, column))
 
 
 def _plain(cell: Any) -> Label | None:
@@ -86,6 +88,8 @@ def _meaning(value: Any) -> Any:
 def finder(values: Sequence[Label]) -> Callable[[Any], int | None]:
     """A function that gives a value's place among these, exactly spelt or else in meaning."""
     exact = {value: place for place, value in enumerate(values)}
+    # A long whole number may have been kept as a float, without its last digits.
+    rounded = {value: place for value, place in exact.items() if isinstance(value, float)}
     loose: dict[Any, int | None] = {}
     for place, value in enumerate(values):
         loose[_meaning(value)] = None if _meaning(value) in loose else place
@@ -94,6 +98,8 @@ def finder(values: Sequence[Label]) -> Callable[[Any], int | None]:
         value = _plain(value)
         if value in exact:
             return exact[value]
+        if isinstance(value, int) and value.bit_length() < 1000 and float(value) in rounded:
+            return rounded[float(value)]
         if isinstance(value, bool) and value not in loose:
             return loose.get("yes" if value else "no")
         return loose.get(_meaning(value))

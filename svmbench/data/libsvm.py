@@ -2,44 +2,54 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import cache, partial
 from itertools import islice
-from typing import NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from svmbench.arrays import Array, Samples
-from svmbench.data.cells import counted, is_missing, shown, value_of
-from svmbench.data.files import TextFile, count_lines
+from svmbench.data.cells import Words, counted, is_missing, shown, value_of
+from svmbench.data.files import Block, TextFile
 from svmbench.data.labels import Coded
 from svmbench.data.limits import MAX_FEATURE_INDEX, check_dense_size
+from svmbench.data.parsing import csv_parser, in_threads
 from svmbench.data.reading import Reading
 from svmbench.data.schema import Layout, Schema
 from svmbench.errors import InputError
 
-_COMMENT = re.compile(r"#.*")
-_QUERY = re.compile(r"[ \t]qid:\S+")
-_SERIAL = re.compile(r"(?<!\S)0:\S+")
 _PAIR = re.compile(r"(?:qid|[-+]?[0-9]+):[^:;]*")
-_INDEX_AND_VALUE = np.dtype([("index", np.int64), ("value", np.float64)])
+_COMMENT = re.compile(rb"#.*")
+_QUERY = re.compile(rb"[ \t]qid:\S+")
+_SERIAL = re.compile(rb"(?<!\S)0:\S+")
+_LINE_START = re.compile(rb"\n[ \t]*+([^\s:]++(?!:)|)")
+_OTHER_SPACE = re.compile(r"[^\S\n]")
+_PAIR_A_LINE = bytes.maketrans(b" \t\v\f", b"\n\n\n\n")
+_DECISIVE_VOTES = 30
+# Python parses this many bytes in the time that Arrow takes to start.
+_SHORT = 2000
 
 
 def looks_like_libsvm(text: TextFile, schema: Schema | None) -> bool:
     """Whether the first lines are mostly pairs. A time of day in a table is no pair."""
     votes = 0
     for line in islice(text.first_lines(), 200):
-        words = line[:2000].partition("#")[0].split()[:12]
-        pairs = [word for word in words if _PAIR.fullmatch(word)]
-        if len(pairs) >= 2 and 2 * len(pairs) >= len(words):
+        words = line[:2000].partition("#")[0].split(None, 12)[:12]
+        pairs = list(filter(_PAIR.fullmatch, words))
+        if pairs and pairs[0] == words[0] and pairs[-1] != words[-1]:
+            votes -= 1  # No label comes last.
+        elif len(pairs) >= 2 and 2 * len(pairs) >= len(words):
             votes += 2
         elif pairs and len(words) <= 2 and "," not in pairs[0]:
             votes += 1
-        elif len(words) > 1 or "," in "".join(words) or ";" in "".join(words):
+        elif words[1:] or (words and ("," in words[0] or ";" in words[0])):
             votes -= 1
+        if abs(votes) >= _DECISIVE_VOTES:
+            break
     # Lines of a label alone are samples whose features are all zero.
-    return votes > 0 or (
-        votes == 0 and bool(schema and schema.index_base is not None and schema.width > 1)
-    )
+    is_expected = schema is not None and schema.index_base is not None and schema.width > 1
+    return votes > 0 or (votes == 0 and is_expected)
 
 
 def read_libsvm(text: TextFile, layout: Layout, schema: Schema | None = None) -> Reading:
@@ -48,15 +58,13 @@ def read_libsvm(text: TextFile, layout: Layout, schema: Schema | None = None) ->
 
     # LIBSVM's precomputed format spends index 0 on a serial number, which test files leave open.
     skip_serials = layout == "gram" and schema is not None and schema.index_base == 1
-    blocks, first_line = [_parse("", 1)], 1
-    for block in text.blocks():
-        blocks.append(_parse(_SERIAL.sub("", block) if skip_serials else block, first_line))
-        first_line += count_lines(block)
-    lines, counts, indices, values = (
-        np.concatenate([getattr(block, name) for block in blocks])
-        for name in ("lines", "counts", "indices", "values")
+    parts = list(in_threads(partial(_parse, skip_serials), text.blocks()))
+    if not parts:
+        raise InputError("there are no rows")
+    lines, counts, indices, values = map(
+        np.concatenate, zip(*(p.arrays for p in parts), strict=True)
     )
-    words = np.array([word for block in blocks for word in block.labels], dtype=object)
+    words = Words.joined(part.labels for part in parts)
     labels = Coded.of(words, lambda word: None if is_missing(word) else value_of(word))
     reading = Reading(None, labels if labels.values else None, where=lambda r: f"line {lines[r]}")
     if len({isinstance(value, str) for value in labels.values}) == 2:
@@ -64,9 +72,9 @@ def read_libsvm(text: TextFile, layout: Layout, schema: Schema | None = None) ->
         raise InputError(
             f"{line}: {shown(labels.values[-1])} is no number, unlike other labels; correct it"
         )
-    if any(block.had_queries for block in blocks):
+    if any(part.had_queries for part in parts):
         reading.notes += ("left out the query ids (qid)",)
-    del blocks
+    del parts
 
     top = int(indices.max(initial=0))
     base = 0 if indices.min(initial=1) == 0 else 1
@@ -117,94 +125,88 @@ def _gram_matrix(X: Samples, base: int, training: bool) -> tuple[Array, int]:
     return K[:, 1:], 1
 
 
-@dataclass(frozen=True)
-class _Block:
-    labels: list[str]
-    lines: Array
-    counts: Array
-    indices: Array
-    values: Array
+class _Part(NamedTuple):
+    """`arrays` are each sample's line and count of pairs, then each pair's index and value."""
+
+    labels: Words
+    arrays: tuple[Array, Array, Array, Array]
     had_queries: bool
 
 
-def _parse(block: str, first_line: int) -> _Block:
-    """Python sees only lines; numpy's reader converts the pairs of the whole block at once."""
-    if "#" in block:
-        block = _COMMENT.sub("", block)
-    if had_queries := "qid:" in block:
-        block = _QUERY.sub("", block)
-    labels, lines, rests = [], [], []
-    for number, line in enumerate(block.split("\n"), first_line):
-        if parts := line.split(None, 1):
-            labelled = ":" not in parts[0]
-            labels.append(parts[0] if labelled else "")
-            rests.append(line if not labelled else parts[1] if len(parts) == 2 else "")
-            lines.append(number)
-    counts = np.array([rest.count(":") for rest in rests], dtype=np.int64)
-    pairs = _pairs(" ".join(rests), int(counts.sum()))
-    if pairs is None or not _in_order(pairs, counts) or "," in "".join(labels):
-        _explain(labels, lines, rests)
-    indices, values = pairs["index"].astype(np.int32), pairs["value"].copy()
-    return _Block(labels, np.array(lines, dtype=np.int64), counts, indices, values, had_queries)
-
-
-def _pairs(text: str, count: int) -> Array | None:
-    if not count:
-        return None if text.strip() else np.empty(0, _INDEX_AND_VALUE)
+def _parse(skip_serials: bool, block: Block) -> _Part:
+    text = block.text
     if not text.isascii():
-        text = " ".join(text.replace("\u2212", "-").split())
-    # Each colon must have a character on both sides, and a gap must part it from the next one.
-    codes = np.frombuffer(f" {text} ".encode(), np.uint8)
-    gap, colon = codes <= ord(" "), codes == ord(":")
-    marks = colon[np.flatnonzero(gap | colon)]
-    if ((gap[:-2] | gap[2:]) & colon[1:-1]).any() or (marks[1:] & marks[:-1]).any():
-        return None
-    try:
-        layout = [("pairs", _INDEX_AND_VALUE, (count,))]
-        return np.loadtxt([text.replace(":", " ")], layout, comments=None, ndmin=1)["pairs"][0]
-    except ValueError:
-        return None
+        text = _OTHER_SPACE.sub(" ", text.decode()).replace("\u2212", "-").encode()
+    if b"#" in text:
+        text = _COMMENT.sub(b"", text)
+    if had_queries := b"q" in text and b"qid:" in text:
+        text = _QUERY.sub(b"", text)
+    if skip_serials:
+        text = _SERIAL.sub(b"", text)
+    pieces = _LINE_START.split(b"\n" + text[:-1])
+    labels, rests = pieces[1::2], pieces[2::2]
+    codes = np.frombuffer(text, np.uint8)
+    marks = codes[np.flatnonzero((codes == ord(":")) | (codes == ord("\n")))]
+    counts = np.diff(np.flatnonzero(marks == ord("\n")), prepend=-1) - 1
+
+    pairs = _pairs_at_once(rests, counts) if len(text) > _SHORT and b"," not in text else None
+    indices, values = pairs or _pairs_one_by_one(labels, rests, block.first_line)
+    samples = np.flatnonzero(np.fromiter(map(bool, labels), bool, len(labels)) | (counts > 0))
+    words = Words.of(labels if len(samples) == len(labels) else [labels[i] for i in samples])
+    words = Words(list(map(bytes.decode, words.spellings)), words.codes)
+    return _Part(words, (block.first_line + samples, counts[samples], indices, values), had_queries)
 
 
-def _in_order(pairs: Array, counts: Array) -> bool:
-    indices = pairs["index"]
+@cache
+def _pair_parser() -> Callable[[bytes], Any]:
+    return csv_parser(["int32", "float64"], ":", null_values=[])
+
+
+def _pairs_at_once(rests: list[bytes], counts: Array) -> tuple[Array, Array] | None:
+    """With a pair on each line, the text is a table of two columns. Any fault gives None."""
+    pairs = _pair_parser()(b"\n".join(rests).translate(_PAIR_A_LINE))
+    if pairs is None:
+        return None
+    indices, values = map(np.from_dlpack, pairs.columns)
     rising = np.ones(len(indices) + 1, dtype=bool)
     rising[1:-1] = indices[1:] > indices[:-1]
     rising[np.cumsum(counts)] = True
     in_range = indices.min(initial=0) >= 0 and indices.max(initial=0) <= MAX_FEATURE_INDEX
-    return bool(rising.all() and in_range and not np.isinf(pairs["value"]).any())
+    return (indices, values) if rising.all() and in_range and not np.isinf(values).any() else None
 
 
-def _explain(labels: list[str], lines: list[int], rests: list[str]) -> NoReturn:
-    """Go through a faulty block word by word, to name its first fault."""
-    for label, line, rest in zip(labels, lines, rests, strict=True):
-        if fault := _fault(label, rest):
-            raise InputError(f"line {line}: {fault}")
-    raise InputError(f"lines {lines[0]} to {lines[-1]} are not all `label index:value ...`")
-
-
-def _fault(label: str, rest: str) -> str | None:
-    if "," in label:
-        return f"{shown(label)} is several labels (multilabel data); give each row one label"
-    previous = -1
-    for word in rest.split():
-        index, colon, value = word.partition(":")
-        if not colon or not re.fullmatch(r"\+?[0-9]{1,30}", index):
-            return f"{shown(word)} is not index:value with a whole index of 0 or more; correct it"
-        if int(index) > MAX_FEATURE_INDEX:
-            return f"index {index} passes the limit of {MAX_FEATURE_INDEX:,}; renumber the features"
-        if int(index) <= previous:
-            return (
-                f"index {index} follows {previous}; sort the indices in increasing order, once each"
+def _pairs_one_by_one(
+    labels: list[bytes], rests: list[bytes], first_line: int
+) -> tuple[Array, Array]:
+    indices, values = [], []
+    for line, (label, rest) in enumerate(zip(labels, rests, strict=True), first_line):
+        if b"," in label:
+            raise InputError(
+                f"line {line}: {shown(label.decode())} is several labels (multilabel data); "
+                "give each row one label"
             )
-        if not _is_value(value.replace("\u2212", "-")):
-            return f"the value of {shown(word)} is not a finite number such as 0.5; correct it"
-        previous = int(index)
-    return None
+        index = -1
+        for word in rest.split():
+            index, value = _pair(word, index, line)
+            indices.append(index)
+            values.append(value)
+    return np.array(indices, np.int32), np.array(values, np.float64)
 
 
-def _is_value(text: str) -> bool:
+def _pair(word: bytes, previous: int, line: int) -> tuple[int, float]:
+    digits, colon, number = word.partition(b":")
     try:
-        return text.isascii() and "_" not in text and not math.isinf(float(text))
+        value = math.inf if b"_" in number else float(number)
     except ValueError:
-        return False
+        value = math.inf
+    if not (colon and digits.removeprefix(b"+").isdigit() and len(digits) < 30):
+        fault = f"{shown(word.decode())} is not index:value with a whole index from 0; correct it"
+    elif (index := int(digits)) > MAX_FEATURE_INDEX:
+        fault = f"index {index} passes the limit of {MAX_FEATURE_INDEX:,}; renumber the features"
+    elif index <= previous:
+        fault = f"index {index} follows {previous}; sort the indices in increasing order, once each"
+    elif math.isinf(value):
+        fault = f"the value of {shown(word.decode())} is not a finite number; correct it"
+    else:
+        return index, value
+    raise InputError(f"line {line}: {fault}")

@@ -1,6 +1,6 @@
 """The three loaders: training data, a test set, and rows to predict."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
 from svmbench.data.cells import counted, shown
-from svmbench.data.dataset import Dataset, NewRows
+from svmbench.data.dataset import Dataset, NewRows, width_of
 from svmbench.data.labels import choose_sides, class_weights, signs
 from svmbench.data.limits import MAX_FEATURE_INDEX, check_dense_size
 from svmbench.data.options import ReadOptions
@@ -31,7 +31,7 @@ def load_data(source: Any, options: ReadOptions | None = None) -> Dataset:
         reading = _read(source, Request(options))
         assert reading.labels is not None
         schema = Schema(
-            width=_width(reading.X),
+            width=width_of(reading.X),
             layout=options.layout,
             columns=reading.columns,
             index_base=reading.index_base,
@@ -114,16 +114,12 @@ def _read(source: Any, request: Request) -> Reading:
     return reading
 
 
-def _width(X: Samples) -> int:
-    return 1 if X.ndim == 1 else X.shape[1]
-
-
 def _check_shape(X: Samples, layout: Layout, schema: Schema | None) -> None:
     if X.ndim == 1 and layout != "strings":
         raise InputError("the samples are strings; use kernel=string")
     if X.ndim == 2 and layout == "strings":
         raise InputError("kernel=string needs text, but the samples are numbers; try data=motifs")
-    n, width = X.shape[0], _width(X)
+    n, width = X.shape[0], width_of(X)
     if not 0 < width <= MAX_FEATURE_INDEX + 1:
         raise InputError(f"it has {width:,} features; there must be 1 to {MAX_FEATURE_INDEX:,}")
     if schema is not None and width != schema.width:
@@ -140,46 +136,48 @@ def _check_shape(X: Samples, layout: Layout, schema: Schema | None) -> None:
 
 
 def _handle_missing(reading: Reading, request: Request) -> None:
-    incomplete, infinite = _missing_and_infinite(reading.X)
-    if infinite.any():
-        where = reading.where(int(infinite.argmax()))
-        raise InputError(f"{where} has an infinite value (inf); correct it or remove the row")
+    def first(rows: Array, what: str, infinite: bool = False) -> str:
+        row = int(rows.argmax())
+        cell = reading.fault and reading.fault(row, infinite)
+        return cell or f"{reading.where(row)} has {what}"
+
+    X = reading.X
+    incomplete = np.zeros(X.shape[0], dtype=bool)
+    if X.ndim == 1:
+        incomplete[:] = [text is None for text in X]
+    elif not np.isfinite((X.data if is_sparse(X) else X).sum()):
+        if (infinite := _rows_with(np.isinf, X)).any():
+            fault = first(infinite, "an infinite value (inf)", infinite=True)
+            raise InputError(f"{fault}; correct it or remove the row")
+        incomplete = _rows_with(np.isnan, X)
+    if reading.weights is not None:
+        incomplete |= np.isnan(reading.weights)
     unlabelled = np.zeros_like(incomplete)
     if request.scored and reading.labels is not None:
         unlabelled = reading.labels.codes < 0
-    if reading.weights is not None:
-        incomplete |= np.isnan(reading.weights)
     incomplete |= unlabelled
-    if incomplete.any():
-        row = int(incomplete.argmax())
-        fault = (
-            f"{reading.where(row)} has {'no label' if unlabelled[row] else 'a missing value (NaN)'}"
-        )
-        if request.options.missing == "refuse":
-            raise InputError(f"{fault}; fill it in, or leave out such rows with missing=drop")
-        if request.options.layout == "gram" and request.schema is None:
-            raise InputError(f"{fault}; a precomputed kernel must be complete, so fill it in")
-        if incomplete.all():
-            raise InputError("every row has a missing value; name the emptiest columns in drop=")
-        reading.drop(incomplete)
+    if not incomplete.any():
+        return
+    what = "no label" if unlabelled[incomplete.argmax()] else "a missing value (NaN)"
+    if request.options.missing == "refuse":
+        fault = first(incomplete, what)
+        raise InputError(f"{fault}; fill it in, or leave out such rows with missing=drop")
+    if request.options.layout == "gram" and request.schema is None:
+        fault = first(incomplete, what)
+        raise InputError(f"{fault}; a precomputed kernel must be complete, so fill it in")
+    if incomplete.all():
+        raise InputError("every row has a missing value; name the emptiest columns in drop=")
+    reading.drop(incomplete)
 
 
-def _missing_and_infinite(X: Samples) -> Array:
-    """Two masks of rows."""
-    masks = np.zeros((2, X.shape[0]), dtype=bool)
-    values = X.data if is_sparse(X) else X.ravel()
-    if X.ndim == 1:
-        masks[0] = [text is None for text in X]
-    elif not np.isfinite(values).all():
-        for mask, found in zip(
-            masks, map(np.flatnonzero, (np.isnan(values), np.isinf(values))), strict=True
-        ):
-            mask[
-                np.searchsorted(X.indptr, found, "right") - 1
-                if is_sparse(X)
-                else found // X.shape[1]
-            ] = True
-    return masks
+def _rows_with(test: Callable[[Array], Array], X: Samples) -> Array:
+    """A mask of the rows that have a value which passes the test."""
+    mask = np.zeros(X.shape[0], dtype=bool)
+    if is_sparse(X):
+        mask[np.searchsorted(X.indptr, np.flatnonzero(test(X.data)), "right") - 1] = True
+    else:
+        mask[np.flatnonzero(test(X)) // X.shape[1]] = True
+    return mask
 
 
 def _summary(name: str, y: Array, schema: Schema) -> str:

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from svmbench.arrays import Array, Samples, is_sparse
-from svmbench.data.cells import listed
+from svmbench.data.cells import Words, listed
 from svmbench.data.files import READ_ERRORS
 from svmbench.data.labels import Coded
 from svmbench.data.limits import check_dense_size
@@ -88,14 +89,14 @@ def as_table(X: Any) -> Table:
     )
 
 
-def _table_column(values: Array) -> Array:
+def _table_column(values: Array) -> Array | Words:
     _refuse_complex(values)
     if values.dtype.kind in "biuf":
         return values
     cells = values.tolist()
     if all(cell is None or type(cell) in (int, float) for cell in cells):
         return np.array(cells, dtype=np.float64)
-    return np.array([None if cell is None else str(cell) for cell in cells], dtype=object)
+    return Words.of(["" if cell is None else str(cell) for cell in cells])
 
 
 def _as_array(values: Any, what: str) -> Array:
@@ -126,10 +127,10 @@ def read_npz(path: Path) -> tuple[Any, ...]:
         _check_sizes(path)
         with np.load(path) as archive:
             keys = {key.lower(): key for key in archive}
-            if "x" not in keys and not {"data", "indices", "indptr", "shape"} <= keys.keys():
+            if "x" not in keys and not {"data", "shape"} <= keys.keys():
                 raise InputError(f"it holds {listed(archive) or 'nothing'}, but no X; {_NPZ_HINT}")
             y, weights = (archive[keys[key]] if key in keys else None for key in ("y", "weights"))
-            return archive[keys["x"]] if "x" in keys else _sparse_member(archive), y, weights
+            return archive[keys["x"]] if "x" in keys else _sparse_member(path, archive), y, weights
     except InputError:
         raise
     except (*READ_ERRORS, ValueError, TypeError, KeyError) as error:
@@ -142,20 +143,20 @@ def _check_sizes(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         for name in archive.namelist():
             with archive.open(name) as member:
-                major, _ = np.lib.format.read_magic(member)
-                formats = np.lib.format
-                read = (
-                    formats.read_array_header_1_0 if major == 1 else formats.read_array_header_2_0
-                )
+                major, _ = npy.read_magic(member)
+                read = npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0
                 check_dense_size(read(member)[0])
 
 
-def _sparse_member(archive: Any) -> Samples:
+def _sparse_member(path: Path, archive: Any) -> Samples:
     """The arrays that scipy.sparse.save_npz writes, CSR unless they say otherwise."""
-    from scipy.sparse import csc_array, csr_array
+    from scipy.sparse import csr_array, load_npz
 
-    by_column = "format" in archive and archive["format"].item() in (b"csc", "csc")
-    parts = archive["data"], archive["indices"], archive["indptr"]
-    X = (csc_array if by_column else csr_array)(parts, shape=tuple(archive["shape"]))
-    X.check_format()
+    if "format" in archive:
+        X = load_npz(path)
+    else:
+        parts = archive["data"], archive["indices"], archive["indptr"]
+        X = csr_array(parts, shape=tuple(archive["shape"]))
+    if hasattr(X, "indptr"):  # Converting it would trust its indices.
+        X.check_format()
     return X

@@ -1,5 +1,6 @@
 """What every reader returns, whatever the format."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,12 +17,16 @@ def row_number(row: int) -> str:
 
 @dataclass(eq=False)
 class Reading:
-    """Samples, with labels as the source spells them. `where(row)` names a row's line in it."""
+    """Samples, with labels as the source spells them. `where(row)` names a row's line in it.
+
+    In a table, `fault(row, infinite)` names the row's infinite or missing cell.
+    """
 
     X: Samples
     labels: Coded | None
     weights: Array | None = None
     where: Where = row_number
+    fault: Callable[[int, bool], str | None] | None = None
     notes: tuple[str, ...] = ()
     columns: tuple[Column, ...] = ()
     index_base: int | None = None

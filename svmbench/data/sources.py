@@ -89,7 +89,7 @@ class Request:
         table.decimal = self.options.decimal
         if self.schema is None:
             return training_reading(table, self.options, labelled)
-        return matching_reading(table, self.schema, self.options, self.scored and labelled)
+        return matching_reading(table, self.schema, self.options)
 
     def _arrays(self, X: Any, y: Any = None, weights: Any = None) -> Reading:
         self._refuse_column_keys(("label",), "data whose labels come as y")

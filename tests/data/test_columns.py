@@ -99,6 +99,7 @@ def test_some_classes_against_the_rest(read):
         ("ID", B),
         ("PassengerId", np.arange(N) * 7),
         ("tweet_id", np.arange(N) * 10**6 + 10**18),
+        ("tweet_id", np.arange(N) + 10**18),
         ("No", np.arange(N) + 1),
     ],
 )
@@ -136,6 +137,28 @@ def test_categories_become_indicators_in_sort_order(read):
     assert data.X.tolist() == [[0, 1, 0, 1, 1], [1, 0, 1, 0, 0], [0, 1, 0, 1, 1]]
     assert data.schema.feature_names == ["size=L", "size=S", "zip=9", "zip=10", "ok"]
     assert read(content, categorical="auto").d == 4
+
+
+@pytest.mark.parametrize("form", ["${}", "{}%", "({})", "{}-", "{} kg", "'{}'", "[{}"])
+def test_numbers_with_units_or_marks_are_categories_only_by_name(read, refusal, form):
+    content = csv(a=[form.format(value) for value in B + 0.5], y=TWO)
+    assert f"line 2, column 'a': {form.format(0.5)!r}" in refusal(content, categorical="auto")
+    assert read(content, categorical="a").d == len(set(B))
+
+
+@pytest.mark.parametrize(
+    "values", [["<5", ">5"], ["1st", "2nd"], ["10-19", "60+"], ["12:30", "14:05"]]
+)
+def test_ranges_ranks_and_times_are_categories(read, values):
+    frame = pd.DataFrame({"a": values * 12, "b": values * 12, "y": OTHER_TWO})
+    data = read(frame.to_csv(index=False, sep="\t"), categorical="auto")
+    assert data.X[:2].tolist() == [[1, 0, 1, 0], [0, 1, 0, 1]]
+
+
+def test_categories_differ_by_their_last_digit_but_not_by_their_kind_of_space(read):
+    cells = [10**18, 10**18 + 1, "La Paz", "La\u00a0Paz"] * 6
+    data = read(csv(a=cells, y=TWO), categorical="a")
+    assert data.schema.columns[0].categories == (10**18, 10**18 + 1, "La Paz")
 
 
 def test_many_categories_stay_sparse_up_to_a_limit():

@@ -15,7 +15,7 @@ def test_equals_python_int(digits):
     )
     rows[0] = 1 - 10**digits, 10**digits - 1, 0
     block = "".join(";".join(map(str, row)) + "\n" for row in rows)
-    assert np.array_equal(parse_integers(block, ";", 3), rows)
+    assert np.array_equal(parse_integers(";", 3, block.encode()), rows)
 
 
 def test_accepts_exactly_the_lines_that_a_regular_expression_does():
@@ -25,7 +25,7 @@ def test_accepts_exactly_the_lines_that_a_regular_expression_does():
         block = "".join(rng.choices(pieces, k=rng.randint(0, 4))) + rng.choice(
             ["\n", ",1\n", "1\n"]
         )
-        found = parse_integers(block, ",", 2)
+        found = parse_integers(",", 2, block.encode())
         if re.fullmatch(r"(-?\d{1,8},-?\d{1,8}\n)+", block):
             accepted += 1
             assert found.tolist() == [list(map(int, line.split(","))) for line in block.split()]

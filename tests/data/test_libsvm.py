@@ -31,10 +31,11 @@ X = [[0.5, 0, -2], [0, 1000, 0], [0, 0, 0]]
         "spam 0:0.5 2:-2\nham 1:1000\nham\n",
     ],
 )
-def test_every_spelling_reads_alike(read, content):
-    data = read(content)
-    assert data.X.toarray().tolist() == X
-    assert data.y.tolist() == [1, -1, -1]
+@pytest.mark.parametrize("repeats", [1, 200])
+def test_every_spelling_reads_alike(read, content, repeats):
+    data = read("\n".join([content] * repeats))
+    assert data.X.toarray().tolist() == X * repeats
+    assert data.y.tolist() == [1, -1, -1] * repeats
 
 
 @pytest.mark.parametrize(("ending", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
@@ -78,11 +79,18 @@ def test_a_long_file_written_by_scikit_learn_comes_back(tmp_path, zero_based):
         ("end", "'end' is no number"),
     ],
 )
-@pytest.mark.parametrize("before", [3, 12_000])
-def test_faults_name_their_line(refusal, line, cause, before):
+@pytest.mark.parametrize("before", [3, 600])
+def test_faults_name_their_line(refusal, monkeypatch, line, cause, before):
+    monkeypatch.setattr("svmbench.data.files._BLOCK", 6000)
     message = refusal("# top\n" + "-1 1:1 2:1 3:1\n" * before + line + "\n1 1:2\n")
     assert f"line {before + 2}" in message
     assert cause in message
+
+
+def test_a_long_run_of_labels_alone(read, monkeypatch):
+    monkeypatch.setattr("svmbench.data.files._BLOCK", 6000)
+    data = read(CLEAN * 20 + "-1\n" * 6000)
+    assert (data.X.shape, data.X.nnz) == ((6060, 3), 60)
 
 
 def test_a_narrower_test_file_lines_up(read, write):

@@ -78,6 +78,13 @@ def test_new_categories_and_dropped_rows_are_reported(schema, write):
     assert any("'Bern'" in note for note in rows.notes)
 
 
+def test_long_codes_match_categories_that_were_kept_as_floats(write):
+    codes = [1234567890123456789, 2234567890123456789]
+    frame = pd.DataFrame({"code": np.array(codes, float), "y": [0, 1]})
+    schema = load_data(frame, ReadOptions(categorical="code")).schema
+    assert load_rows(write(f"code\n{codes[1]}\n"), schema).X.tolist() == [[0, 1]]
+
+
 def test_unnamed_columns_that_fit_two_ways_are_refused(read, write):
     schema = read("id,a,b,y\n1,0.5,1,0\n2,1.5,0,1\n").schema
     assert load_rows(write("7,2.5,3\n8,3.5,4\n"), schema).X.tolist() == [[2.5, 3], [3.5, 4]]

@@ -93,11 +93,12 @@ def test_the_digest_follows_the_content():
     assert len({same[0], *(load_data(source).digest for source in others)}) == 4
 
 
-def test_npz_dense_and_sparse(tmp_path):
+@pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array])
+def test_npz_dense_and_sparse(tmp_path, form):
     np.savez_compressed(tmp_path / "a.npz", X=X, y=Y, weights=[1, 2, 3])
     data = load_data(tmp_path / "a.npz")
     assert (data.X.tolist(), data.labels, data.weights[2]) == (X.tolist(), ("a", "b"), 3)
-    sparse.save_npz(tmp_path / "b.npz", sparse.csc_array(X))
+    sparse.save_npz(tmp_path / "b.npz", form(X))
     np.savez(tmp_path / "c.npz", **np.load(tmp_path / "b.npz"), y=Y)
     assert load_data(tmp_path / "c.npz").X.toarray().tolist() == X.tolist()
 
@@ -171,7 +172,7 @@ def test_unknown_names_folders_and_formats(tmp_path, write):
 
 def test_loading_imports_nothing_slow(tmp_path, write):
     np.savez(tmp_path / "a.npz", X=X, y=Y)
-    files = [tmp_path / "a.npz", write("1 1:1\n0 2:1\n", "a.txt"), write("1,0\n2,1\n")]
+    files = [tmp_path / "a.npz", write("1 1:1\n0 2:1\n" * 400, "a.txt"), write("1,a\n2,b\n" * 400)]
     script = (
         "import sys; from svmbench.data import load_data; [*map(load_data, sys.argv[1:])];"
         "assert not {'sklearn', 'pandas', 'numba'} & set(sys.modules)"

@@ -22,6 +22,7 @@ WHOLE = "".join(f"{i % 5},{i * i % 7},{2 + i % 2 * -1}\n" for i in range(12))
         "sep=,\nu,v,kind\n",
         "# u,v,kind\n",
         "# a comment, with, many, commas\n",
+        pytest.param("# a note; one of many\n" * 400 + "u,v,kind\n", id="400 comments"),
         "2019,2020,label\n",
         "u,2020,kind\n",
         "0,1,2\n",
@@ -78,6 +79,7 @@ def test_a_table_of_words_has_a_header_only_if_its_first_row_is_unlike_the_rest(
         "1234,5 -0,25 1\n2,0 1500,0 0\n",
         "1234.5\t  -0.25 1\n2 \t1500 0\n",
         ' "a" , "b" , "y" \n "1234.5" , -0.25 , 1\n+2, 1.5e+3 ,0\n',
+        "a,b,y\n\uff11\uff12\uff13\uff14\uff0e\uff15,\uff0d0.25,1\n2,1500,0\n",
         "a|b|y\n1234.5|-0.25|1\n2|1500|0\n",
     ],
 )
@@ -166,6 +168,7 @@ def test_other_encodings_need_the_key(read, refusal, encoding):
 
 def test_encoding_faults(refusal):
     assert "line 3 is not utf-8" in refusal(b"a,y\n1,no\n2,s\xed\n")
+    assert "line 2 has a NUL byte" in refusal(b"a,y\n1,n\0\n2,s\n")
     assert "encoding=klingon is unknown" in refusal(ROWS, encoding="klingon")
 
 
@@ -179,6 +182,10 @@ def test_a_zip_of_one_file(tmp_path, read):
 @pytest.mark.parametrize("content", ["", "\n\n", ",,\n", "u,v,label\n"])
 def test_no_rows(refusal, content):
     assert "no rows" in refusal(content)
+
+
+def test_rows_that_are_quoted_whole_are_shown(refusal):
+    assert "line 2 is one cell ('1,0')" in refusal('"a,y"\n' + '"1,0"\n"2,1"\n' * 3, header=True)
 
 
 def test_too_many_columns(refusal):

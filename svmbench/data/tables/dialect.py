@@ -79,9 +79,16 @@ def body(rows: list[Row]) -> list[Row]:
 
 def choose_dialect(lines: list[str], layout: Layout, schema: Schema | None) -> Dialect:
     """The separator that cuts these first lines most evenly and finds the most numbers."""
+    # Of the comments at the top, only the last may be a header.
+    comments = next((at for at, line in enumerate(lines) if line[0] not in "#\n"), 0)
+    lines = lines[max(0, comments - 1) :]
+    text = "".join(lines).replace("\t", "\t" + SPACES)
+    present = [separator for separator in (*_SEPARATORS, SPACES) if separator in text]
+    if present == [","] and schema is None and layout != "strings":
+        return Dialect(",")
     samples = {
         separator: rows
-        for separator in (*_SEPARATORS, SPACES)
+        for separator in present
         if (rows := list(islice(Dialect(separator).rows(lines, strict=False), 60)))
         and usual_length(rows) > 1
     }
@@ -91,7 +98,9 @@ def choose_dialect(lines: list[str], layout: Layout, schema: Schema | None) -> D
     spaced = samples.pop(SPACES, None)
     if not samples:
         return Dialect(SPACES if spaced else "\t" if layout == "strings" else ",")
-    best = max(samples, key=lambda s: _evenness(samples[s]) + _numeric_share(samples[s]))
+    best = next(iter(samples))
+    if len(samples) > 1:
+        best = max(samples, key=lambda s: _evenness(samples[s]) + _numeric_share(samples[s]))
     if spaced and layout != "strings" and _is_spaced(spaced, samples[best], best):
         return Dialect(SPACES)
     # For a model of one feature, 1,5 may be that feature.

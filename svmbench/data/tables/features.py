@@ -1,16 +1,17 @@
 """From a table's columns to samples, labels and weights."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from svmbench.arrays import Array, Samples
-from svmbench.data.cells import counted, listed, shown
+from svmbench.data.cells import Words, counted, listed, shown
 from svmbench.data.labels import finder
 from svmbench.data.limits import MAX_CATEGORIES, check_dense_size
 from svmbench.data.options import ReadOptions
 from svmbench.data.reading import Reading
-from svmbench.data.schema import Column, Schema
+from svmbench.data.schema import Column, Label, Schema
 from svmbench.data.tables.matching import Placed, match_columns
 from svmbench.data.tables.roles import assign_roles
 from svmbench.data.tables.table import Table
@@ -29,95 +30,78 @@ def training_reading(table: Table, options: ReadOptions, labelled: bool = True) 
         for j, role in enumerate(roles)
     ]
     if "label" in roles:
-        notes.insert(0, f"the label is column {table.titles([roles.index('label')])}")
-    reading = _gather(table, list(enumerate(columns)), options, notes)
+        notes.insert(0, f"the label is {table.mention([roles.index('label')])}")
+    reading = _gather(table, list(enumerate(columns)), notes)
     reading.columns = tuple(columns)
     return reading
 
 
-def matching_reading(table: Table, schema: Schema, options: ReadOptions, scored: bool) -> Reading:
-    """Unless the rows are `scored`, their labels may have gaps."""
-    placed, notes = match_columns(table, schema, options)
-    return _gather(table, placed, options, notes, scored)
+def matching_reading(table: Table, schema: Schema, options: ReadOptions) -> Reading:
+    return _gather(table, *match_columns(table, schema, options))
 
 
-def _categories(table: Table, position: int) -> tuple[bool | int | float | str, ...]:
+def _categories(table: Table, position: int) -> tuple[Label, ...]:
     values = table.coded(position).values
     if len(values) > MAX_CATEGORIES:
         raise InputError(
-            f"column {table.titles([position])} has {len(values):,} values, past the limit of "
+            f"{table.mention([position])} has {len(values):,} values, past the limit of "
             f"{MAX_CATEGORIES:,} categories; name it in drop="
         )
     return tuple(values)
 
 
-def _gather(
-    table: Table, placed: Placed, options: ReadOptions, notes: list[str], scored: bool = True
-) -> Reading:
+def _gather(table: Table, placed: Placed, notes: list[str]) -> Reading:
     """Missing values come out as NaN, None or the code -1, for the caller to drop."""
-    reading = Reading(None, None, where=table.where)
+    reading = Reading(None, None, where=table.where, fault=partial(_fault, table, placed))
     parts: list[tuple[Array, int]] = []
-    gaps: list[tuple[int, int]] = []
     table.settle_decimal([j for j, column in placed if column.role in ("number", "weight")])
     for position, column in placed:
-        if column.role == "unused":
-            continue
-        if column.role == "label":
-            reading.labels = table.labels(position)
-            missing = (reading.labels.codes < 0) & scored
-        elif column.role == "text":
-            reading.X = _strings(table, position)
-            missing = np.array([text is None for text in reading.X])
-        elif column.role == "category":
-            codes = _category_codes(table, position, column, notes)
-            parts.append((codes, len(column.categories)))
-            missing = np.isnan(codes)
-        elif column.role == "weight":
-            reading.weights = np.array(table.numbers(position), dtype=np.float64)
-            missing = np.isnan(reading.weights)
-        else:
-            parts.append((table.numbers(position), 0))
-            continue
-        if missing.any():
-            gaps.append((int(missing.argmax()), position))
+        match column.role:
+            case "number":
+                parts.append((table.numbers(position), 0))
+            case "category":
+                codes = _category_codes(table, position, column, notes)
+                parts.append((codes, len(column.categories)))
+            case "text":
+                reading.X = _strings(table, position)
+            case "label":
+                reading.labels = table.labels(position)
+            case "weight":
+                reading.weights = np.array(table.numbers(position), dtype=np.float64)
     if reading.X is None:
         reading.X = _matrix(parts, table.n)
-        if any(values.dtype.kind == "f" for values, _ in parts) and not np.isfinite(
-            reading.X.sum()
-        ):
-            gaps += _numeric_gaps(table, [j for j, column in placed if column.role == "number"])
-    if gaps and options.missing == "refuse":
-        row, position = min(gaps)
-        cell = table.columns[position][row]
-        if table.as_written and table.columns[position].dtype != object:
-            cell = table.as_written(row, position)
-        marker = f" ({shown(cell.strip())})" if isinstance(cell, str) and cell.strip() else ""
-        raise InputError(
-            f"{table.place(row, position)}: a value is missing{marker}; fill it in, or leave out "
-            "such rows with missing=drop"
-        )
     reading.notes = (*notes, *table.notes)
     reading.decimal = table.seen_decimal
     return reading
 
 
-def _numeric_gaps(table: Table, positions: list[int]) -> list[tuple[int, int]]:
-    gaps = []
-    for position in positions:
-        numbers = table.numbers(position)
-        if (infinite := np.isinf(numbers)).any():
-            place = table.place(int(infinite.argmax()), position)
-            raise InputError(f"{place}: the value is infinite; correct it or remove the row")
-        if (missing := np.isnan(numbers)).any():
-            gaps.append((int(missing.argmax()), position))
-    return gaps
+def _fault(table: Table, placed: Placed, row: int, infinite: bool) -> str | None:
+    """The row's first infinite or else missing cell. The label comes last: it may be optional."""
+    for position, column in sorted(placed, key=lambda pair: (pair[1].role == "label", pair[0])):
+        cell = table.columns[position][row]
+        if column.role in ("number", "weight"):
+            found = (np.isinf if infinite else np.isnan)(table.numbers(position)[row])
+        elif infinite or column.role == "unused":
+            continue
+        elif column.role == "text":
+            found = not cell
+        else:
+            coded = table.labels(position) if column.role == "label" else table.coded(position)
+            found = coded.codes[row] < 0
+        if found and infinite:
+            return f"{table.place(row, position)}: the value is infinite"
+        if found:
+            cell = table.as_written(row, position) if table.as_written else cell
+            marker = f" ({shown(cell.strip())})" if isinstance(cell, str) and cell.strip() else ""
+            return f"{table.place(row, position)}: a value is missing{marker}"
+    return None
 
 
 def _strings(table: Table, position: int) -> Array:
     column = table.columns[position]
-    if column.dtype != object:
-        raise InputError(f"column {table.titles([position])} holds numbers, not text; check text=")
-    return np.array([text or None for text in column], dtype=object)
+    if not isinstance(column, Words):
+        raise InputError(f"{table.mention([position])} holds numbers, not text; check text=")
+    return np.array([text or None for text in column.spellings], dtype=object)[column.codes]
 
 
 def _category_codes(table: Table, position: int, column: Column, notes: list[str]) -> Array:
@@ -126,7 +110,7 @@ def _category_codes(table: Table, position: int, column: Column, notes: list[str
     places = list(map(finder(column.categories), coded.values))
     if new := [value for value, place in zip(coded.values, places, strict=True) if place is None]:
         notes.append(
-            f"column {table.titles([position])} has {counted(len(new), 'value')} unknown to "
+            f"{table.mention([position])} has {counted(len(new), 'value')} unknown to "
             f"training, read as none of its categories: {listed(map(shown, new), 5)}"
         )
     return np.array([*(-1 if place is None else place for place in places), np.nan])[coded.codes]

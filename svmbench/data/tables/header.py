@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import gt
 
-from svmbench.data.cells import folded, is_number, is_word, shown, value_of
+from svmbench.data.cells import folded, is_number, is_word, numbers_and_words, shown, value_of
 from svmbench.data.tables.dialect import SPACES, Row, body, usual_length
 from svmbench.errors import InputError
 
@@ -66,13 +67,12 @@ class _Sample:
         self.numeric = [
             j
             for j, cells in enumerate(zip(*typical[:: 1 + len(typical) // 10], strict=True))
-            if sum(map(is_number, cells)) > sum(map(is_word, cells))
+            if gt(*numbers_and_words(cells))
         ]
 
     def _numbers_and_words(self, cells: list[str]) -> tuple[int, int]:
         """How many of each a row has where the data has numbers."""
-        found = [cells[j] for j in self.numeric if j < len(cells)]
-        return sum(map(is_number, found)), sum(map(is_word, found))
+        return numbers_and_words([cells[j] for j in self.numeric if j < len(cells)])
 
     def _is_shaped_like_data(self, cells: list[str]) -> bool:
         filled = sum(map(bool, cells))
@@ -80,7 +80,7 @@ class _Sample:
         return mostly_filled and _filled_length(cells) <= self.width and self.required <= len(cells)
 
     def _expects(self, cells: Iterable[str]) -> bool:
-        return any(folded(cell) in self.expected for cell in cells if is_word(cell))
+        return any(is_word(cell) for cell in cells if folded(cell) in self.expected)
 
     def _below(self, at: int) -> list[list[str]]:
         rows = (row.cells for row in self.rows[at + 1 :])
@@ -101,10 +101,11 @@ class _Sample:
         return len(self.rows)
 
     def _has_common_word(self, at: int) -> bool:
-        below, cells = self._below(at), self.rows[at].cells[: min(self.required, 100)]
+        cells = self.rows[at].cells[: min(self.required, 100)]
+        columns = zip(*self._below(at), strict=False)
         return any(
-            is_word(cell) and sum(row[j] == cell for row in below) > 1
-            for j, cell in enumerate(cells)
+            column.count(cell) > 1 and is_word(cell)
+            for cell, column in zip(cells, columns, strict=False)
         )
 
     def is_title(self, cells: list[str]) -> bool:

@@ -1,13 +1,16 @@
-"""Rows of nothing but whole numbers, such as pixels and counts, parsed with array operations."""
+"""Rows of nothing but whole numbers, such as pixels and counts, parsed with array operations.
+
+On cells this short, Arrow takes three times as long and eight bytes for each.
+"""
 
 import numpy as np
 
 from svmbench.arrays import Array
 
 
-def parse_integers(block: str, separator: str, width: int) -> Array | None:
+def parse_integers(separator: str, width: int, text: bytes) -> Array | None:
     """The lines as a matrix; None unless each is `width` bare integers of at most 8 digits."""
-    codes = np.frombuffer(block.encode(), np.uint8)
+    codes = np.frombuffer(text, np.uint8)
     digits = codes - ord("0")
     is_digit, is_newline = digits < 10, codes == ord("\n")
     ends_cell = is_newline | (codes == ord(separator))
@@ -18,7 +21,7 @@ def parse_integers(block: str, separator: str, width: int) -> Array | None:
         and np.count_nonzero(is_digit[:-1] & ends_cell[1:]) == len(last)
         and len(last) == width * np.count_nonzero(is_newline)
         and is_newline[last[width - 1 :: width] + 1].all()
-        and ends_cell[minus - 1].all()  # The block ends in a newline, which serves at index -1.
+        and ends_cell[minus - 1].all()  # The text ends in a newline, which serves at index -1.
     )
     if not regular or (values := _values_ending_here(digits, is_digit)) is None:
         return None

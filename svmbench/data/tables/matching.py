@@ -29,8 +29,8 @@ def match_columns(table: Table, schema: Schema, options: ReadOptions) -> tuple[P
     placed = [pair for role in (_FEATURES, ("label",)) for pair in placed if pair[1].role in role]
     used = {position for position, _ in placed}
     unused = [position for position in table.positions if position not in used]
-    which = f"column{'s' * (len(unused) > 1)} {table.titles(unused)}"
-    return placed, [f"left out {which}: no feature of the training data"] if unused else []
+    note = f"left out {table.mention(unused)}: no feature of the training data"
+    return placed, [note] if unused else []
 
 
 def _are_names(names: list[str] | None) -> bool:
@@ -100,10 +100,9 @@ def _by_position(table: Table, columns: list[Column], schema: Schema) -> Placed:
 
 
 def _suits(table: Table, position: int, column: Column, schema: Schema) -> bool:
-    if column.role == "label":  # One value throughout is a placeholder.
-        return _holds_labels(table, position, schema) or len(table.labels(position).values) < min(
-            2, table.n
-        )
+    if column.role == "label":
+        is_placeholder = len(table.labels(position).values) < min(2, table.n)
+        return is_placeholder or _holds_labels(table, position, schema)
     return column.role not in ("number", "weight") or bool(table.readings(position))
 
 
@@ -113,20 +112,17 @@ def _without_columns(table: Table, schema: Schema, options: ReadOptions) -> Plac
     if options.label is not None:
         placed.append((table.find(options.label, "label"), Column(None, "label")))
         free.remove(placed[0][0])
+    names = table.folded_names
     for position in list(free):
-        if len(free) > schema.width and (
-            is_unnamed(table, position) or folded(table.name(position)) == "id"
-        ):
+        if len(free) > schema.width and (is_unnamed(table, position) or names[position] == "id"):
             free.remove(position)
-    named = [j for j in free if folded(table.name(j)) in LABEL_NAMES]
+    named = [j for j in free if names[j] in LABEL_NAMES]
     if not placed and len(free) == schema.width + 1:
         found = [j for j in (*named, free[-1], free[0]) if _holds_labels(table, j, schema)]
         label = (found or named or free[-1:])[0]
         placed.append((label, Column(None, "label")))
         free.remove(label)
-    elif (
-        not placed and len(free) == schema.width and named and folded(table.name(named[-1])) != "y"
-    ):
+    elif not placed and len(free) == schema.width and named and names[named[-1]] != "y":
         free.remove(named[-1])
     if len(free) != schema.width:
         raise InputError(

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from svmbench.data.cells import folded, is_word, listed, shown
+from svmbench.data.cells import is_word, listed, shown
 from svmbench.data.labels import holds
 from svmbench.data.options import ReadOptions
 from svmbench.data.schema import Label, Role
@@ -13,7 +13,7 @@ from svmbench.data.tables.header import LABEL_NAMES
 from svmbench.data.tables.table import Table
 from svmbench.errors import InputError
 
-_UNNAMED = re.compile(r"|unnamed:_0(\.[0-9]+)?|\.\.\.1|row\.?names")
+_UNNAMED = re.compile(r"unnamed:_0(\.[0-9]+)?|\.\.\.1|row\.?names")
 _ID_SUFFIX = re.compile(r".*([ _.-](?i:id)|[a-z](Id|ID))")
 _COUNTER = re.compile(
     r"#|x|idx|index|level_0|(row|s|sl|sr|serial|case)?[_.]*(no|nr|num|number)?\.?"
@@ -28,7 +28,7 @@ def assign_roles(
     roles = _named_roles(table, options)
     notes = []
     if dropped := [j for j, role in roles.items() if role == "unused"]:
-        notes.append(f"left out {_columns(table, dropped)}: named in drop=")
+        notes.append(f"left out {table.mention(dropped)}: named in drop=")
 
     def free() -> list[int]:
         return [j for j in table.positions if j not in roles]
@@ -36,12 +36,12 @@ def assign_roles(
     def leave_out(positions: list[int], reason: str) -> None:
         if positions:
             roles.update(dict.fromkeys(positions, "unused"))
-            notes.append(f"left out {_columns(table, positions)}: {reason}")
+            notes.append(f"left out {table.mention(positions)}: {reason}")
 
     # An empty column named as the label stays, lest a feature take its place.
     empty = [j for j in free() if table.is_empty(j)]
     seeking = labelled and "label" not in roles.values()
-    leave_out([j for j in empty if not (seeking and folded(table.name(j)) in LABEL_NAMES)], "empty")
+    leave_out([j for j in empty if not (seeking and table.folded_names[j] in LABEL_NAMES)], "empty")
     if options.layout != "gram" and "none" not in options.drop:
         leave_out([j for j in free() if _identifies_rows(table, j)], "an id or row number")
     elif options.layout == "gram" and 0 in free() and is_unnamed(table, 0):
@@ -59,13 +59,9 @@ def assign_roles(
     _refuse_text(table, [j for j in free() if table.is_text(j)])
     if options.layout == "features" and 0 in free() and table.n >= 20 and _counts_rows(table, 0):
         notes.append(
-            f"{_columns(table, [0])} counts the rows, yet is a feature; drop=0 leaves it out"
+            f"{table.mention([0])} counts the rows, yet is a feature; drop=0 leaves it out"
         )
     return [roles.get(j, "number") for j in table.positions], notes
-
-
-def _columns(table: Table, positions: list[int]) -> str:
-    return f"column{'s' * (len(positions) > 1)} {table.titles(positions)}"
 
 
 def _named_roles(table: Table, options: ReadOptions) -> dict[int, Role]:
@@ -86,7 +82,7 @@ def _named_roles(table: Table, options: ReadOptions) -> dict[int, Role]:
         for j in (table.find(column, key) for column in columns if column is not None):
             if named_by.setdefault(j, key) != key:
                 raise InputError(
-                    f"{named_by[j]}= and {key}= both name {_columns(table, [j])}; keep one of them"
+                    f"{named_by[j]}= and {key}= both name {table.mention([j])}; keep one of them"
                 )
             roles[j] = role
     return roles
@@ -95,29 +91,24 @@ def _named_roles(table: Table, options: ReadOptions) -> dict[int, Role]:
 def is_unnamed(table: Table, position: int) -> bool:
     """Whether its header cell is the blank that pandas and R give row names, or was once."""
     name = table.name(position)
-    return (
-        name is not None and bool(_UNNAMED.fullmatch(folded(name))) and (bool(name) or not position)
-    )
+    if not name:
+        return name == "" and position == 0
+    return bool(_UNNAMED.fullmatch(table.folded_names[position]))
 
 
 def _identifies_rows(table: Table, position: int) -> bool:
-    name = table.name(position)
+    name, plain_name = table.name(position), table.folded_names[position]
     if name is None:
         return position == 0 and len(table.columns) > 3 and table.n >= 20 and _counts_rows(table, 0)
-    found = table.readings(position)
-    if is_unnamed(table, position) or folded(name) == "id":
+    if is_unnamed(table, position) or plain_name == "id":
+        found = table.readings(position)
         fractions = bool(found) and all((numbers % 1 > 0).any() for numbers in found.values())
         return not fractions and not (table.n > 2 and table.has_two_values(position))
     if _ID_SUFFIX.fullmatch(name):
         values = table.coded(position).values
         return len(values) == table.n > 2 and _are_whole(values)
-    is_counter = bool(name) and name != "x" and _COUNTER.fullmatch(folded(name))
-    return (
-        bool(is_counter)
-        and len(table.columns) > 2
-        and table.n > 4
-        and _counts_rows(table, position)
-    )
+    is_counter = name not in ("", "x") and bool(_COUNTER.fullmatch(plain_name))
+    return is_counter and len(table.columns) > 2 and table.n > 4 and _counts_rows(table, position)
 
 
 def _counts_rows(table: Table, position: int) -> bool:
@@ -127,22 +118,25 @@ def _counts_rows(table: Table, position: int) -> bool:
 
 def _label_column(table: Table, free: list[int], options: ReadOptions) -> int:
     if len(free) + bool(options.categorical or options.text is not None) < 2:
+        alone = len(table.columns) == 1
         raise InputError(
-            "a table needs a label column and at least one other, parted by commas, semicolons, "
+            f"{table.where(0)} is one cell ({shown(table.columns[0][0])}); "
+            * alone
+            + "a table needs a label column and at least one other, parted by commas, semicolons, "
             "tabs or spaces; LIBSVM text needs `label index:value ...`"
         )
-    names = {j: folded(table.name(j)) for j in table.positions}
+    names = table.folded_names
     named = [j for j in free if names[j] in LABEL_NAMES]
     two_valued = [j for j in named if table.has_two_values(j)]
     # Beside an x or a better name, y is a coordinate.
-    if len(named) > 1 or (not two_valued and "x" in names.values()):
+    if len(named) > 1 or (not two_valued and "x" in names):
         named = [j for j in named if names[j] != "y"]
     if len(named) > 1 and two_valued:
         named = [j for j in named if j in two_valued]
     if len(named) == 1:
         return named[0]
     if named:
-        raise InputError(f"{_columns(table, named)} could each be the label; choose with label=")
+        raise InputError(f"{table.mention(named)} could each be the label; choose with label=")
 
     last, positive = free[-1], options.positive
     if table.has_two_values(last, positive):
@@ -184,7 +178,7 @@ def _no_label(table: Table, last: int, two_valued: list[int]) -> InputError:
         )
     if (row := _stray_row(table, last)) is not None:
         values += f"; see {table.where(row)}"
-    others = _columns(table, two_valued) if two_valued else "no column"
+    others = table.mention(two_valued) if two_valued else "no column"
     others += " have" if len(two_valued) > 1 else " has"
     return InputError(
         f"which column is the label? The last has {len(labels.values):,} values ({values}), and "
@@ -197,17 +191,14 @@ def _text_column(table: Table, free: list[int]) -> int:
     if len(texts) == 1:
         return texts[0]
     if texts:
-        raise InputError(f"{_columns(table, texts)} hold text; name the one to use with text=")
+        raise InputError(f"{table.mention(texts)} hold text; name the one to use with text=")
     raise InputError("kernel=string needs a column of text; name it with text=, or change kernel")
 
 
 def _refuse_text(table: Table, texts: list[int]) -> None:
     if texts:
-        example = next(filter(is_word, table.texts(texts[0])))
-        units = "write numbers without units, " * bool(
-            re.fullmatch(r"\W*[0-9][0-9., ]*\D{0,4}", example)
-        )
+        example = next(filter(is_word, table.spellings(texts[0])))
         raise InputError(
-            f"there is text, such as {shown(example)}, in {_columns(table, texts)}; {units}"
-            "name each in categorical=[...] or drop=[...], or use categorical=auto or kernel=string"
+            f"there is text, such as {shown(example)}, in {table.mention(texts)}; name each in "
+            "categorical=[...] or drop=[...], or use categorical=auto or kernel=string"
         )

@@ -1,14 +1,18 @@
 """Columns of cells, from a file or a DataFrame, before anything is decided about them."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.data import cells
+from svmbench.data.cells import Words
 from svmbench.data.labels import Coded, Where, holds
 from svmbench.data.reading import row_number
 from svmbench.errors import InputError
@@ -16,23 +20,23 @@ from svmbench.errors import InputError
 
 @dataclass(eq=False)
 class Table:
-    """Each column is numbers (NaN where missing) or an object array of text (None or a marker).
+    """Each column is numbers (NaN where missing) or words. `names` is None without a header.
 
-    `names` is None without a header. `decimal` is the decimal mark if the user named one, and
-    `usual_decimal` the one to assume where no cell settles it. `categorical` holds the positions
-    of columns that a DataFrame declares to be categories.
+    Of the decimal marks, `decimal` is the one that the user named, `seen_decimal` the one that
+    the numbers show, and `usual_decimal` the one to assume without either. `categorical` holds the
+    columns that a DataFrame declares to be categories. `as_written` gives a file's cell by row and
+    position.
     """
 
     names: list[str] | None
-    columns: list[Array]
+    columns: list[Array | Words]
     where: Where = row_number
     notes: tuple[str, ...] = ()
     decimal: str | None = None
+    seen_decimal: str | None = None
     usual_decimal: str | None = "point"
     categorical: tuple[int, ...] = ()
-    seen_decimal: str | None = field(default=None, init=False)
-    #: A file's cell by row and position, for those that were read as numbers.
-    as_written: Callable[[int, int], str] | None = field(default=None, init=False)
+    as_written: Callable[[int, int], str] | None = None
     _readings: dict[int, dict[str, Array]] = field(default_factory=dict, init=False)
     _coded: dict[int, Coded] = field(default_factory=dict, init=False)
 
@@ -43,6 +47,10 @@ class Table:
     @property
     def positions(self) -> range:
         return range(len(self.columns))
+
+    @cached_property
+    def folded_names(self) -> list[str]:
+        return list(map(cells.folded, self.names or [""] * len(self.columns)))
 
     def name(self, position: int) -> str | None:
         return None if self.names is None else self.names[position]
@@ -56,8 +64,11 @@ class Table:
         counting = "" if self.names else " (counting from 0)"
         return cells.listed(map(self.title, positions)) + counting
 
+    def mention(self, positions: Sequence[int]) -> str:
+        return f"column{'s' * (len(positions) > 1)} {self.titles(positions)}"
+
     def place(self, row: int, position: int) -> str:
-        return f"{self.where(row)}, column {self.titles([position])}"
+        return f"{self.where(row)}, {self.mention([position])}"
 
     def find(self, column: Any, key: str) -> int:
         """The position of the column that the user named in `key`."""
@@ -82,17 +93,21 @@ class Table:
 
     def readings(self, position: int) -> dict[str, Array]:
         """As `cells.readings`: empty unless every cell is a number or missing."""
+        column = self.columns[position]
+        if not isinstance(column, Words):
+            return {"any": column}
         if position not in self._readings:
-            column = self.columns[position]
-            found = (
-                cells.readings(self.texts(position)) if column.dtype == object else {"any": column}
-            )
-            allowed = ("any", self.decimal) if self.decimal else found
-            self._readings[position] = {mark: v for mark, v in found.items() if mark in allowed}
+            self._readings[position] = {
+                mark: numbers[column.codes]
+                for mark, numbers in cells.readings(self.spellings(position)).items()
+                if not self.decimal or mark in ("any", self.decimal)
+            }
         return self._readings[position]
 
-    def texts(self, position: int) -> list[str]:
-        return [(cell or "").strip() for cell in self.columns[position].tolist()]
+    def spellings(self, position: int) -> list[str]:
+        """What the cells of a column of words say, with few repeats."""
+        column = self.columns[position]
+        return list(map(str.strip, column.spellings)) if isinstance(column, Words) else []
 
     def settle_decimal(self, positions: list[int]) -> None:
         """Note the mark of those columns of numbers that read in only one way, if they agree."""
@@ -107,31 +122,34 @@ class Table:
             raise self._not_numbers(position)
         if len(found) == 1:
             return next(iter(found.values()))
-        texts = self.texts(position)
-        assumed = (
-            None if "," in "".join(texts) and self.usual_decimal != "comma" else self.usual_decimal
-        )
+        has_commas = "," in "".join(self.spellings(position))
+        assumed = None if has_commas and self.usual_decimal != "comma" else self.usual_decimal
         if mark := self.seen_decimal or assumed:
             return found[mark]
         row = int((np.abs(found["point"] - found["comma"]) > 0).argmax())
         raise InputError(
-            f"{self.place(row, position)}: {texts[row]} is {found['point'][row]:g} with "
-            f"decimal=point and {found['comma'][row]:g} with decimal=comma; say which"
+            f"{self.place(row, position)}: {self.columns[position][row].strip()} is "
+            f"{found['point'][row]:g} with decimal=point and {found['comma'][row]:g} with "
+            "decimal=comma; say which"
         )
 
     def _not_numbers(self, position: int) -> InputError:
-        texts = self.texts(position)
+        column, spellings = self.columns[position], self.spellings(position)
+        assert isinstance(column, Words)
         marks = [self.decimal] if self.decimal else ["point", "comma"]
-        row = max(cells.first_misfit(texts, mark) for mark in marks)
-        cell = f"{self.place(row, position)}: {cells.shown(texts[row])}"
-        if cells.is_number(texts[row]):
+        code = max(len(cells.leading_numbers(spellings, mark)) for mark in marks)
+        row, text = int((column.codes == code).argmax()), spellings[code]
+        cell = f"{self.place(row, position)}: {cells.shown(text)}"
+        if cells.is_number(text):
             return InputError(f"{cell} has another decimal mark than the rest; use one throughout")
+        fix = (
+            "write it like -1.5, without units or marks" if cells.is_amount(text) else "correct it"
+        )
         header = (
             ", pass header=true if that line names the columns" if not (row or self.names) else ""
         )
         return InputError(
-            f"{cell} is not a number; correct it{header}, "
-            "or name the column in drop= or categorical="
+            f"{cell} is not a number; {fix}{header}, or name the column in drop= or categorical="
         )
 
     def coded(self, position: int) -> Coded:
@@ -155,12 +173,8 @@ class Table:
 
     def has_two_values(self, position: int, including: Sequence[Any] = ()) -> bool:
         column = self.columns[position]
-        if column.dtype != object:  # A glance rules out most columns of a long table.
-            glance = [
-                value
-                for value in set(column[:: 1 + self.n // 500].tolist())
-                if not math.isnan(value)
-            ]
+        if not isinstance(column, Words):  # A glance rules out most columns of a long table.
+            glance = list(filterfalse(math.isnan, set(column[:: 1 + self.n // 500].tolist())))
             if len(glance) > 2 or (len(glance) == 2 and not holds(glance, including)):
                 return False
         values = self.labels(position).values
@@ -168,13 +182,19 @@ class Table:
 
     def is_empty(self, position: int) -> bool:
         column = self.columns[position]
-        if column.dtype == object:
-            return all(cell is None or cells.is_missing(cell.strip()) for cell in column)
-        return bool(np.isnan(column[0]) and np.isnan(column).all())
+        if isinstance(column, Words):
+            return all(cells.is_missing(cell.strip()) for cell in column.spellings)
+        return math.isnan(column[0]) and bool(np.isnan(column).all())
 
     def is_text(self, position: int) -> bool:
-        """Whether it is mostly words, and so no column of numbers with a slip in it."""
-        if self.readings(position):
+        """Whether it is mostly words, and so no column of numbers with a slip or units in it."""
+        column = self.columns[position]
+        if not isinstance(column, Words) or self.readings(position):
             return False
-        texts = self.texts(position)[:: max(1, self.n // 1000)]
-        return sum(map(cells.is_word, texts)) > sum(map(cells.is_number, texts))
+        common = Counter(column.codes[:: 1 + self.n // 1000].tolist()).most_common(100)
+        balance = 0
+        for code, count in common:
+            cell = column.spellings[code].strip()
+            is_numeric = cells.is_number(cell) or cells.is_amount(cell)
+            balance += count * (-1 if is_numeric else cells.is_word(cell))
+        return balance > 0
