@@ -82,7 +82,7 @@ def block_steps(
     # K is indefinite to rounding, and unbounded multipliers would run off along that.
     ceiling = 1 / noise
     zero = splat(K, 0)
-    row_i = row_j = _row_start(K, source, 0)
+    row_i = row_j = _row_start(K, source, q - 1)
     drop_i, drop_j = 0.0, 0.0
     for steps in range(most):
         best, where = splat(K, -np.inf), zero

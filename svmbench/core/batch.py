@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from svmbench.arrays import Array
+from svmbench.arrays import Array, frozen
 from svmbench.compute.jit import compiled
 from svmbench.core.certificate import Certificate
 from svmbench.core.figures import Figures, measure, norms_of_expansion
@@ -33,6 +33,9 @@ class Batch:
     y: Array
     C: Array
 
+    def __post_init__(self) -> None:
+        vars(self).update(y=frozen(self.y), C=frozen(self.C))
+
 
 class BatchSolver(Protocol):
     """What a backend may offer beside `solve`."""
@@ -45,14 +48,14 @@ class BatchSolver(Protocol):
 def certify_batch(batch: Batch, alpha: Array) -> list[Certificate | None]:
     """What `certify` says of each problem's multipliers; None where they are not feasible."""
     gram, coef = batch.gram, alpha * batch.y
-    rows = batch.y, batch.C, gram.lengths()[batch.rows]
+    rows = batch.y, batch.C, frozen(gram.lengths()[batch.rows])
     ws: Iterable[Array | None] = repeat(None)
     offsets = np.zeros(len(batch.starts) - 1)
     if isinstance(gram, LinearGram):
         ws = weights = gram.weights_of_each(coef, batch.rows, batch.starts)
         offsets = np.einsum("pk,k->p", weights, gram.shift) if gram.shift.any() else offsets
     figures, valid, (settled, margins, residuals) = _measure_each(
-        batch.blocks, batch.starts, alpha, rows, offsets, gram.entry_roundings
+        batch.blocks, batch.starts, alpha, coef, rows, offsets, gram.entry_roundings
     )
     parts = starmap(slice, pairwise(batch.starts.tolist()))
     return [
@@ -66,6 +69,7 @@ def _measure_each(
     blocks: PairBlocks,
     starts: Array,
     alphas: Array,
+    coef: Array,
     rows: tuple[Array, Array, Array],
     offsets: Array,
     roundings: float,
@@ -74,10 +78,13 @@ def _measure_each(
     for pair in range(len(offsets)):
         at = slice(starts[pair], starts[pair + 1])
         alpha, y, C, roots = alphas[at], rows[0][at], rows[1][at], rows[2][at]
-        beta = alpha * y
+        beta, G, margins = coef[at], np.empty(len(y)), vectors[1, at]
         scores = pair_product(blocks, pair, beta)
-        b = best_bias(y - scores, y, C)
-        margins = y * (scores + b)
+        for i in range(len(y)):
+            G[i] = y[i] - scores[i]
+        b = best_bias(G, y, C)
+        for i in range(len(y)):
+            margins[i] = y[i] * (scores[i] + b)
         norms = norms_of_expansion(beta, scores, beta, np.zeros(len(y)), roots, roundings)
         numbers, settled, residuals = measure(
             alpha, alpha, margins, b - offsets[pair], norms, (y, C, roots)
@@ -85,7 +92,5 @@ def _measure_each(
         figures.append(numbers)
         valid[pair] = np.isfinite(b) and is_feasible(alpha, y, C, 0.0)
         for i in range(len(y)):
-            place = at.start + i
-            vectors[0, place], vectors[1, place] = settled[i], margins[i]
-            vectors[2, place] = residuals[i]
+            vectors[0, at.start + i], vectors[2, at.start + i] = settled[i], residuals[i]
     return figures, valid, vectors

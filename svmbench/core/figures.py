@@ -67,7 +67,7 @@ def rounding_spread(sizes: Array, entry_roundings: float) -> float:
     `sizes` is |coef_j| sqrt(K_jj). One rounding a term is counted in full. Those that an entry
     has beyond it are independent from one entry to the next, so they add up as squares.
     """
-    return sizes.sum() + 2 * (entry_roundings - 1) * np.sqrt(dot(sizes, sizes))
+    return _total(sizes) + 2 * (entry_roundings - 1) * np.sqrt(dot(sizes, sizes))
 
 
 @compiled
@@ -84,7 +84,9 @@ def measure(
     loss, hidden, longest, hard = _hinge(m, C, roots, _EPSILON * spread)
     margin_rounding = _EPSILON * spread * longest
     if hard:
-        least = m[C > 0].min()
+        least = np.inf
+        for i in range(len(m)):
+            least = min(least, m[i] if C[i] > 0 else np.inf)
         primal = squared_norm / (2 * least**2) if least > 0 else np.inf
         rounding = margin_rounding
     else:
@@ -94,7 +96,7 @@ def measure(
     gap = (primal - dual) / primal if 0 < primal < np.inf else np.inf
     norm, distance = np.sqrt(max(squared_norm, 0.0)), np.sqrt(max(squared_distance, 0.0))
     stationarity = distance / norm if distance else 0.0
-    mismatch = min(stationarity, distance * roots.max()) if distance else 0.0
+    mismatch = min(stationarity, distance * longest) if distance else 0.0
     settled, residuals, kkt, kkt_pair, n_sv, n_bounded = _kkt_measures(alpha, m, y, C)
     figures = (
         primal,

@@ -28,10 +28,10 @@ class Survey(NamedTuple):
 def survey(X: Samples) -> Survey:
     if not is_sparse(X):
         return Survey(*_dense_survey(X))
-    far_means = np.zeros(X.shape[1])
-    if len(full := _nearly_full(X.indices, *X.shape)):
+    (n, d), far_means = X.shape, np.zeros(X.shape[1])
+    if len(full := np.flatnonzero(_column_counts(X.indices, d) > 9 * n // 10)):
         far_means[full] = survey(frozen(X[:, full].toarray())).far_means
-    return Survey(far_means, _sparse_variance(X.data, X.shape[0] * X.shape[1]), X.nnz)
+    return Survey(far_means, _sparse_variance(X.data, n * d), X.nnz)
 
 
 def shifted(X: Samples, shift: Array) -> Samples:
@@ -82,21 +82,23 @@ def _dense_survey(X: Array) -> tuple[Array, float, int]:
             mean[k] += deviation
             variance[k] += deviation * deviation
             nonzeros += X[i, k] != 0
+    centre, overall = 0.0, 0.0
     for k in range(d):
         variance[k] = abs(variance[k] / n - (mean[k] / n) ** 2)
         mean[k] = X[0, k] + mean[k] / n
-    overall = variance.mean() + mean.var()
+        centre += mean[k] / d
     for k in range(d):
+        overall += (variance[k] + (mean[k] - centre) ** 2) / d
         mean[k] *= abs(mean[k]) > _FAR * np.sqrt(variance[k])
     return mean, overall, nonzeros
 
 
 @compiled
-def _nearly_full(features: Array, n: int, d: int) -> Array:
+def _column_counts(features: Array, d: int) -> Array:
     counts = np.zeros(d, np.int32)
     for feature in features:
         counts[np.uintp(feature)] += 1
-    return np.flatnonzero(counts > 0.9 * n) if counts.max() > 0.9 * n else np.empty(0, np.intp)
+    return counts
 
 
 @reassociated
