@@ -38,10 +38,8 @@ _FLOAT_CHARACTERS = re.compile(r"[-+.0-9eE]*")
 # A float holds 15 digits; a longer whole number may be an id or a category, which needs them all.
 _PLAIN_LINES = re.compile(r"(?:[-+]?[0-9]{1,15}+(?:[.,][0-9]*+)?+(?:[eE][-+]?[0-9]+)?+\n)++")
 # Any symbol but those that make a range of a number, as in <5 or 60+, which is a category.
-_SYMBOL = r"[^\w<>\u2264\u2265+#]"
-_AMOUNT = re.compile(
-    rf"{_SYMBOL}*+[0-9][0-9., ]*+{_SYMBOL}*+|[-+]?[0-9]+[.,][0-9]+ ?[^\d\s.,]{{2,4}}"
-)
+_SYMBOLS = r"[^\w<>\u2264\u2265+#]*"
+_AMOUNT = re.compile(rf"{_SYMBOLS}(?:{_NUMBER.pattern}){_SYMBOLS}|-?\d+[.,]\d+ ?[^\d\s.,]{{2,4}}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +85,7 @@ def is_number(cell: str) -> bool:
 
 def is_amount(cell: str) -> bool:
     """A number with a unit or other marks around it: $5, 12%, 1.5 kg, (3), 3-, '7'."""
-    return bool(_AMOUNT.fullmatch(_ascii(cell)))
+    return len(cell) < 50 and bool(_AMOUNT.fullmatch(_ascii(cell)))
 
 
 def are_plain(cells: Sequence[str]) -> bool:

@@ -147,9 +147,10 @@ def test_numbers_with_units_or_marks_are_categories_only_by_name(read, refusal, 
 
 
 @pytest.mark.parametrize(
-    "values", [["<5", ">5"], ["1st", "2nd"], ["10-19", "60+"], ["12:30", "14:05"]]
+    "values",
+    [["<5", ">5"], ["1st", "2nd"], ["10-19", "60+"], ["12:30", "14:05"], ["10.0.0.1", "10.0.0.2"]],
 )
-def test_ranges_ranks_and_times_are_categories(read, values):
+def test_ranges_ranks_times_and_addresses_are_categories(read, values):
     frame = pd.DataFrame({"a": values * 12, "b": values * 12, "y": OTHER_TWO})
     data = read(frame.to_csv(index=False, sep="\t"), categorical="auto")
     assert data.X[:2].tolist() == [[1, 0, 1, 0], [0, 1, 0, 1]]

@@ -103,6 +103,12 @@ def test_npz_dense_and_sparse(tmp_path, form):
     assert load_data(tmp_path / "c.npz").X.toarray().tolist() == X.tolist()
 
 
+def test_npz_of_bare_csr_arrays(tmp_path):
+    parts = {"data": [1, 2, 3, 4], "indices": [0, 1, 0, 1], "indptr": [0, 1, 2, 4]}
+    np.savez(tmp_path / "a.npz", **parts, shape=(3, 2), y=Y)
+    assert load_data(tmp_path / "a.npz").X.toarray().tolist() == X.tolist()
+
+
 @pytest.mark.parametrize(
     ("arrays", "cause"),
     [

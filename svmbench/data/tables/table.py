@@ -142,14 +142,11 @@ class Table:
         cell = f"{self.place(row, position)}: {cells.shown(text)}"
         if cells.is_number(text):
             return InputError(f"{cell} has another decimal mark than the rest; use one throughout")
-        fix = (
-            "write it like -1.5, without units or marks" if cells.is_amount(text) else "correct it"
-        )
-        header = (
-            ", pass header=true if that line names the columns" if not (row or self.names) else ""
-        )
+        fix = "write it like -1.5, without units" if cells.is_amount(text) else "correct it"
+        if not (row or self.names):
+            fix += ", pass header=true if that line names the columns"
         return InputError(
-            f"{cell} is not a number; {fix}{header}, or name the column in drop= or categorical="
+            f"{cell} is not a number; {fix}, or name the column in drop= or categorical="
         )
 
     def coded(self, position: int) -> Coded:
