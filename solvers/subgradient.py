@@ -12,6 +12,7 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.compute.jit import compiled
+from svmbench.core.certificate import certify
 from svmbench.core.control import Control
 from svmbench.core.optimality import best_bias
 from svmbench.core.problem import Problem
@@ -24,6 +25,8 @@ from svmbench.kernels.stored import store
 _USUAL_STEPS, _MOST_STEPS = 50_000, 1_000_000
 # A round multiplies the step count by a factor in this range: the less, the nearer the end is.
 _LEAST_GROWTH, _MOST_GROWTH = 1.15, 1.5
+# Before this many steps, or by less than this share, a change of P says nothing about t0.
+_FIRST_STEPS, _REAL_CHANGE = 1000, 1e-4
 # A round watches the samples that crossed the margin in the last one, and those that are within
 # this many times its movement of doing so.
 _REACH = 2.0
@@ -40,8 +43,8 @@ class Subgradient:
     """Minimises sum max(0, 1 - m_i) + lambda |w|^2, where lambda = 1/(2C), which is P/C.
 
     The bias is not penalised: it is set to its best value at every step, which leaves a strongly
-    convex function of w. Step t has the length 1/(lambda (t + t0)), and t0 makes the first step
-    Polyak's. The steps come in ever longer rounds. The answer is a round's mean w, and its mean s
+    convex function of w. Step t has the length 1/(lambda (t + t0)), where t0 starts at Polyak's
+    step. The steps come in ever longer rounds. The answer is a round's mean w, and its mean s
     is a feasible alpha, which bounds the optimum from below. It is slow for large C.
     """
 
@@ -49,20 +52,22 @@ class Subgradient:
         if problem.hard_margin:
             raise Unsupported("the hinge loss needs a finite C; use solver=smo for C=inf")
         descent = _Descent(problem, control)
-        # It checks on the stored matrix, where there is one.
-        checker = Control(Problem(descent.gram, problem.y, problem.C), control.limits)
+        stored = Problem(descent.gram, problem.y, problem.C)
         solution, last = descent.round(1), control.max_iter or _USUAL_STEPS
-        while (shortfall := checker.shortfall(solution)) > 1:
+        best, least_objective = solution, math.inf
+        while (shortfall := (proof := certify(stored, solution)).shortfall(control.limits)) > 1:
             t = descent.t
+            if proof.objective < least_objective:
+                best, least_objective = solution, proof.objective
             if control.max_iter is None:  # The gap falls about as 1/t.
                 last = _MOST_STEPS if t * shortfall <= _MOST_STEPS else _USUAL_STEPS
             if stopped := control.limit_reached(t, last):
-                return replace(solution, stopped=stopped)
+                return replace(best, iterations=t, stopped=stopped)
             control.report(solution)
-            # The mean of a short round is poor, so none is left for the end, and none kept.
+            descent.adapt(proof.objective)
             until = math.ceil(t * min(max(shortfall, _LEAST_GROWTH), _MOST_GROWTH))
-            mean = descent.round(until if until * _LEAST_GROWTH < last else last)
-            solution = mean if descent.t >= min(t * _LEAST_GROWTH, last) else solution
+            # The mean of a short round is poor, so none is left for the end.
+            solution = descent.round(until if until * _LEAST_GROWTH < last else last)
         return solution
 
 
@@ -93,7 +98,7 @@ class _Descent:
         self.y, self.C, self.control = problem.y.copy(), problem.C.copy(), control
         self.room = min(_LARGEST_MATRIX, control.memory_limit / 2)
         self.gram = store(problem.gram, self.room)
-        self.t, self.t0 = 0, 1.0
+        self.t, self.t0, self.objective = 0, 1.0, math.inf
         self.beta, self.mean_pull = np.zeros(problem.n), np.zeros(problem.n)
         self.errors = np.full(problem.n, np.inf)
 
@@ -133,6 +138,12 @@ class _Descent:
         pull[near] = watched.pull_sum / steps
         self.errors, self.mean_pull = errors, pull
         return Solution(self._best_share(pull) * np.abs(pull), mean_beta, iterations=self.t)
+
+    def adapt(self, objective: float) -> None:
+        """Polyak's step can be far too short for later, so t0 shrinks while that lowers P."""
+        if self.t >= _FIRST_STEPS and abs(objective / self.objective - 1) > _REAL_CHANGE:
+            self.t0 = max(1.0, self.t0 / 2) if objective < self.objective else 2 * self.t0
+        self.objective = objective
 
     def _best_share(self, pull: Array) -> float:
         """sum s / |sum s_i y_i phi(x_i)|^2, at most 1: the multiple of s with the best dual."""
