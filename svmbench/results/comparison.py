@@ -23,7 +23,7 @@ _TRUSTED_ROUNDING = 1e-9
 # Any column not named here is an option of the solver or of its run, such as `threads`.
 _NOT_OPTIONS = (
     *(*PROBLEM_KEYS, *TOLERANCES, *MEASURED),
-    *("solver", "status", "message", "repeat", "reused", "setting", "run"),
+    *("solver", "status", "message", "repeat", "reused", "setting", "run", "refit_accuracy"),
 )
 
 

@@ -110,7 +110,9 @@ def _merged(studies: list[Study]) -> tuple[Comparison, pd.DataFrame, dict[str, t
     for index, (name, study) in enumerate(zip(names, studies, strict=True)):
         for row in study.rows:
             run, setting = f"{index}/{row['run']}", f"{index}/{row['setting']}"
-            rows.append({**row, "run": run, "setting": setting, "study": name})
+            refit = (study.refit(row["setting"]) or {}).get("test_accuracy")
+            added = {"run": run, "setting": setting, "study": name, "refit_accuracy": refit}
+            rows.append({**row, **added})
             sources[run] = study, row["run"]
         own = study.traces()
         traces.append(own.assign(run=[f"{index}/{run}" for run in own["run"]]))

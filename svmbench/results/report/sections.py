@@ -84,13 +84,12 @@ def _best_settings(study: Comparison) -> list[str]:
             score += f" (standard deviation {best.spread:.2%})"
         if not best.optimal:
             score += ", from a run that is not optimal"
-        lines.append(
-            f"Best on {data}: {setting}, with {score}." if setting else f"{data}: {score}."
-        )
+        line = f"Best on {data}: {setting}, with {score}." if setting else f"{data}: {score}."
+        if (refit := row["refit_accuracy"]) is not None:
+            line += f" Refitted on all training rows, it has {refit:.2%} on the test rows."
+        lines.append(line)
     if any(line.startswith("Best") for line in lines):
-        lines.append(
-            "A best setting was chosen by this score, so expect a little less on new data."
-        )
+        lines.append("A best setting was chosen by its score, so expect a little less on new data.")
     return lines
 
 
