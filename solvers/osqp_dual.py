@@ -56,7 +56,7 @@ class Osqp:
             unit, patience = min(unit, 0.3), n // 8
         # OSQP prints remarks on polishing even when it is not verbose.
         with redirect_stdout(io.StringIO()):
-            qp = osqp.OSQP()
+            qp, began = osqp.OSQP(), control.seconds()
             qp.setup(
                 P=_as_csc(unit * P),
                 q=np.concatenate([-np.ones(n), np.zeros(P.shape[0] - n)]),
@@ -74,22 +74,24 @@ class Osqp:
             def answer(x: Array) -> Solution:
                 return _solution(problem, rows, unit * x, F)
 
-            return _tighten(qp, answer, patience, control)
+            return _tighten(qp, answer, patience, control.seconds() - began, control)
 
 
 def _tighten(
-    qp: Any, answer: Callable[[Array], Solution], polish_from: int, control: Control
+    qp: Any, answer: Callable[[Array], Solution], polish_from: int, setup: float, control: Control
 ) -> Solution:
     """Solve to ever smaller tolerances, each from the last answer, until the certificate holds."""
     max_iter = control.max_iter or _DEFAULT_MAX_ITER
     best, least_shortfall, iterations = answer(np.zeros(qp.n)), math.inf, 0
     for eps in _TOLERANCES:
+        # OSQP counts the seconds of its setup against the limit of the first solve.
+        seconds, setup = control.seconds_left() + setup, 0.0
         qp.update_settings(
             eps_abs=eps,
             eps_rel=eps,
             polishing=iterations >= polish_from,
             max_iter=min(max_iter - iterations, 2**31 - 1),
-            time_limit=min(max(control.seconds_left(), 1e-9), 1e10),
+            time_limit=min(max(seconds, 1e-9), 1e10),
         )
         attempt = qp.solve(raise_error=False)
         if attempt.info.status_val == osqp.SolverStatus.OSQP_SIGINT:

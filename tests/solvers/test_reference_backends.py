@@ -1,10 +1,11 @@
 """What is particular to cvxopt, osqp and subgradient."""
 
 import numpy as np
+import osqp
 import pytest
 from scipy.sparse import random_array
 
-from svmbench import Gaussian, Limits, Linear, Polynomial, Problem, solve
+from svmbench import Control, Gaussian, Limits, Linear, Polynomial, Problem, make_solver, solve
 from svmbench.solvers import subgradient
 from svmbench.solvers.low_rank import factor_within
 from tests.conformance.reference import reference_optimum
@@ -55,6 +56,22 @@ def test_osqp_solves_a_large_dense_qp(overlapping):
     result = solve(problem, "osqp")
     assert result.status == "optimal"
     assert result.certificate.objective == pytest.approx(optimum, rel=1e-6)
+
+
+def test_osqp_is_not_charged_twice_for_its_setup(overlapping, monkeypatch):
+    problem, spent = overlapping(), [0.0]
+    control = Control(problem, Limits())
+    monkeypatch.setattr(control, "seconds", lambda: spent.pop() if spent else 6.0)
+    monkeypatch.setattr(control, "seconds_left", lambda: 4.0)
+    limits, solve_qp = [], osqp.OSQP.solve
+
+    def spy(qp, **options):
+        limits.append(qp.settings.time_limit)
+        return solve_qp(qp, **options)
+
+    monkeypatch.setattr(osqp.OSQP, "solve", spy)
+    make_solver("osqp").solve(problem, control)
+    assert limits[0] == 10
 
 
 def test_cvxopt_keeps_its_best_iterate_when_rounding_wins(overlapping):
