@@ -15,6 +15,8 @@ from .inner import Source, block_steps, step_nanoseconds
 
 # The gap is about proportional to the violation, and seldom this many times larger.
 _GAP_OVER_VIOLATION = 100
+# The pairs that are left by then go unsolved, so that Ctrl-C is soon noticed.
+_BATCH_NANOSECONDS = 1e8
 
 
 def solve_blocks(batch: Batch, limits: Limits, nanoseconds: Array) -> tuple[Array, Array]:
@@ -34,17 +36,18 @@ def _solve_each(
 ) -> tuple[Array, Array]:
     y, C, diagonal = rows
     alpha, steps, W = np.zeros(len(y)), np.zeros(len(starts) - 1, np.intp), width(y)
-    room = 0
+    largest, left = 0, _BATCH_NANOSECONDS
     for pair in range(len(steps)):
-        room = max(room, starts[pair + 1] - starts[pair] + W)
-    memory = aligned(np.empty(room * room))
+        largest = max(largest, starts[pair + 1] - starts[pair])
+    memory = aligned(np.empty(largest * (largest + W) + W))
     for pair in range(len(steps)):
         part = slice(starts[pair], starts[pair + 1])
         size = starts[pair + 1] - starts[pair]
         padded = size + -size % W
         K = memory[: size * padded].reshape(size, padded)
         source = Source(blocks, pair, np.zeros(size + 1, np.intp))
-        most = int(nanoseconds[pair] / step_nanoseconds(8 * size))
+        most = int(min(nanoseconds[pair], left) / step_nanoseconds(8 * size))
         state = alpha[part], y[part], y[part], C[part]
         steps[pair] = block_steps(K, diagonal[part], source, state, target, 0.0, most)
+        left -= steps[pair] * step_nanoseconds(8 * size)
     return alpha, steps

@@ -31,8 +31,7 @@ _PENALTY, _LEAST_PULL = 0.01, 3.0
 _OVERSHOOT = 1.4
 # While C K_ii / sqrt(row length) is below this, descent is the quicker on data of any shape.
 _EASY, _EASY_PASSES, _FEW_ROWS = 0.3, 30, 1000
-# The overhead of a pass, in rows visited.
-_PASS_OVERHEAD = 200
+_PASS_OVERHEAD_NANOSECONDS = 4000
 # Digits of the violation that the passes must be on course to gain.
 _DIGITS = 2
 # Rows that were set aside return after the work of this many whole passes, or the rest would be
@@ -50,6 +49,7 @@ class Descent:
             (X.data, X.indices, X.indptr) if sparse else (X.ravel(), _NO_INDICES, _NO_INDICES)
         )
         pass_nanoseconds = 20 * n + (1.5 * X.nnz if sparse else 0.5 * X.size)
+        self._overhead = int(n * _PASS_OVERHEAD_NANOSECONDS / pass_nanoseconds) + 1
         factorisation = min(n, d) ** 3 / 100 / pass_nanoseconds
         #: Zero where Newton's method is cheap from the start.
         self.affordable_passes = 0.0
@@ -72,7 +72,7 @@ class Descent:
         budget, least = self.affordable_passes * problem.n, np.inf
         visits, since_all, violation, target = 0, 0, np.inf, (control.kkt_tol or 1e-2) / 2
         while visits < budget and not control.limit_reached(self.passes):
-            visits, self.passes = visits + active + _PASS_OVERHEAD, self.passes + 1
+            visits, self.passes = visits + active + self._overhead, self.passes + 1
             # The step of the multiplier method, which lengthens while b creeps one way.
             creeping = before * (imbalance - 0.8 * before) > 0
             penalty = min(2 * penalty, 1e3 * usual) if creeping else max(penalty / 2, usual)

@@ -1,7 +1,8 @@
 """numba, set up once: cached on disk, free of the GIL, and with IEEE division."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -51,6 +52,20 @@ def inlined(function: Function) -> Function:
     In return it keeps no reference counts, which are atomic, and which threads would fight over.
     """
     return _njit(forceinline=True, no_cpython_wrapper=True, _nrt=False)(function)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Let Ctrl-C through: numba makes a SystemError of one that comes as it returns a tuple."""
+    try:
+        yield
+    except SystemError as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if cause is None or isinstance(cause, Exception):
+            raise
+        raise cause from None
 
 
 def _cached(function: Function, **options: Any) -> Function:

@@ -120,6 +120,7 @@ def measure(
 
 @reassociated
 def _total(values: Array) -> float:
+    """numba's own sum does not vectorise."""
     total = 0.0
     for i in range(len(values)):
         total += values[i]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from svmbench.arrays import Array
+from svmbench.compute.jit import interruptible
 from svmbench.core.certificate import Certificate
 from svmbench.core.control import Control, TracePoint, Tracing
 from svmbench.core.lookup import make_solver
@@ -40,6 +41,7 @@ class Result:
     trace: list[TracePoint] = field(default_factory=list)
 
 
+@interruptible()
 def solve(
     problem: Problem,
     solver: Solver | str = "auto",
@@ -67,7 +69,7 @@ def solve(
         start = None if warm_start is None else warm_start.copy()
         control = Control(cold, limits, seed=seed, warm_start=start, trace=trace)
         try:
-            with guard(control):
+            with guard(control), interruptible():
                 solution = backend.solve(cold, control)
         except Unsupported as refusal:
             return Result(Status.UNSUPPORTED, str(refusal))

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from svmbench.arrays import Array
+from svmbench.arrays import Array, is_sparse
 from svmbench.compute.jit import compiled
 from svmbench.core.batch import Batch
 from svmbench.estimator.classes import Classes
@@ -16,9 +16,6 @@ from svmbench.kernels.linear import LinearGram
 from svmbench.kernels.pairs import PairBlocks, own_block
 from svmbench.kernels.stored import READ_COST
 
-# A batch computes all of a pair's K in float64, which stops paying at this many rows a class. It
-# pays for longer where entries are costly, since a search would compute most of them twice.
-_LARGEST_CLASS, _LARGEST_COSTLY_CLASS = 700, 1500
 # Small classes are joined into bands of up to this many rows, so that the blocks are not slivers.
 _BAND = 400
 
@@ -32,25 +29,41 @@ class _Band(NamedTuple):
     K: Array
 
 
-def plan_batches(gram: Gram, classes: Classes, memory_limit: float) -> list[Callable[[], Gathered]]:
-    """A function for each batch, so that its kernel values exist only while it is solved."""
-    is_costly = gram.entry_cost > READ_COST and not isinstance(gram, LinearGram)
-    largest = _LARGEST_COSTLY_CLASS if is_costly else _LARGEST_CLASS
+class Plan(NamedTuple):
+    """A function for each batch, so that its kernel values exist only while it is solved; and how
+    many batches fit in memory together.
+    """
+
+    batches: list[Callable[[], Gathered]]
+    at_once: int = 1
+
+
+def plan_batches(gram: Gram, classes: Classes, memory_limit: float) -> Plan:
+    largest = _largest_class(gram)
     if len(classes) == 2:
         # With no other pair to share the work, only the smallest problems gain.
-        fits = gram.n <= largest and 8 * gram.n**2 <= memory_limit
-        return [partial(_only_pair, gram, classes)] if fits else []
+        fits = gram.n <= largest and 16 * gram.n**2 <= memory_limit
+        return Plan([partial(_only_pair, gram, classes)] if fits else [])
     small = [i for i, size in enumerate(classes.sizes) if size <= largest and classes.has_weight[i]]
+    if len(small) < 2:
+        return Plan([])
     groups = _groups(small, classes.sizes)
-    entries = sum(sum(classes.sizes[i] for i in group) ** 2 for group in groups)
-    if len(small) < 2 or 8 * entries > memory_limit:
-        return []
+    blocks = [8 * sum(classes.sizes[i] for i in group) ** 2 for group in groups]
+    # A batch adds the block between its bands, and the solver up to a pair's whole K.
+    each = max(blocks) + 8 * (2 * max(classes.sizes[i] for i in small)) ** 2
+    if (at_once := int((memory_limit - sum(blocks)) / each)) < 1:
+        return Plan([])
     bands = [_band(gram, classes, group) for group in groups]
-    return [
-        partial(_gathered, gram, classes, first, second)
-        for first, second in combinations_with_replacement(bands, 2)
-        if first is not second or len(first.spans) > 1
-    ]
+    joined = combinations_with_replacement(bands, 2)
+    with_pairs = ((a, b) for a, b in joined if a is not b or len(a.spans) > 1)
+    return Plan([partial(_gathered, gram, classes, *two) for two in with_pairs], at_once)
+
+
+def _largest_class(gram: Gram) -> int:
+    """A batch computes all of a pair's K in float64, which stops paying past this many rows."""
+    if isinstance(gram, LinearGram):
+        return 300 if is_sparse(gram.packed) else 700  # Passes over sparse rows are cheap.
+    return 1200 if gram.entry_cost > READ_COST else 700  # A search computes most entries twice.
 
 
 def _groups(members: list[int], sizes: list[int]) -> list[list[int]]:
@@ -76,9 +89,8 @@ def _only_pair(gram: Gram, classes: Classes) -> Gathered:
     n, rows = gram.n, np.arange(gram.n)
     K = own_block(gram, rows)
     blocks = PairBlocks(K, K, K, np.array([[0, n, n, n]]))
-    return Batch(gram, blocks, np.array([0, n]), rows, 2.0 * classes.numbers - 1, classes.C), [
-        (0, 1)
-    ]
+    batch = Batch(gram, blocks, np.array([0, n]), rows, 2.0 * classes.numbers - 1, classes.C)
+    return batch, [(0, 1)]
 
 
 def _gathered(gram: Gram, classes: Classes, first: _Band, second: _Band) -> Gathered:

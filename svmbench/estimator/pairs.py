@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmbench.arrays import Array, Samples
-from svmbench.compute.jit import compiled, reassociated
+from svmbench.compute.jit import compiled, interruptible, reassociated
 from svmbench.compute.threads import single_threaded_blas
 from svmbench.core.certificate import Certificate
 from svmbench.estimator.classes import Classes
@@ -61,6 +61,7 @@ class Ensemble:
         vectors = None if isinstance(gram.kernel, Precomputed) else gram.given_samples(support)
         return cls(gram.kernel, support, counts, vectors, coef.take(used, axis=1), w, b)
 
+    @interruptible()
     def decide(self, X: Samples, summary: Callable[[Array], Array]) -> Array:
         """`summary` of the decision values, a column a pair. Only a few rows' exist at once."""
         width = len(self.b) if self.w is not None else max(len(self.b), len(self.support))

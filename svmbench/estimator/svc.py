@@ -15,6 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
+from svmbench.compute.jit import interruptible
 from svmbench.core.lookup import make_solver
 from svmbench.core.problem import weighted_bounds
 from svmbench.core.protocol import Limits, Solver
@@ -88,6 +89,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.solver = solver
         self.gap_tol = gap_tol
 
+    @interruptible()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on X, with sample i's bound C * sample_weight[i] * its class's weight."""
         check_parameters(vars(self))

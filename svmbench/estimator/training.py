@@ -1,18 +1,17 @@
 """Solve and certify each pair of classes: small pairs in batches, the rest one by one."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import cast
 
 import numpy as np
 
-from svmbench.compute.threads import parallel_map, thread_count
+from svmbench.compute.threads import Item, Outcome, parallel_map, thread_count, using_threads
 from svmbench.core.batch import BatchSolver, certify_batch
 from svmbench.core.certificate import Certificate
 from svmbench.core.protocol import Limits, Solver, Status
 from svmbench.core.solving import solve
 from svmbench.errors import InputError
-from svmbench.estimator.batches import Gathered, plan_batches
+from svmbench.estimator.batches import Gathered, Plan, plan_batches
 from svmbench.estimator.classes import Classes
 from svmbench.kernels.functions import Custom
 from svmbench.kernels.gram import Gram
@@ -20,6 +19,7 @@ from svmbench.kernels.pairs import pair_grams
 from svmbench.kernels.stored import store
 
 _ROWS_A_CLASS = 100
+_SAMPLED = 7
 _MANY_FEATURES, _ROWS_A_FEATURE = 500, 3
 
 
@@ -40,9 +40,10 @@ class Training:
 
     def solve_pairs(self, cache_bytes: float) -> None:
         gram, classes = self._gram, self.classes
-        if hasattr(self._solver, "solve_batch") and self._limits.max_iter is None:
-            batches = plan_batches(gram, classes, cache_bytes)
-            self._run([partial(self._solve_batch, gather) for gather in batches], True)
+        # A hard margin must first be shown to exist, which `solve` does.
+        is_plain = self._limits.max_iter is None and classes.C.max() < np.inf
+        if is_plain and hasattr(self._solver, "solve_batch"):
+            self._solve_batches(plan_batches(gram, classes, cache_bytes))
         left = [
             (i, j)
             for (i, j), proof in zip(classes.pairs(), self.proofs, strict=True)
@@ -58,30 +59,38 @@ class Training:
             self._solve_pair(0, 1, lambda *_: gram)
             return
         gram_of = pair_grams(gram, {i: classes.members(i) for i in np.unique(left)}, cache_bytes)
-        is_heavy = gram.n >= _ROWS_A_CLASS * len(classes)
-        self._run([partial(self._solve_pair, i, j, gram_of) for i, j in left], is_heavy)
+        # Threads gain only on work beyond Python's own.
+        at_once = len(left) if gram.n >= _ROWS_A_CLASS * len(classes) else 1
+        self._map(lambda pair: self._solve_pair(*pair, gram_of), left, at_once)
 
-    def _run(self, jobs: list[Callable[[], None]], is_heavy: bool) -> None:
-        # A thread a job is the better division only with jobs to spare and work beyond Python's
-        # own. A user's function may not be safe in threads.
-        if (
-            is_heavy
-            and len(jobs) >= 2 * thread_count()
-            and not isinstance(self._gram.kernel, Custom)
-        ):
-            parallel_map(lambda job: job(), jobs)
-        else:
-            for job in jobs:
-                job()
+    def _map(
+        self, job: Callable[[Item], Outcome], items: list[Item], at_once: int
+    ) -> list[Outcome]:
+        # A thread an item is the better division only with items to spare. A user's function may
+        # not be safe in threads.
+        threads = min(at_once, thread_count())
+        if threads == 1 or len(items) < 2 * threads or isinstance(self._gram.kernel, Custom):
+            return list(map(job, items))
+        with using_threads(threads):
+            return parallel_map(job, items)
 
-    def _solve_batch(self, gather: Callable[[], Gathered]) -> None:
+    def _solve_batches(self, plan: Plan) -> None:
+        """A sample comes first. Where the pairs are too hard for a batch, the rest is not tried."""
+        solved = self._map(self._solve_batch, plan.batches[::_SAMPLED], plan.at_once)
+        rest = [gather for k, gather in enumerate(plan.batches) if k % _SAMPLED]
+        if rest and 3 * sum(solved) >= len(solved):
+            self._map(self._solve_batch, rest, plan.at_once)
+
+    def _solve_batch(self, gather: Callable[[], Gathered]) -> float:
+        """Returns the share of its pairs that are now solved."""
         batch, pairs = gather()
         alpha, iterations = cast(BatchSolver, self._solver).solve_batch(batch, self._limits)
-        places = [self.classes.place(i, j) for i, j in pairs]
+        places, solved = [self.classes.place(i, j) for i, j in pairs], 0
         self.iterations[places] = iterations
         for place, proof in zip(places, certify_batch(batch, alpha), strict=True):
             if proof and proof.meets(self._limits):
-                self.proofs[place] = proof
+                self.proofs[place], solved = proof, solved + 1
+        return solved / len(pairs)
 
     def _solve_pair(self, i: int, j: int, gram_of: Callable[[int, int], Gram]) -> None:
         problem, place = self.classes.problem(i, j, gram_of(i, j)), self.classes.place(i, j)

@@ -162,3 +162,15 @@ def test_an_answer_changed_after_its_check_is_judged_again():
     result = solve(Problem.from_data([[3, 3], [4, 3], [1, 1]], [1, 1, -1], Linear()), Careless())
     assert result.status == "inaccurate"
     assert result.certificate.dual_objective == pytest.approx(3 / 16)
+
+
+@pytest.mark.parametrize(
+    ("cause", "raised"), [(KeyboardInterrupt(), KeyboardInterrupt), (MemoryError(), SystemError)]
+)
+def test_an_interrupt_that_numba_wraps_is_still_an_interrupt(cause, raised):
+    class Interrupted:
+        def solve(self, problem, control):
+            raise SystemError("returned a result with an exception set") from cause
+
+    with pytest.raises(raised):
+        solve(Problem.from_data([[0], [1]], [1, -1], Linear()), Interrupted())

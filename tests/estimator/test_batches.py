@@ -93,6 +93,27 @@ def test_a_wrong_batch_is_not_believed(spoil):
     np.testing.assert_array_equal(fitted.predict(X), svm.SVC().fit(X, y).predict(X))
 
 
+def test_batches_are_given_up_when_a_sample_of_them_fails():
+    tried = []
+    (X, y), solver = uneven([210] * 6), Counting(lambda alpha, _: tried.append(1) or 0 * alpha)
+    SVC(solver=solver).fit(X, y)
+    assert (len(tried), len(solver.single)) == (3, 15)
+
+
+@pytest.mark.parametrize("cache_size", [8, 20, 32])
+def test_batches_keep_within_the_cache_size(cache_size):
+    X, y = uneven([450] * 5)
+    SVC(cache_size=cache_size).fit(X, y)  # Compiling is not what is measured.
+    tracemalloc.start()
+    try:
+        with using_threads(4):
+            SVC(cache_size=cache_size, solver=(solver := Counting())).fit(X, y)
+        assert solver.single or tracemalloc.get_traced_memory()[1] < (cache_size + 1) * 2**20
+    finally:
+        tracemalloc.stop()
+    assert bool(solver.single) == (cache_size < 20)
+
+
 def test_threads_do_not_change_the_model():
     X, y = uneven([130] * 12)
     with using_threads(1):
