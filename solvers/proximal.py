@@ -78,11 +78,10 @@ class ProximalNewton:
         self._newton_steps += 1
         exact = abs(length - 1) < 1e-9 and np.array_equal(free, self._free)
         close = decrement <= _INEXACTNESS * moved / s
-        if not (exact or close or length == 0 or self._newton_steps >= _MOST_NEWTON_STEPS):
-            return None
+        if not (exact or close or length == 0):
+            # Where an unsolved step ends, the multipliers may be far worse than its centre.
+            return self.retry(s / 10) if self._newton_steps >= _MOST_NEWTON_STEPS else None
         growth = 10.0 if self._newton_steps <= 2 else 4 if self._newton_steps <= 8 else 2
-        if self._newton_steps >= _MOST_NEWTON_STEPS:
-            growth = 0.5  # This step was not solved, and a larger s would make the next one harder.
         return self._recentre(self.alpha, min(growth * s, self.largest_s))
 
     def reset(self, shortfalls: Array) -> None:

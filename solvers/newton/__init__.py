@@ -88,8 +88,8 @@ def _iterate(problem: Problem, gram: LinearGram, control: Control) -> Solution:
         arrived = abs(total - before) < 1e-6 * total
         idle = 0 if shortfall < 0.8 * least else idle + (arrived or method.s == method.largest_s)
         worse, last = shortfall > 1.1 * last, shortfall
-        if arrived and worse and method.s * unit > 100 * STIFF:
-            # The multipliers have arrived, and a large s only magnifies the margins' rounding.
+        if abs(total - before) < 1e-4 * total and worse and method.s * unit > 100 * STIFF:
+            # The multipliers are all but there, and a large s only magnifies the margins' rounding.
             method.retry(method.s / 1000)
         if shortfall <= least:
             best, least = solution, shortfall

@@ -136,3 +136,13 @@ def test_auto_names_its_pick(n, kernel, C, pick):
     result = solve(problem, "auto")
     assert (result.status, result.message) == (Status.OPTIMAL, f"picked {pick}")
     assert np.array_equal(result.model.coef, solve(problem, pick).model.coef)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_huge_C_on_unscaled_columns_with_duplicate_rows(seed):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(750, 300)) * (random.random((750, 300)) < 0.06)
+    y = np.where(X @ random.normal(size=300) + 5 * random.normal(size=750) > 0, 1.0, -1.0)
+    X *= 10 ** random.uniform(-2, 3, 300)
+    X[375:395] = X[:20]
+    assert check(X, y, 1e7).iterations < 400
