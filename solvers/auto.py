@@ -19,6 +19,8 @@ from .newton import Newton
 # more features there are to a row, the less C matters and the dearer Newton's systems become.
 _FEW_ROWS, _MOST_ROWS, _ROWS_A_FEATURE = 600, 4000, 8
 _TALL_LIMIT, _SQUARE_LIMIT, _WIDE_LIMIT = 1e4, 1e3, 1e8
+# Below this C K_ii, newton's few passes over a large matrix cost less than SMO's kernel values.
+_EASY_LIMIT, _MANY_ENTRIES = 5, 4e5
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,10 @@ def _suits_newton(problem: Problem) -> bool:
     is_tall = n > _ROWS_A_FEATURE * d
     if n > (_FEW_ROWS if is_tall or is_sparse(gram.packed) else _MOST_ROWS):
         return True
-    return _is_stiff(gram, n, float(problem.C.max()))
+    C = float(problem.C.max())
+    if n >= _FEW_ROWS and n * d > _MANY_ENTRIES and C * gram.diagonal().mean() < _EASY_LIMIT:
+        return True
+    return _is_stiff(gram, n, C)
 
 
 def _is_stiff(gram: LinearGram, n: int, C: float) -> bool:

@@ -138,6 +138,12 @@ def test_auto_names_its_pick(n, kernel, C, pick):
     assert np.array_equal(result.model.coef, solve(problem, pick).model.coef)
 
 
+@pytest.mark.parametrize(("C", "pick"), [(1e-3, "newton"), (0.1, "block_smo")])
+def test_auto_on_wide_dense_data(C, pick):
+    result = solve(Problem.from_data(*noisy_data(700, 800), Linear(), C))
+    assert (result.status, result.message) == (Status.OPTIMAL, f"picked {pick}")
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_huge_C_on_unscaled_columns_with_duplicate_rows(seed):
     random = np.random.default_rng(seed)
