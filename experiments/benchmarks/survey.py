@@ -69,14 +69,18 @@ def classes(scratch: Path) -> None:
                 _best_seconds(partial(model.predict, X[:: len(X) // 150])),
                 _best_seconds(partial(model.predict, X[:1])),
             ]
-            for model in (svmbench.SVC(kernel=kernel), svm.SVC(kernel=kernel, cache_size=2000))
+            for model in (
+                svmbench.SVC(kernel=kernel).fit(X, y),
+                svm.SVC(kernel=kernel, cache_size=2000),
+            )
         )
         ratios = ", ".join(f"{ratio:.2f}x" for ratio in np.divide(theirs, ours))
         print("{} classes of {} rows, {} features,".format(*size), f"{kernel}: {ratios}")
 
 
 def _fit_ratio(X: Samples, y: Array, keys: dict[str, Any]) -> float:
-    ours = _best_seconds(partial(svmbench.SVC(**keys).fit, X, y))
+    # The first fit may compile.
+    ours = _best_seconds(partial(svmbench.SVC(**keys).fit(X, y).fit, X, y))
     theirs = []
     for peer, data in _peers(X, keys):
         seconds = _best_seconds(partial(peer.fit, data, y))
