@@ -49,7 +49,7 @@ def reassociated(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A helper that becomes part of its compiled callers. It cannot allocate or return an array.
 
-    In return it keeps no reference counts, which are atomic, and which threads would fight over.
+    In return it keeps no reference counts, which are atomic and would dominate a short step.
     """
     return _njit(forceinline=True, no_cpython_wrapper=True, _nrt=False)(function)
 
