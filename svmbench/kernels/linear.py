@@ -14,7 +14,7 @@ from svmbench.kernels.vector import VectorGram
 # A multiply-add in a pass over the data, against one in a tile: less than it is, since this kind
 # of threading is slower to start.
 _PASS_COST = 4
-_PART_COST, _MOST_PARTS = 7e5, 8
+_PART_COST, _MOST_PARTS = 1.4e6, 8
 
 
 class LinearGram(VectorGram):
@@ -26,7 +26,7 @@ class LinearGram(VectorGram):
         # The parts depend on the data alone, so that the sum does not depend on the threads.
         cost = len(rows) * self.entry_cost
         parts = min(_MOST_PARTS, int(cost / max(_PART_COST, 20 * self.X.shape[1])))
-        if parts < 2 or np.count_nonzero(coef) * self.entry_cost < 2 * _PART_COST:
+        if parts < 2 or np.count_nonzero(coef != 0) * self.entry_cost < 2 * _PART_COST:
             return self._weights(coef, rows, np.array([0, len(rows)]))[0]
         ends = np.linspace(0, len(rows), parts + 1, dtype=np.intp)
         each = parallel_map(lambda k: self._weights(coef, rows, ends[k : k + 2])[0], range(parts))

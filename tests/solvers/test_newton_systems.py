@@ -53,7 +53,7 @@ def test_conjugate_gradients_on_columns_of_very_different_counts():
 
 def test_weights_summed_in_parts_do_not_depend_on_the_threads():
     random = np.random.default_rng(0)
-    X, coef = random.normal(size=(30_000, 70)), random.normal(size=30_000)
+    X, coef = random.normal(size=(30_000, 140)), random.normal(size=30_000)
     gram = linear_problem(X).gram
     with using_threads(1):
         alone = gram.weights(coef)
