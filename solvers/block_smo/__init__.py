@@ -10,6 +10,7 @@ from svmbench.errors import InputError
 
 from ..huge_c import clearing_factor
 from ..options import require_choice
+from .blocks import SMALL
 from .search import Search
 
 # float32 reaches this violation on its own; the first float64 check happens here.
@@ -52,7 +53,9 @@ class BlockSMO:
             # kkt_tol is met in its strict form, with exact bounds, as LIBSVM meets it.
             shortfall = violation / (0.99 * kkt_tol)
             if shortfall <= 1 or control.gap_tol:
-                shortfall = max(shortfall, control.shortfall(solution, factor * scores, True))
+                # A small problem gets the very certificate that its answer will.
+                known = factor * scores if problem.n > SMALL else None
+                shortfall = max(shortfall, control.shortfall(solution, known, strict=True))
             if shortfall <= 1:
                 return solution
             control.report(solution)
