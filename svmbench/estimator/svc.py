@@ -45,7 +45,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     - `kernel` may also be "string", or a kernel object such as `Subsequence(length=5)`.
     - `tol` bounds the certified KKT violation, and `gap_tol`, if set, the relative duality gap.
     - `solver` is a backend's name or a solver object. `max_iter` counts its iterations.
-    - `cache_size` (MB) caps the kernel values kept for several classes or a callable kernel.
+    - `cache_size` (MB) caps the kernel values kept beside the backend's own cache.
     - `certificate_` is the fit's `Certificate`; with several classes, a list with one a pair.
     - `shrinking` has no effect. The sigmoid kernel and `probability=True` are refused.
     """
