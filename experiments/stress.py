@@ -45,7 +45,7 @@ def random_problem(seed: int) -> Problem:
         Linear(),
         Gaussian(),
         Gaussian(gamma),
-        Polynomial(int(rng.integers(2, 5)), rng.choice([1, 1 / d]), rng.choice([0.0, 1.0])),
+        Polynomial(int(rng.integers(2, 5)), *(float(rng.choice(s)) for s in ([1, 1 / d], [0, 1]))),
     ]
     kernel = kernels[rng.choice(4, p=[0.35, 0.15, 0.25, 0.25])]
     return Problem.from_data(

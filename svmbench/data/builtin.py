@@ -65,7 +65,7 @@ def motifs(seed: int) -> tuple[Array, Array]:
         pieces = list(rng.choice(list("ACGT"), 14))
         for _ in range(2):
             cut = rng.integers(1, len(_MOTIF))
-            copy = _MOTIF[:cut] + rng.choice(list("ACGT")) + _MOTIF[cut:]
+            copy = _MOTIF[:cut] + str(rng.choice(list("ACGT"))) + _MOTIF[cut:]
             pieces.insert(rng.integers(len(pieces) + 1), copy)
         letters = list("".join(pieces))
         strings.append("".join(letters if label > 0 else rng.permutation(letters)))

@@ -238,5 +238,5 @@ _to_json = json.JSONEncoder(default=repr).encode
 
 @lru_cache(maxsize=256)
 def _as_yaml(entry: str) -> str:
-    """PyYAML takes longer than a small solve, and a session's studies share most entries."""
+    """PyYAML takes longer than a small solve, and a program's studies share most entries."""
     return yaml.safe_dump(json.loads(entry), sort_keys=False, allow_unicode=True)
