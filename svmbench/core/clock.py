@@ -16,7 +16,7 @@ class _Compiling(event.Listener):
         self._lock = threading.RLock()
         self._depth = 0
         self._since = 0.0
-        self._total = 0.0
+        self.total = 0.0
 
     def on_start(self, event: Any) -> None:
         with self._lock:
@@ -28,16 +28,21 @@ class _Compiling(event.Listener):
         with self._lock:
             self._depth -= 1
             if self._depth == 0:
-                self._total += perf_counter() - self._since
+                self.total += perf_counter() - self._since
 
     def working_time(self) -> float:
         """A clock that stands still during compilation."""
         with self._lock:
-            return (self._since if self._depth > 0 else perf_counter()) - self._total
+            return (self._since if self._depth > 0 else perf_counter()) - self.total
 
 
 _compiling = _Compiling()
 event.register("numba:compiler_lock", _compiling)
+
+
+def compiling_seconds() -> float:
+    """How long this process has spent on compiling or loading code."""
+    return _compiling.total
 
 
 class Clock:

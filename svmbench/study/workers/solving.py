@@ -12,6 +12,7 @@ import numpy as np
 
 from svmbench.arrays import is_sparse
 from svmbench.compute.threads import using_threads
+from svmbench.core.clock import compiling_seconds
 from svmbench.core.control import Control
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Limits, Solution, Solver, Status
@@ -30,6 +31,7 @@ from svmbench.study.workers.watchdog import watchdog
 
 _WARM_UP_ROWS = 16
 _WARM_UP = Limits(gap_tol=1e-2, time_limit=0.2, max_iter=20)
+_BRIEF_SECONDS = 0.05
 _LONGEST_MESSAGE = 1000
 
 _held: list[Poser] = []
@@ -88,7 +90,11 @@ def _run(job: Job, limits: Limits) -> Outcome:
         child.tell(gamma=kernel.gamma)
     if job.solver.built_in and job.kernel.built_in:
         _warm_up(job, solver, problem)
-        return _solve(job, solver, posed, limits)
+        loaded, outcome = compiling_seconds(), _solve(job, solver, posed, limits)
+        # Code that was new to this process also set up types and threads, on the solver's clock.
+        if compiling_seconds() > loaded and (outcome.row["seconds"] or 1) < _BRIEF_SECONDS:
+            outcome = _solve(job, solver, posed, limits)
+        return outcome
     random.seed(job.split.seed)
     np.random.seed(job.split.seed % 2**32)  # noqa: NPY002
     before = _checksum(posed)
