@@ -59,6 +59,9 @@ class Clock:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
+        if self._paused_at is not None:
+            yield
+            return
         since = self._paused_at = _compiling.working_time()
         try:
             yield

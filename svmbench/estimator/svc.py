@@ -216,7 +216,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"The fit missed its tolerance{where}, with a relative duality gap of {gap:.2g} "
                 f"({status}: {message.replace('scale=standard', 'StandardScaler')}).",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=4,  # Past fit and its decorator.
             )
 
 

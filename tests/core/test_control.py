@@ -174,3 +174,16 @@ def test_an_interrupt_that_numba_wraps_is_still_an_interrupt(cause, raised):
 
     with pytest.raises(raised):
         solve(Problem.from_data([[0], [1]], [1, -1], Linear()), Interrupted())
+
+
+def test_time_off_the_clock_is_left_out_once_when_pauses_nest(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr("svmbench.core.clock._compiling.working_time", lambda: now[0])
+    control = Control(Problem.from_data([[0], [1]], [1, -1], Linear()), Limits())
+    now[0] += 5
+    with control.untimed():
+        with control.untimed():
+            now[0] += 2
+        now[0] += 1
+        assert control.seconds() == 5
+    assert control.seconds() == 5

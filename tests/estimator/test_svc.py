@@ -118,6 +118,7 @@ def test_a_missed_tolerance_warns_with_the_gap():
         fitted = SVC(solver="smo", max_iter=2).fit(X, Y == 1)
     assert f"{fitted.certificate_.gap:.2g}" in str(caught[0].message)
     assert fitted.fit_status_ == 1
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
