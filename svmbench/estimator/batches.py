@@ -89,7 +89,7 @@ def _only_pair(gram: Gram, classes: Classes) -> Gathered:
     n, rows = gram.n, np.arange(gram.n)
     K = own_block(gram, rows)
     blocks = PairBlocks(K, K, K, np.array([[0, n, n, n]]))
-    batch = Batch(gram, blocks, np.array([0, n]), rows, 2.0 * classes.numbers - 1, classes.C)
+    batch = Batch(gram, blocks, np.array([0, n]), rows, classes.signs(), classes.C)
     return batch, [(0, 1)]
 
 

@@ -39,9 +39,13 @@ class Classes:
         """Where (i, j) comes among `pairs`."""
         return i * (2 * len(self.sizes) - i - 3) // 2 + j - 1
 
+    def signs(self) -> Array:
+        """The labels of just two classes."""
+        return 2.0 * self.numbers - 1
+
     def problem(self, i: int, j: int, gram: Gram) -> Problem:
         """`gram` is that of the pair's rows."""
         if len(self) == 2:
-            return Problem(gram, 2.0 * self.numbers - 1, self.C)
+            return Problem(gram, self.signs(), self.C)
         rows = np.concatenate([self.members(i), self.members(j)])
         return Problem(gram, np.where(self.numbers[rows] == i, 1.0, -1.0), self.C[rows])

@@ -9,7 +9,7 @@ from typing import Any
 
 from svmbench.core.protocol import Status
 from svmbench.errors import InputError
-from svmbench.study.rows import MEASURED, Row
+from svmbench.study.rows import MEASURED, Row, encodable
 
 #: What poses a problem. Keys that tend to follow from earlier ones come last.
 PROBLEM_KEYS = (
@@ -197,7 +197,7 @@ def _label(row: Row, options: Sequence[str]) -> str:
 def _plain(value: Any) -> Any:
     """Hashable, writable as UTF-8, and with None as the one way of being absent."""
     if isinstance(value, str | list | dict):
-        return str(value).encode(errors="backslashreplace").decode() or None
+        return encodable(str(value)) or None
     return None if value != value else value
 
 

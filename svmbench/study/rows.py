@@ -46,12 +46,13 @@ def _column(name: str, rows: Sequence[Row]) -> Any:
     if kinds in ({int}, {bool}):
         return np.array(values)
     if str in kinds:  # Arrow, where pandas keeps text, refuses a file name that is not UTF-8.
-        return [_encodable(value) for value in values]
+        return [encodable(value) for value in values]
     is_numeric = name in _NUMERIC or not kinds <= {NoneType}
     return np.array(values, float) if is_numeric and kinds <= {int, float, NoneType} else values
 
 
-def _encodable(value: Any) -> Any:
+def encodable(value: Any) -> Any:
+    """Text that can be written as UTF-8, even if it is a file name that was not."""
     return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
 
 
