@@ -5,7 +5,7 @@ from svmbench.data.dataset import Dataset, NewRows, with_unseen
 from svmbench.data.loading import load_data, load_rows, load_test
 from svmbench.data.options import ReadOptions
 from svmbench.data.scaling import SCALINGS, Scaler
-from svmbench.data.schema import Column, Label, Layout, Schema
+from svmbench.data.schema import Column, Label, Layout, Schema, Task, class_numbers
 from svmbench.data.splitting import folds, hold_out, subsample
 
 __all__ = [
@@ -19,6 +19,8 @@ __all__ = [
     "ReadOptions",
     "Scaler",
     "Schema",
+    "Task",
+    "class_numbers",
     "folds",
     "hold_out",
     "load_data",

@@ -27,6 +27,41 @@ def digits(seed: int) -> tuple[Array, Array]:
     return table[:, :-1], np.where(table[:, -1] % 2, "odd", "even")
 
 
+def digits10(seed: int) -> tuple[Array, Array]:
+    """The same digits, in their ten classes."""
+    table = _bundled("digits.csv.gz", skip=0)
+    return table[:, :-1], table[:, -1]
+
+
+def iris(seed: int) -> tuple[Array, Array]:
+    """Three species of iris (Anderson and Fisher), measured in centimetres."""
+    table = _bundled("iris.csv", skip=1)
+    return table[:, :-1], np.array(["setosa", "versicolor", "virginica"])[table[:, -1].astype(int)]
+
+
+def progression(seed: int) -> tuple[Array, Array]:
+    """The progress of diabetes in a year (Efron and others); X and y are standardised."""
+    parts = (_bundled(f"diabetes_{part}.csv.gz", 0, None) for part in ("data_raw", "target"))
+    table = np.column_stack(list(parts))
+    table = Scaler.fit("standard", table).transform(table)
+    return table[:, :-1], table[:, -1]
+
+
+def sinc(seed: int) -> tuple[Array, Array]:
+    """sin(pi x) / (pi x) with noise: a regression on one feature."""
+    rng = generator(seed)
+    x = rng.uniform(-3, 3, _POINTS)
+    return x[:, None], np.sinc(x) + rng.normal(scale=0.1, size=_POINTS)
+
+
+def spirals(seed: int) -> tuple[Array, Array]:
+    """Three arms of a spiral, a class each."""
+    rng, y = generator(seed), np.arange(300) % 3
+    radius = rng.uniform(0.2, 2, len(y))
+    angle = 2 * np.pi * y / 3 + 2 * radius + rng.normal(scale=0.25, size=len(y))
+    return radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)]), y
+
+
 def textbook(seed: int) -> tuple[Array, Array]:
     """Three points whose hard margin is w = (1/2, 1/2), b = -2."""
     return np.array([[3.0, 3.0], [4.0, 3.0], [1.0, 1.0]]), np.array([1, 1, -1])
@@ -76,15 +111,17 @@ def _alternating(count: int) -> Array:
     return np.resize([1, -1], count)
 
 
-def _bundled(name: str, skip: int) -> Array:
+def _bundled(name: str, skip: int, separator: str | None = ",") -> Array:
     """A file that scikit-learn ships, found without the second that importing it takes."""
     package = find_spec("sklearn")
     if package is None or package.origin is None:
         raise ModuleNotFoundError("this data set comes with scikit-learn: pip install scikit-learn")
     path = Path(package.origin).parent / "datasets" / "data" / name
-    return np.loadtxt(path, delimiter=",", skiprows=skip)
+    return np.loadtxt(path, delimiter=separator, skiprows=skip)
 
 
 BUILT_IN: dict[str, Callable[[int], tuple[Array, Array]]] = {
-    make.__name__: make for make in (breast_cancer, digits, textbook, blobs, moons, xor, motifs)
+    make.__name__: make
+    for two_classes in [(breast_cancer, digits, textbook, blobs, moons, xor, motifs)]
+    for make in (*two_classes, iris, digits10, spirals, progression, sinc)
 }

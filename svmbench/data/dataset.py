@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from svmbench.arrays import Array, Samples, frozen, is_sparse
-from svmbench.data.schema import Label, Schema
+from svmbench.data.schema import Label, Schema, class_numbers
 from svmbench.kernels.functions import Gaussian
 
 if TYPE_CHECKING:
@@ -17,8 +17,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Samples, with labels `y` in -1 and +1. `notes` say what was read and what was left out.
+    """Samples and their `y`. `notes` say what was read and what was left out.
 
+    y is -1 and +1 for two classes, 0, 1, 2, ... for more, the targets of a regression, and ones for
+    novelty detection (where a test file may mark outliers with -1).
     X is a float64 array, a CSR array, or an object array of strings. For `unseen`, see `NewRows`.
     """
 
@@ -28,7 +30,7 @@ class Dataset:
     schema: Schema
     notes: tuple[str, ...] = ()
     row_weights: Array | None = None
-    class_weight: Literal["balanced"] | tuple[float, float] | None = None
+    class_weight: Literal["balanced"] | tuple[float, ...] | None = None
     unseen: Array | None = None
 
     @property
@@ -40,20 +42,25 @@ class Dataset:
         return width_of(self.X)
 
     @property
-    def labels(self) -> tuple[Label, Label]:
-        """The values that stand for -1 and +1."""
+    def labels(self) -> tuple[Label, ...]:
+        """The values that y stands for."""
         return self.schema.labels
+
+    @property
+    def strata(self) -> Array:
+        """What `subsample`, `hold_out` and `folds` keep in proportion: the classes, if any."""
+        return self.y if self.schema.task == "classes" else np.ones(self.n)
 
     @cached_property
     def weights(self) -> Array | None:
         """Row weight times class weight, or None for all ones. Balancing counts these rows only."""
         if self.class_weight is None:
             return self.row_weights
-        side = (self.y > 0).astype(np.intp)
+        side, count = class_numbers(self.y), len(self.labels)
         rows = np.ones(self.n) if self.row_weights is None else self.row_weights
         if self.class_weight == "balanced":
-            totals = np.bincount(side, rows, minlength=2)
-            factors = np.divide(totals.sum() / 2, totals, out=np.zeros(2), where=totals > 0)
+            totals = np.bincount(side, rows, minlength=count)
+            factors = np.divide(totals.sum() / count, totals, out=np.zeros(count), where=totals > 0)
         else:
             factors = np.array(self.class_weight)
         return frozen(rows * factors[side])

@@ -1,4 +1,4 @@
-"""From labels of any spelling to -1 and +1."""
+"""From labels of any spelling to y."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -111,21 +111,30 @@ def holds(values: Sequence[Label], wanted: Sequence[Any]) -> bool:
     return not wanted or None not in map(finder(values), wanted)
 
 
-def choose_sides(labels: Coded, positive: Sequence[Any], where: Where) -> dict[str, Any]:
-    """The fields of a `Schema` that say which labels are -1 and which +1."""
+def are_measurements(labels: Coded) -> bool:
+    """Whether the values are too fine to be classes: fractions, or many on one row each."""
+    values = labels.values
+    lone = np.count_nonzero(np.bincount(labels.codes + 1)[1:] == 1)
+    fractions = any(isinstance(value, float) and value % 1 for value in values)
+    return len(values) > 2 and (fractions or lone > max(3, len(values) / 4) or len(values) > 1000)
+
+
+def choose_sides(labels: Coded, positive: Sequence[Any]) -> dict[str, Any]:
+    """The fields of a `Schema` that say what y stands for."""
     values = labels.values
     if len(values) < 2:
-        raise InputError(f"every row has the label {shown(values[0])}; an SVM needs two classes")
-    if not positive and len(values) > 2:
-        counts = np.bincount(labels.codes)
-        rare = int(counts.argmin())
-        odd = f"; {shown(values[rare])} is only on {where(labels.first_row(rare))}"
         raise InputError(
-            f"the labels have {len(values):,} values ({listed(map(shown, values))}"
-            f"{odd if counts[rare] == 1 else ''}); say which is +1 against the rest, as in "
-            f"positive={shown(values[-1])}"
+            f"every row has the label {shown(values[0])}; an SVM needs two classes, "
+            "unless it is svm=one_class"
         )
-    chosen = {_place(value, values, "positive") for value in positive} or {1}
+    if not positive and are_measurements(labels):
+        raise InputError(
+            f"the labels have {len(values):,} values ({listed(map(shown, values), 5)}), so they "
+            "are no classes; to predict a number use svm=epsilon_svr, or name another label="
+        )
+    if not positive:
+        return {"labels": tuple(values)}
+    chosen = {_place(value, values, "positive") for value in positive}
     if len(chosen) == len(values):
         raise InputError("positive= names every class; leave at least one out")
     if len(values) == 2:
@@ -135,29 +144,49 @@ def choose_sides(labels: Coded, positive: Sequence[Any], where: Where) -> dict[s
     return {"labels": (f"not {name}", name), "classes": tuple(values), "positives": positives}
 
 
-def signs(labels: Coded, schema: Schema, where: Where) -> Array:
-    """y under the training data's choice of sides."""
+def normal_classes(labels: Coded, positive: Sequence[Any]) -> dict[str, Any]:
+    """As `choose_sides`, for a novelty detector that learns from the classes in `positive`."""
+    chosen = {_place(value, labels.values, "positive") for value in positive}
+    return {"labels": (-1, 1), "positives": tuple(labels.values[at] for at in sorted(chosen))}
+
+
+def encode(labels: Coded, schema: Schema, where: Where) -> Array:
+    """y, in the coding that the training data settled."""
+    values = labels.values
+    if schema.task == "regression":
+        if isinstance(values[-1], str) or np.isinf(np.array(values, float)).any():
+            code = -1 if isinstance(values[-1], str) or values[-1] == math.inf else 0
+            raise InputError(
+                f"{where(labels.first_row(code % len(values)))} has the target "
+                f"{shown(values[code])}; a regression needs finite numbers"
+            )
+        return frozen(np.array(values, float)[labels.codes])
+    if schema.task == "novelty":
+        find = finder(schema.positives)
+        return frozen(np.array([-1.0 if find(v) is None else 1.0 for v in values])[labels.codes])
     known = [*schema.classes, *(label for label in schema.labels if label not in schema.classes)]
-    places = list(map(finder(known), labels.values))
+    places = list(map(finder(known), values))
     # Against the rest, a class that training never saw is part of the rest.
     if None in places and not (schema.classes and any(place is not None for place in places)):
         code = places.index(None)
         raise InputError(
-            f"{where(labels.first_row(code))} has the label {shown(labels.values[code])}, but the "
+            f"{where(labels.first_row(code))} has the label {shown(values[code])}, but the "
             f"training data has {listed(map(shown, schema.classes or schema.labels))}; "
             "spell the labels alike"
         )
+    if len(schema.labels) > 2:
+        return frozen(np.array(places, float)[labels.codes])
     positives = (*schema.positives, schema.labels[1])
     sides = [1.0 if place is not None and known[place] in positives else -1.0 for place in places]
     return frozen(np.array(sides)[labels.codes])
 
 
-def class_weights(given: Any, schema: Schema) -> Literal["balanced"] | tuple[float, float] | None:
-    """`class_weight` as the factors of -1 and +1. A class that is not named has the factor 1."""
+def class_weights(given: Any, schema: Schema) -> Literal["balanced"] | tuple[float, ...] | None:
+    """`class_weight` as a factor for each label. A class that is not named has the factor 1."""
     if given is None or given == "balanced":
         return given
     factors = {_place(label, schema.labels, "class_weight"): float(f) for label, f in given}
-    return factors.get(0, 1.0), factors.get(1, 1.0)
+    return tuple(factors.get(place, 1.0) for place in range(len(schema.labels)))
 
 
 def _place(value: Any, values: Sequence[Label], key: str) -> int:

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
-from svmbench.data.cells import counted, shown
+from svmbench.data.cells import counted, listed, shown
 from svmbench.data.dataset import Dataset, NewRows, width_of
-from svmbench.data.labels import choose_sides, class_weights, signs
+from svmbench.data.labels import choose_sides, class_weights, encode, normal_classes
 from svmbench.data.limits import MAX_FEATURE_INDEX, check_dense_size
 from svmbench.data.options import ReadOptions
 from svmbench.data.reading import Reading
-from svmbench.data.schema import Layout, Schema
+from svmbench.data.schema import Layout, Schema, class_numbers
 from svmbench.data.sources import Request, locate
 from svmbench.errors import InputError
 
@@ -23,25 +23,32 @@ def load_data(source: Any, options: ReadOptions | None = None) -> Dataset:
     """Training data: a file, a built-in or remote name, a DataFrame, (X, y) or (X, y, weights)."""
     options = options or ReadOptions()
     if isinstance(source, Dataset) and options == ReadOptions(
-        layout=source.schema.layout, seed=options.seed
+        layout=source.schema.layout, seed=options.seed, task=source.schema.task
     ):
         return source
     name, source = locate(source)
     with _naming(name):
         reading = _read(source, Request(options))
-        assert reading.labels is not None
+        sides: dict[str, Any] = {"labels": (-1, 1) if options.task == "novelty" else ()}
+        if reading.labels is not None and options.task != "regression":
+            choose = choose_sides if options.task == "classes" else normal_classes
+            sides = choose(reading.labels, options.positive)
         schema = Schema(
             width=width_of(reading.X),
             layout=options.layout,
             columns=reading.columns,
             index_base=reading.index_base,
             decimal=reading.decimal,
-            **choose_sides(reading.labels, options.positive, reading.where),
+            task=options.task,
+            **sides,
         )
-        y = signs(reading.labels, schema, reading.where)
+        y = _y(reading, schema)
         class_weight = class_weights(options.class_weight, schema)
-    notes = (_summary(name, y, schema), *reading.notes)
-    return Dataset(name, reading.X, y, schema, notes, reading.weights, class_weight)
+    data = Dataset(name, reading.X, y, schema, reading.notes, reading.weights, class_weight)
+    if options.task == "novelty" and (y < 0).any():
+        note = f"left out {counted(int((y < 0).sum()), 'row')} of classes not named in positive="
+        data = replace(data.take(np.flatnonzero(y > 0)), notes=(*data.notes, note))
+    return replace(data, notes=(_summary(name, data.y, data.schema), *data.notes))
 
 
 def load_test(source: Any, schema: Schema, options: ReadOptions | None = None) -> Dataset:
@@ -49,8 +56,7 @@ def load_test(source: Any, schema: Schema, options: ReadOptions | None = None) -
     name, source = locate(source)
     with _naming(name):
         reading = _read(source, _matching(schema, options, scored=True))
-        assert reading.labels is not None
-        y = signs(reading.labels, schema, reading.where)
+        y = _y(reading, schema)
     notes = (_summary(name, y, schema), *reading.notes)
     return Dataset(name, reading.X, y, schema, notes, unseen=reading.unseen)
 
@@ -65,7 +71,7 @@ def load_rows(source: Any, schema: Schema, options: ReadOptions | None = None) -
         try:
             if (labels.codes < 0).any():
                 raise InputError(f"{reading.where(labels.first_row(-1))} has none")
-            y = signs(labels, schema, reading.where)
+            y = _y(reading, schema)
         except InputError as reason:
             notes += (f"the labels are ignored: {reason}",)
     summary = (
@@ -74,8 +80,15 @@ def load_rows(source: Any, schema: Schema, options: ReadOptions | None = None) -
     return NewRows(name, reading.X, y, (summary, *notes), reading.dropped, reading.unseen)
 
 
+def _y(reading: Reading, schema: Schema) -> Array:
+    if reading.labels is None:
+        return frozen(np.ones(reading.X.shape[0]))
+    return encode(reading.labels, schema, reading.where)
+
+
 def _matching(schema: Schema, options: ReadOptions | None, scored: bool) -> Request:
-    return Request(replace(options or ReadOptions(), layout=schema.layout), schema, scored)
+    options = replace(options or ReadOptions(), layout=schema.layout, task=schema.task)
+    return Request(options, schema, scored)
 
 
 @contextmanager
@@ -95,7 +108,9 @@ def _read(source: Any, request: Request) -> Reading:
     reading = request.read(source)
     if not reading.X.shape[0]:
         raise InputError("there are no rows")
-    if request.scored and reading.labels is None:
+    if not request.uses_labels:
+        reading.labels = None
+    elif request.scored and reading.labels is None:
         raise InputError("there are no labels; add them, as a column, as y or first on each line")
     _check_shape(reading.X, request.options.layout, request.schema)
     _handle_missing(reading, request)
@@ -187,6 +202,14 @@ def _summary(name: str, y: Array, schema: Schema) -> str:
         "strings": counted(len(y), "string"),
         "gram": f"{len(y):,} x {schema.width:,} kernel values",
     }
+    if schema.task == "regression":
+        return f"{name}: {size[schema.layout]}; targets from {y.min():g} to {y.max():g}"
+    if schema.task == "novelty":
+        return f"{name}: {size[schema.layout]}"
+    if len(schema.labels) > 2:
+        counts = np.bincount(class_numbers(y), minlength=len(schema.labels))
+        classes = (f"{shown(c)} ({k:,})" for c, k in zip(schema.labels, counts, strict=True))
+        return f"{name}: {size[schema.layout]}; {len(counts)} classes: {listed(classes)}"
     negative, positive = map(shown, schema.labels)
     return (
         f"{name}: {size[schema.layout]}; +1 is {positive} ({positives:,}), "

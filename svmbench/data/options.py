@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, get_args
 
-from svmbench.data.schema import Layout
+from svmbench.data.schema import Layout, Task
 from svmbench.errors import InputError
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each field but `layout` is a key of the command, and may be given as the user typed it.
+    """Each field but `layout` and `task` is a key of the command, as the user typed it.
 
     A column is a name or a position: 0 is the first and -1 the last. `layout` follows from the
-    kernel: "strings" for the string kernel and "gram" for a precomputed one. `seed` seeds the
-    built-in sets. Lists and mappings become tuples, so that options can key a cache.
+    kernel: "strings" for the string kernel and "gram" for a precomputed one. `task` follows from
+    the SVM. `seed` seeds the built-in sets. Lists and mappings become tuples, to key a cache.
     """
 
     label: str | int | None = None
@@ -32,6 +32,7 @@ class ReadOptions:
     decimal: str | None = None
     layout: Layout = "features"
     seed: int = 0
+    task: Task = "classes"
 
     def __post_init__(self) -> None:
         vars(self).update(
@@ -51,6 +52,12 @@ class ReadOptions:
             raise InputError(f"decimal must be point or comma, not {self.decimal!r}")
         if self.layout not in get_args(Layout):
             raise InputError(f"layout must be features, strings or gram, not {self.layout!r}")
+        if self.task not in get_args(Task):
+            raise InputError(f"task must be classes, regression or novelty, not {self.task!r}")
+        if self.task != "classes" and self.class_weight is not None:
+            raise InputError(f"class_weight= needs classes, which {self.task} lacks; use weight=")
+        if self.task == "regression" and self.positive:
+            raise InputError("positive= names a class, which regression lacks; remove it")
 
 
 def _several(value: Any) -> tuple[Any, ...]:

@@ -3,10 +3,16 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
+from svmbench.arrays import Array
+
 Label: TypeAlias = bool | int | float | str
 
 # What a row of X is: numbers, one string, or kernel values against the training rows.
 Layout: TypeAlias = Literal["features", "strings", "gram"]
+
+Task: TypeAlias = Literal["classes", "regression", "novelty"]
 
 Role: TypeAlias = Literal["number", "category", "text", "label", "weight", "unused"]
 
@@ -22,15 +28,16 @@ class Column:
 
 @dataclass(frozen=True)
 class Schema:
-    """`labels` are the values that stand for -1 and +1, and `width` is the number of features.
+    """`labels` are what y stands for, and `width` is the number of features.
 
-    With more than two classes, `classes` lists them, `positives` those that are +1, and the first
-    label is "not <positive>".
+    Two labels stand for -1 and +1, more for 0, 1, 2, ..., and a regression has none. Where
+    `positive=` joined classes, `classes` lists them all, `positives` those that are +1, and the
+    first label is "not <positive>".
     `columns` is empty unless the data was a table. `index_base` is the index of the first feature
     in LIBSVM text, and `decimal` the decimal mark that the table was seen to use.
     """
 
-    labels: tuple[Label, Label]
+    labels: tuple[Label, ...]
     width: int
     layout: Layout = "features"
     columns: tuple[Column, ...] = ()
@@ -38,6 +45,14 @@ class Schema:
     positives: tuple[Label, ...] = ()
     index_base: int | None = None
     decimal: str | None = None
+    task: Task = "classes"
+
+    def decode(self, y: Array) -> Array:
+        """y, or predictions in its coding, in the user's own terms."""
+        if self.task == "regression":
+            return y
+        dtype = None if len(set(map(type, self.labels))) == 1 else object
+        return np.array(self.labels, dtype)[class_numbers(y)]
 
     @property
     def feature_names(self) -> list[str]:
@@ -51,15 +66,17 @@ class Schema:
         return names or [f"x{number}" for number in range(1, self.width + 1)]
 
     def to_json(self) -> dict[str, Any]:
-        """Plain values that `json.dumps` takes."""
-        return asdict(self)
+        """Plain values that `json.dumps` takes. They identify a run, so defaults add nothing."""
+        stored = asdict(self)
+        if self.task == "classes":
+            del stored["task"]
+        return stored
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Schema":
         columns = (Column(c["name"], c["role"], tuple(c["categories"])) for c in stored["columns"])
-        negative, positive = stored["labels"]
         return cls(
-            labels=(negative, positive),
+            labels=tuple(stored["labels"]),
             width=stored["width"],
             layout=stored["layout"],
             columns=tuple(columns),
@@ -67,4 +84,10 @@ class Schema:
             positives=tuple(stored["positives"]),
             index_base=stored["index_base"],
             decimal=stored["decimal"],
+            task=stored.get("task", "classes"),
         )
+
+
+def class_numbers(y: Array) -> Array:
+    """Each row's place in `Schema.labels`, whether y is -1 and +1 or those places already."""
+    return np.maximum(y, 0).astype(np.intp)

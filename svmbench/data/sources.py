@@ -34,8 +34,7 @@ def locate(source: Any) -> tuple[str, Any]:
         path = find_file(source, BUILT_IN)
         return path.name, path
     if isinstance(source, Dataset):
-        labels = [source.labels[side] for side in (source.y > 0).tolist()]
-        return source.name, (source.X, labels, source.row_weights)
+        return source.name, (source.X, source.schema.decode(source.y), source.row_weights)
     return "DataFrame" if objects.is_frame(source) else "arrays", source
 
 
@@ -51,6 +50,12 @@ class Request:
     schema: Schema | None = None
     scored: bool = True
 
+    @property
+    def uses_labels(self) -> bool:
+        """A novelty detector has a use for labels only if it is told which class is normal."""
+        positive = self.options.positive if self.schema is None else self.schema.positives
+        return self.options.task != "novelty" or bool(positive)
+
     def read(self, source: Any) -> Reading:
         if isinstance(source, Path):
             return self._file(source)
@@ -61,13 +66,14 @@ class Request:
             return self.read(FETCHERS[scheme](name))
         if objects.is_frame(source):
             return self._table(objects.as_table(source))
+        needs_labels = self.scored and self.uses_labels
         if (
             isinstance(source, tuple)
             and len(source) in (2, 3)
-            and (self.scored or _is_table(source[0]))
+            and (needs_labels or _is_table(source[0]))
         ):
             return self._arrays(*source)
-        if self.scored:
+        if needs_labels:
             raise InputError(
                 "data must be a file, a built-in name, a DataFrame, (X, y) or (X, y, weights), "
                 f"not {type(source).__name__}"
@@ -88,7 +94,7 @@ class Request:
     def _table(self, table: Table, labelled: bool = True) -> Reading:
         table.decimal = self.options.decimal
         if self.schema is None:
-            return training_reading(table, self.options, labelled)
+            return training_reading(table, self.options, labelled and self.uses_labels)
         return matching_reading(table, self.schema, self.options)
 
     def _arrays(self, X: Any, y: Any = None, weights: Any = None) -> Reading:

@@ -1,4 +1,4 @@
-"""Stratified choices of rows. Each returns sorted row numbers, given y and a seed."""
+"""Stratified choices of rows. Each returns sorted row numbers, given `Dataset.strata` as y."""
 
 from numbers import Integral, Real
 
@@ -16,9 +16,9 @@ def subsample(y: Array, size: float | None, seed: int = 0) -> Array:
         raise InputError(f"subsample must be a number of rows or a share below 1, not {size!r}")
     is_share = size <= 1 and not isinstance(size, Integral)
     count = round(size * len(y)) if is_share else int(min(size, len(y)))
-    if count < 2:
-        raise InputError(f"subsample={size} keeps fewer than 2 rows of {len(y):,}; raise it")
     classes = _shuffled_classes(y, seed)
+    if count < (least := max(2, len(classes))):
+        raise InputError(f"subsample={size} keeps fewer than {least} rows of {len(y):,}; raise it")
     counts = _shares(classes, count, spare=0)
     return _sorted([rows[:k] for rows, k in zip(classes, counts, strict=True)])
 
@@ -61,18 +61,20 @@ def _is_number(value: object) -> bool:
 def _shuffled_classes(y: Array, seed: int) -> list[Array]:
     """Each class's rows, in an order that does not depend on which class is positive."""
     order = generator(seed).permutation(len(y))
-    like_first = y[order] == y[0]
-    return [rows for rows in (order[like_first], order[~like_first]) if len(rows)]
+    _, first_rows = np.unique(y, return_index=True)
+    return [order[y[order] == y[row]] for row in np.sort(first_rows)]
 
 
 def _shares(classes: list[Array], count: int, spare: int) -> list[int]:
     """`count` divided in proportion, with one of each where possible and `spare` of each left."""
-    if len(classes) == 1:
-        return [count]
-    first, second = map(len, classes)
-    share = min(max(round(count * first / (first + second)), 1), count - 1)
-    share = min(max(share, count - (second - spare)), first - spare)
-    return [share, count - share]
+    shares, rows_left = [], sum(map(len, classes))
+    for later, size in zip(reversed(range(len(classes))), map(len, classes), strict=True):
+        share = min(max(round(count * size / rows_left), 1), max(count - later, 0))
+        rows_left -= size
+        share = min(max(share, count - (rows_left - later * spare)), size - spare)
+        shares.append(share)
+        count -= share
+    return shares
 
 
 def _sorted(parts: list[Array]) -> Array:

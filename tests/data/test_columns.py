@@ -41,7 +41,6 @@ def test_the_label_column(read, columns, keys):
         ({"a": TWO, "b": OTHER_TWO, "c": A}, {}, "columns 'a', 'b' have two; name it with label="),
         ({"class": TWO, "target": OTHER_TWO, "c": A}, {}, "could each be the label"),
         ({"a": OTHER_TWO, "b": [11, *TWO[1:]]}, {}, "3 values (0, 1, 11; see line 2)"),
-        ({"a": TWO, "label": THREE}, {}, "positive="),
         ({"a": TWO, "b": A, "label": [None] * N}, {}, "column 'label': a value is missing"),
         ({"a": A, "label": [1] * N}, {}, "needs two classes"),
         ({"a": A, "b": TWO}, {"label": "c"}, "no column 'c'; use one of 'a', 'b'"),

@@ -47,7 +47,6 @@ def test_user_files_that_read(user_files, name, keys, shape, labels, first):
     [
         ("bcw_header_id_2-4_missing.data", r"line 25, column 'bare_nuclei'.*'\?'.*missing=drop"),
         ("bank_semicolon_quoted.csv", BANK_TEXT.replace(" ", "', '") + ".*categorical=.*drop="),
-        ("svmlight_classification.txt", "positive="),
         ("svmlight_invalid_order.txt", "line 1: index 2 follows 5"),
         ("svmlight_multilabel.txt", "line 2: .*multilabel"),
     ],

@@ -7,7 +7,7 @@ import numpy as np
 
 from svmbench.arrays import Array, Samples
 from svmbench.data.cells import Words, counted, listed, shown
-from svmbench.data.labels import finder
+from svmbench.data.labels import Coded, finder
 from svmbench.data.limits import MAX_CATEGORIES, check_dense_size
 from svmbench.data.options import ReadOptions
 from svmbench.data.reading import Reading
@@ -31,13 +31,13 @@ def training_reading(table: Table, options: ReadOptions, labelled: bool = True) 
     ]
     if "label" in roles:
         notes.insert(0, f"the label is {table.mention([roles.index('label')])}")
-    reading = _gather(table, list(enumerate(columns)), notes)
+    reading = _gather(table, list(enumerate(columns)), notes, options.task)
     reading.columns = tuple(columns)
     return reading
 
 
 def matching_reading(table: Table, schema: Schema, options: ReadOptions) -> Reading:
-    return _gather(table, *match_columns(table, schema, options))
+    return _gather(table, *match_columns(table, schema, options), schema.task)
 
 
 def _categories(table: Table, position: int) -> tuple[Label, ...]:
@@ -50,7 +50,7 @@ def _categories(table: Table, position: int) -> tuple[Label, ...]:
     return tuple(values)
 
 
-def _gather(table: Table, placed: Placed, notes: list[str]) -> Reading:
+def _gather(table: Table, placed: Placed, notes: list[str], task: str) -> Reading:
     """Missing values come out as NaN, None or the code -1, for the caller to drop."""
     reading = Reading(None, None, where=table.where, fault=partial(_fault, table, placed))
     parts: list[tuple[Array, int]] = []
@@ -64,6 +64,8 @@ def _gather(table: Table, placed: Placed, notes: list[str]) -> Reading:
                 parts.append((codes, len(column.categories)))
             case "text":
                 reading.X = _strings(table, position)
+            case "label" if task == "regression":
+                reading.labels = Coded.of(table.numbers(position))
             case "label":
                 reading.labels = table.labels(position)
             case "weight":

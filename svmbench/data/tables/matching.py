@@ -134,5 +134,7 @@ def _without_columns(table: Table, schema: Schema, options: ReadOptions) -> Plac
 
 
 def _holds_labels(table: Table, position: int, schema: Schema) -> bool:
+    if schema.task == "regression":
+        return bool(table.readings(position))
     values = table.labels(position).values
     return bool(values) and holds(schema.classes or schema.labels, values)

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from svmbench.data.cells import is_word, listed, shown
-from svmbench.data.labels import holds
+from svmbench.data.labels import are_measurements, holds
 from svmbench.data.options import ReadOptions
 from svmbench.data.schema import Label, Role
 from svmbench.data.tables.header import LABEL_NAMES
@@ -139,8 +139,12 @@ def _label_column(table: Table, free: list[int], options: ReadOptions) -> int:
         raise InputError(f"{table.mention(named)} could each be the label; choose with label=")
 
     last, positive = free[-1], options.positive
-    if table.has_two_values(last, positive):
+    if options.task == "regression" or table.has_two_values(last, positive):
         return last
+    if not positive and _stray_row(table, last) is None:
+        labels = table.labels(last)
+        if 2 < len(labels.values) <= table.n / 10 and not are_measurements(labels):
+            return last
     candidates = list(islice((j for j in free if table.has_two_values(j, positive)), 2))
     if len(candidates) == 1 and _stray_row(table, last) is None:
         return candidates[0]
@@ -182,7 +186,7 @@ def _no_label(table: Table, last: int, two_valued: list[int]) -> InputError:
     others += " have" if len(two_valued) > 1 else " has"
     return InputError(
         f"which column is the label? The last has {len(labels.values):,} values ({values}), and "
-        f"{others} two; name it with label=, or pick one class against the rest with positive="
+        f"{others} two; name it with label=, or use svm=epsilon_svr to predict a number"
     )
 
 

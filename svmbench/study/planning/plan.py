@@ -90,7 +90,7 @@ class Cut:
     def parts(self) -> dict[int | None, tuple[Split, int]]:
         """Each split, with its number of training rows."""
         splits = [replace(self.split, fold=fold) for fold in range(self.split.cv or 0)]
-        return {s.fold: (s, len(s.rows(self.inputs.data.y)[0])) for s in (*splits, self.split)}
+        return {s.fold: (s, len(s.rows(self.inputs.data.strata)[0])) for s in (*splits, self.split)}
 
 
 class Plan:

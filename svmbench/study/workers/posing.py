@@ -35,7 +35,7 @@ class Part:
     @classmethod
     def of(cls, inputs: Inputs, split: Split) -> "Part":
         data, test = inputs.data, inputs.test
-        train_rows, test_rows = split.rows(data.y)
+        train_rows, test_rows = split.rows(data.strata)
         train = data if len(train_rows) == data.n else data.take(train_rows)
         if test_rows is not None:
             test = data.take(test_rows, train_rows)
