@@ -1,0 +1,1 @@
+"""From data and a formulation to problems, and from their answers to one model."""
