@@ -12,11 +12,12 @@ if TYPE_CHECKING:
 def run(*, config_dir: str | PathLike[str] | None = None, **keys: Any) -> "pd.DataFrame":
     """Run a study and return its table, a row a run. The keys are those of the command.
 
-    A list sweeps. `kernel__gamma=` stands for `kernel.gamma=`. `solver` and `kernel` also take
-    classes, functions and objects; `data` and `test` also take `(X, y)` or a DataFrame.
+    A list sweeps. `kernel__gamma=` stands for `kernel.gamma=`, and `lambda_=` for `lambda=`.
+    `solver`, `kernel` and `metrics` also take classes, functions and objects; `data` and `test`
+    also take `(X, y)` or a DataFrame.
     The table's `attrs` hold the study's `folder` and `notes` on what was read.
     """
-    if not keys.get("cluster"):
+    if not (keys.get("cluster") or keys.get("debug")):
         start_early(1)
     # These imports are slow, so they are made while the worker makes its own.
     import pandas  # noqa: F401

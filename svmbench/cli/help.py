@@ -28,6 +28,9 @@ Solvers, with the options to set as solver.NAME=VALUE:
 Kernels, with the parameters to set as kernel.NAME=VALUE:
 {kernels}
 
+Formulations, with the parameters to set as svm.NAME=VALUE:
+{formulations}
+
 Built-in data: {data}
 Experiments: {experiments}"""
 
@@ -39,6 +42,7 @@ def help_text(config_dir: str | None) -> str:
         keys=textwrap.indent(keys.rstrip(), "  "),
         solvers=_options(configs, "solver"),
         kernels=_options(configs, "kernel"),
+        formulations=_options(configs, "svm"),
         data=", ".join(BUILT_IN),
         experiments=", ".join(configs.experiments()),
     )

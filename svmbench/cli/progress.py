@@ -19,7 +19,8 @@ _COMPILING = "compiling (once; later commands start at once)"
 
 
 class Display(Observer):
-    def __init__(self) -> None:
+    def __init__(self, has_bar: bool = True) -> None:
+        self._has_bar = has_bar and sys.stderr.isatty()
         self.folder: Path | None = None
         self.failures = False
         self._done = self._total = 0
@@ -28,7 +29,7 @@ class Display(Observer):
         self._said_compiling = False
 
     def __enter__(self) -> Self:
-        if sys.stderr.isatty():
+        if self._has_bar:
             from rich import progress
             from rich.console import Console
             from rich.table import Column

@@ -16,7 +16,7 @@ def run_study(words: list[str], config_dir: str | None, command: str, only_show:
     if only_show:
         print(request.to_yaml(), end="")
         return 0
-    with Display() as display:
+    with Display(has_bar=not request.debug) as display:
         try:
             study = carry_out(request, command, display)
         except KeyboardInterrupt:

@@ -31,7 +31,7 @@ class Component:
 
     @property
     def built_in(self) -> bool:
-        ours = ("svmbench.solvers.", "svmbench.kernels.")
+        ours = ("svmbench.solvers.", "svmbench.kernels.", "svmbench.learning.")
         return isinstance(self.target, str) and self.target.startswith(ours)
 
     @cached_property

@@ -12,7 +12,8 @@ from svmbench.arrays import Array
 from svmbench.core.protocol import Status
 from svmbench.study.folder import model_path
 from svmbench.study.job import Outcome
-from svmbench.study.planning.plan import Plan, Run
+from svmbench.study.planning.plan import Plan
+from svmbench.study.planning.runs import Run
 from svmbench.study.workers.lanes import Lane, LaneLost, Pool
 
 #: Runs that one lane does in order: a single one, or under `reuse` a path of rising C.
@@ -32,7 +33,7 @@ class Backlog:
         self._groups: dict[Hashable, deque[Chain]] = defaultdict(deque)
         for chain in chains.values():
             if not finished.issuperset(run.id for run in chain):
-                chain.sort(key=lambda run: run.setting["C"])
+                chain.sort(key=lambda run: run.C)
                 self._groups[chain[0].gram].append(chain)
         # Grids tend to end with their hardest kernels, and lanes finish together if those go first.
         self._unopened = list(self._groups)
@@ -140,7 +141,7 @@ class Dispatcher:
                 self._results.put((run, outcome))
                 self._room.acquire()
                 answer = outcome.alpha
-            start = None if answer is None else (run.setting["C"], answer)
+            start = None if answer is None else (run.C, answer)
 
     def _attempt(self, lane: Lane, run: Run, start: tuple[float, Array | Path] | None) -> Outcome:
         if self._losses[run.id] >= _MOST_LOSSES:
@@ -174,7 +175,7 @@ def _interleaved(runs: Iterable[Run]) -> list[Run]:
     def place(run: Run) -> tuple[int, ...]:
         setting = run.setting
         cut = first.setdefault(setting.cut, len(first))
-        problem = first.setdefault((setting.cut, setting["C"]), len(first))
+        problem = first.setdefault((setting.cut, setting.machine), len(first))
         return cut, run.fold or 0, problem, run.repeat
 
     return sorted(runs, key=place)

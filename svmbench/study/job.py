@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from svmbench.arrays import Array
 from svmbench.core.protocol import Limits
+from svmbench.learning.formulations import Formulation
 from svmbench.study.component import Component
 from svmbench.study.inputs import Split
 
@@ -13,17 +14,23 @@ from svmbench.study.inputs import Split
 class Job:
     """One run. `about` describes it in its model file.
 
+    `metrics` holds a scorer's name or a function for each NAME of `train_NAME` and `test_NAME`.
     `start` is the previous answer along a path of C: its alpha, or its model file's contents.
     `shares_folds` says that one Gram matrix may serve every fold.
     """
 
     split: Split
     kernel: Component
+    svm: Formulation
     C: float
+    multiclass: str
     solver: Component
+    solver_seed: int
     limits: Limits
+    metrics: dict[str, str | Component]
     trace: bool | Literal["auto"]
     threads: int | None
+    debug: bool
     reuse: bool
     shares_folds: bool
     about: dict[str, Any]

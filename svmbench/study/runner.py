@@ -9,8 +9,9 @@ from svmbench.study.best import best_settings
 from svmbench.study.dispatch import Dispatcher
 from svmbench.study.folder import Study
 from svmbench.study.job import Outcome
-from svmbench.study.planning.plan import Plan, Run
+from svmbench.study.planning.plan import Plan
 from svmbench.study.planning.request import Request
+from svmbench.study.planning.runs import Run
 from svmbench.study.provenance import cores, provenance
 from svmbench.study.rows import Row
 from svmbench.study.workers.lanes import LocalPool, Pool

@@ -29,6 +29,10 @@ _ALSO_CALLED = {
     "train": "data",
     "target": "label",
     "random_state": "seed",
+    "svc": "c_svc",
+    "svr": "epsilon_svr",
+    "regression": "epsilon_svr",
+    "scoring": "metrics",
 }
 
 
@@ -46,10 +50,10 @@ class Configs:
     def option(self, group: str, name: str) -> dict[str, Any]:
         """The `_target_` and options of one solver or kernel."""
         if name not in (names := self.names(group)):
-            own = "Class" if group == "solver" else "function"
+            own = {"solver": ", or give FILE.py:Class", "kernel": ", or give FILE.py:function"}
             raise InputError(
                 f"there is no {group} {name!r}; {nearest(name, names)}"
-                f"choose from {', '.join(names)}, or give FILE.py:{own}"
+                f"choose from {', '.join(names)}{own.get(group, '')}"
             )
         if name in self._own_names(group):
             config = _composed(self._own[0], group, name)

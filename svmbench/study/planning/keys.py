@@ -4,27 +4,39 @@ import math
 import re
 from collections.abc import Callable
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 from svmbench.data import SCALINGS
 from svmbench.errors import InputError
 
+#: The values of each key. More than one is a sweep.
+Sweep: TypeAlias = dict[str, list[Any]]
+
 MAX_RUNS = 1_000_000
-GROUPS = ("solver", "kernel")
+GROUPS = ("solver", "kernel", "svm")
 READING = (
     *("label", "positive", "drop", "categorical", "missing"),
     *("encoding", "header", "decimal", "text", "weight", "class_weight"),
 )
 LIMITS = ("gap_tol", "kkt_tol", "time_limit", "max_iter", "memory_limit")
 #: Keys of the study as a whole, which cannot be swept.
-WHOLE_STUDY = ("jobs", "cluster", "experiment", "output", "report")
+WHOLE_STUDY = ("jobs", "cluster", "experiment", "output", "report", "debug")
 PATHS = {"data", "test", "output", "experiment"}
 COLUMNS = {"label", "drop", "categorical", "text", "weight"}
 #: Hydra's grammar rejects many letters of paths and column names, and reads 2024_01 as a number.
-AS_TYPED = {*PATHS, *COLUMNS, "positive", "encoding", "cluster", "description"}
+AS_TYPED = {*PATHS, *COLUMNS, "positive", "encoding", "cluster", "description", "metrics"}
 
 _SIZE = re.compile(r"([\d.]+) ?([kmgt])(i?)b?", re.IGNORECASE)
 _LEAST_BYTES = 1000
+
+
+class PerRow(NamedTuple):
+    """C=100/n, where n is known only once a run's training rows are."""
+
+    total: float
+
+    def __repr__(self) -> str:
+        return f"{self.total!r}/n"
 
 
 def checked(key: str, value: Any) -> Any:
@@ -62,6 +74,16 @@ def _positive(value: Any) -> float:
     return float(_require(not isinstance(value, bool) and value > 0, value))
 
 
+def _penalty(value: Any) -> float | PerRow:
+    if isinstance(value, str) and (share := re.fullmatch(r"(.+?) ?/ ?n", value)):
+        return PerRow(_finite(number(share[1])))
+    return _positive(value)
+
+
+def _finite(value: Any) -> float:
+    return _positive(_require(value < math.inf, value))
+
+
 def _whole(least: int) -> Callable[[Any], int]:
     return lambda v: int(_require(not isinstance(v, bool) and v >= least and v % 1 == 0, v))
 
@@ -91,7 +113,9 @@ def _test(value: Any) -> Any:
 
 
 _RULES: dict[str, tuple[str, Callable[[Any], Any]]] = {
-    "C": ("a positive number or inf", _positive),
+    "C": ("a positive number, inf, or a number over the rows such as 100/n", _penalty),
+    "lambda": ("a positive number", _finite),
+    "multiclass": ("ovo or ovr", lambda v: _require(v in ("ovo", "ovr"), v)),
     "data": ("a file, a built-in name or arrays", lambda v: _require(v is not None, v)),
     "test": ("a file, or a share between 0 and 1 such as 0.2", _test),
     **dict.fromkeys(("label", "text", "weight"), ("a column's name or position", _column)),
@@ -103,6 +127,7 @@ _RULES: dict[str, tuple[str, Callable[[Any], Any]]] = {
         lambda v: _require((v or "none") in SCALINGS, v or "none"),
     ),
     "seed": ("a whole number, 0 or more", _whole(0)),
+    "solver_seed": ("a whole number, 0 or more", _whole(0)),
     "gap_tol": ("a positive number or null", _positive),
     "kkt_tol": ("a positive number or null", _positive),
     "time_limit": ("a positive number of seconds or null", _seconds),
@@ -114,6 +139,8 @@ _RULES: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "jobs": ("a whole number, or -1 for one a core", lambda v: -1 if v == -1 else _whole(1)(v)),
     "threads": ("a whole number, 1 or more, or null", _whole(1)),
     "report": ("true or false", _flag),
+    "debug": ("true or false", _flag),
     "output": ("a folder", lambda v: _require(isinstance(v, str) and bool(v), v)),
 }
 _NULLABLE = {*LIMITS, "test", "cv", "subsample", "threads", "cluster", "class_weight", "output"}
+_NULLABLE |= {"lambda", "solver_seed", "metrics"}

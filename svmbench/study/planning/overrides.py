@@ -7,19 +7,16 @@ from dataclasses import dataclass
 from glob import glob
 from os import PathLike, fspath
 from os.path import exists, expanduser
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from svmbench.errors import InputError
-from svmbench.study.planning.keys import AS_TYPED, COLUMNS, GROUPS, MAX_RUNS, PATHS, number
+from svmbench.study.planning.keys import AS_TYPED, COLUMNS, GROUPS, MAX_RUNS, PATHS, Sweep, number
 from svmbench.study.rows import KERNEL_PARAMETERS
 
-#: The values of each key. More than one is a sweep.
-Sweep: TypeAlias = dict[str, list[Any]]
-
-_LISTS = {"drop", "categorical", "positive"}
-_NEVER_SPLIT = {"output", "description", "drop", "categorical"}
+_LISTS = {"drop", "categorical", "positive", "metrics"}
+_NEVER_SPLIT = {"output", "description", "drop", "categorical", "metrics"}
 _GRAMMAR = re.compile(r"""['"{]|(choice|range|glob|sort|shuffle|geomspace|logspace)\(""")
 _BARE_WORD = r"([a-z_]+|-?[0-9.]+(e-?[0-9]+)?(/[0-9]+)?)"
 _BARE = re.compile(f"{_BARE_WORD}(,{_BARE_WORD})*")
@@ -54,7 +51,7 @@ def from_values(keys: Mapping[str, Any]) -> Sweep:
     """Keys from Python or YAML, where `kernel__gamma` may stand for `kernel.gamma`."""
     sweep: Sweep = {}
     for spelt, value in keys.items():
-        key = re.sub("^(solver|kernel)__", r"\1.", str(spelt))
+        key = re.sub("^(solver|kernel|svm)__", r"\1.", re.sub("^lambda_$", "lambda", str(spelt)))
         if key in GROUPS and isinstance(value, Mapping) and not {"name", "_target_"} & set(value):
             sweep |= from_values({f"{key}.{option}": each for option, each in value.items()})
         elif isinstance(value, str) and key not in AS_TYPED:
@@ -109,6 +106,7 @@ def _typed(key: str, text: str) -> list[Any]:
         text = text.replace("\uff0c", ",")  # The comma of a Chinese keyboard.
     # A list sweeps, as it does in YAML. But a plug-in's option may itself be a list.
     is_option = "." in key and key.removeprefix("kernel.") not in KERNEL_PARAMETERS
+    is_option &= not key.startswith("svm.")
     takes_brackets = is_option or key in {*_LISTS, *COLUMNS, *_NEVER_SPLIT}
     if not takes_brackets and (listed := re.fullmatch(r"\[([^][]+)\]", text)):
         text = listed[1]

@@ -54,6 +54,24 @@ def from_target(target: str, name: str | None = None) -> Component:
     return replace(component, options=_options(_imported(component, target)))
 
 
+def metrics(listed: Any) -> dict[str, str | Component]:
+    """Each scorer's name or function, by the name that its columns take."""
+    found: dict[str, str | Component] = {}
+    for each in listed if isinstance(listed, list | tuple) else [listed] if listed else []:
+        metric: str | Component = each
+        if callable(each) or ":" in str(each):
+            function = from_object(each) if callable(each) else from_target(each)
+            metric = replace(function, options={})
+        name = str(getattr(metric, "name", metric))
+        if name in found or not name.isidentifier():
+            raise InputError(
+                f"cannot name columns after the metric {name!r}; give each once, as a scorer of "
+                "scikit-learn's, a named function or FILE.py:function"
+            )
+        found[name] = metric
+    return found
+
+
 def from_object(found: Any) -> Component:
     """A class, a function or an instance, wherever it was defined."""
     named = found if hasattr(found, "__name__") else getattr(found, "func", type(found))

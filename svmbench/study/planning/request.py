@@ -13,9 +13,9 @@ import yaml
 from svmbench.errors import InputError
 from svmbench.study.component import Component
 from svmbench.study.planning.configs import Configs, defaults, nearest
-from svmbench.study.planning.keys import GROUPS, MAX_RUNS, WHOLE_STUDY, checked
-from svmbench.study.planning.overrides import Pattern, Sweep, from_values
-from svmbench.study.planning.plugins import REQUIRED, from_object, from_target
+from svmbench.study.planning.keys import GROUPS, MAX_RUNS, WHOLE_STUDY, Sweep, checked
+from svmbench.study.planning.overrides import Pattern, from_values
+from svmbench.study.planning.plugins import REQUIRED, from_object, from_target, metrics
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Request:
     description: str | None
     output: str | None
     report: bool
+    debug: bool
     #: What the experiment says about getting its data.
     data_help: str | None
 
@@ -60,7 +61,8 @@ def resolve(given: Sweep, configs: Configs) -> Request:
     layers = [from_values(case) for case in listed]
     if misplaced := [key for layer in layers for key in layer if key in WHOLE_STUDY]:
         raise InputError(f"{misplaced[0]} applies to the whole study; move it out of cases")
-    base = _default_sweep() | from_values(file)
+    layers, given = [_one_penalty(layer) for layer in layers], _one_penalty(given)
+    base = _default_sweep() | _one_penalty(from_values(file))
     whole = {key: _single(key, (base | given)[key]) for key in (*WHOLE_STUDY, "description")}
     grids = [
         base | layer | given | chosen | {"description": layer.get("description", [None])}
@@ -76,6 +78,14 @@ def resolve(given: Sweep, configs: Configs) -> Request:
 @cache
 def _default_sweep() -> Sweep:
     return from_values(defaults())
+
+
+def _one_penalty(layer: Sweep) -> Sweep:
+    """C and lambda say the same thing, so either replaces both in the layers below."""
+    given = [key for key in ("C", "lambda") if layer.get(key, [None]) != [None]]
+    if len(given) == 2:
+        raise InputError("give C or lambda, not both: C = 1/(2 lambda)")
+    return layer | {"C" if "lambda" in given else "lambda": [None]} if given else layer
 
 
 def _single(key: str, values: list[Any]) -> Any:
@@ -113,7 +123,9 @@ class _Lookup:
                 continue
             if key not in defaults():
                 raise self._unknown(key)
-            case[key] = [checked(key, value) for value in values]
+            is_replaced = key == "C" and None not in grid["lambda"]
+            case[key] = values if is_replaced else [checked(key, value) for value in values]
+        case["metrics"] = [metrics(listed) for listed in case["metrics"]]
         return case
 
     def require_used(self, keys: Any) -> None:
@@ -171,7 +183,9 @@ class _Lookup:
                     hint = nearest(option, base.options)
                     raise InputError(f"{base.name} has no option {option!r}; {hint}remove it")
             return base.with_options(options)
-        if choice is None or isinstance(choice, int | float):
+        if isinstance(choice, int | float | None) or (
+            group == "svm" and not isinstance(choice, str)
+        ):
             raise InputError(f"{group} must be a name, such as {self._configs.names(group)[0]}")
         if not isinstance(choice, str):
             return from_object(choice)
@@ -224,6 +238,13 @@ def _named_apart(cases: list[Sweep]) -> list[Sweep]:
 def _written(key: str, values: list[Any]) -> Any:
     if key in GROUPS:
         values = [component.origin | component.options for component in values]
+    elif key == "metrics":
+        values = [
+            [m if isinstance(m, str) else m.origin.get("_target_", m.name) for m in each.values()]
+            for each in values
+        ]
+    elif key == "C":
+        values = [v if isinstance(v, float | None) else repr(v) for v in values]
     elif key in ("data", "test"):
         values = [
             v if isinstance(v, str | float | None) else f"<{type(v).__name__}>" for v in values

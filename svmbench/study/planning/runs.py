@@ -1,0 +1,124 @@
+"""A study's runs, and what they share: a cut of the data, a machine and a setting."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from svmbench.learning.formulations import Formulation
+from svmbench.study.component import Component
+from svmbench.study.fingerprint import fingerprint
+from svmbench.study.inputs import Inputs, Split
+from svmbench.study.planning.keys import PerRow
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """Named inputs as one kernel and one task get them. `keys` say how they were read and cut."""
+
+    name: str
+    keys: dict[str, Any]
+    inputs: Inputs
+    split: Split
+    kernel: Component
+
+    @cached_property
+    def parts(self) -> dict[int | None, tuple[Split, int]]:
+        """Each fold's split, with its number of training rows. Fold None has all the rows."""
+        splits = [replace(self.split, fold=fold) for fold in range(self.split.cv or 0)]
+        strata = self.inputs.data.strata
+        return {s.fold: (s, len(s.rows(strata)[0])) for s in (*splits, self.split)}
+
+    @cached_property
+    def contents(self) -> dict[int | None, str]:
+        """What each fold's Gram matrix and labels depend on, whatever the data is called."""
+        data, test, kernel = self.inputs.data, self.inputs.test, self.kernel
+        rows = fingerprint(data.digest, data.class_weight, test and test.digest)
+        source = str(kernel.target) if kernel.built_in else kernel.code
+        function = replace(kernel, name="", code=source).digest
+        return {
+            fold: fingerprint(replace(split, inputs=rows).digest, function)
+            for fold, (split, _) in self.parts.items()
+        }
+
+    @property
+    def classes(self) -> int | None:
+        schema = self.inputs.data.schema
+        return len(schema.labels) if schema.task == "classes" else None
+
+    @property
+    def fits_nothing(self) -> bool:
+        """Whether one Gram matrix leaks nothing between folds, as nothing is fitted to them."""
+        widths = [self.kernel.options.get(key) for key in ("gamma", "sigma")]
+        fits_gamma = str(self.kernel.target).endswith(":Gaussian") and widths == [None, None]
+        is_raw = self.split.scale == "none" and self.keys["missing"] != "impute"
+        return is_raw and not fits_gamma
+
+
+class Machine(NamedTuple):
+    """A formulation and its keys. One that does not apply is None, and so multiplies no runs."""
+
+    svm: Formulation
+    multiclass: str | None
+    C: float | PerRow | None
+    lambda_: float | None
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Setting:
+    """One point of the sweep. Its folds, solver seeds and repeats are its runs."""
+
+    id: str
+    cut: Cut
+    machine: Machine
+    solver: Component
+    #: The limits, and the other keys that say how it is run.
+    rules: dict[str, Any]
+    solver_seeds: list[int]
+
+    @property
+    def shares_folds(self) -> bool:
+        return self.rules["reuse"] and self.cut.split.cv is not None and self.cut.fits_nothing
+
+
+class Run(NamedTuple):
+    id: str
+    setting: Setting
+    fold: int | None
+    repeat: int
+    solver_seed: int
+
+    @classmethod
+    def of(cls, setting: Setting, fold: int | None, repeat: int, seed: int | None = None) -> "Run":
+        seed = setting.solver_seeds[0] if seed is None else seed
+        return cls(fingerprint(setting.id, fold, repeat, seed), setting, fold, repeat, seed)
+
+    @property
+    def split(self) -> Split:
+        return self.setting.cut.parts[self.fold][0]
+
+    @property
+    def n(self) -> int:
+        return self.setting.cut.parts[self.fold][1]
+
+    @property
+    def C(self) -> float:
+        """A number, which a formulation without C ignores."""
+        C = self.setting.machine.C
+        return C.total / self.n if isinstance(C, PerRow) else C or 1.0
+
+    @property
+    def path(self) -> Hashable:
+        """Under `reuse`, what is equal for the runs that differ in C alone; else None."""
+        setting = self.setting
+        if not setting.rules["reuse"]:
+            return None
+        same = setting.machine.svm, setting.machine.multiclass, setting.solver, id(setting.rules)
+        return setting.cut, self.fold, self.repeat, self.solver_seed, same
+
+    @property
+    def gram(self) -> Hashable:
+        """Under `reuse`, what is equal for the runs that share a Gram matrix; else None."""
+        setting = self.setting
+        fold = None if setting.shares_folds else self.fold
+        return (setting.cut, fold) if setting.rules["reuse"] else None
