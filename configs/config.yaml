@@ -43,7 +43,8 @@ threads: null          # for each run; null is cores / jobs
 cluster: null          # the address of a Dask scheduler
 debug: false           # solve in this process, for breakpoint() and profilers
 
-experiment: null       # a named study, or a YAML file of these keys
+experiment: null       # a named study, a YAML file of these keys, or a study's folder
+data_help: null        # where the data comes from, shown if a file is absent
 description: null      # free text for the report
 output: null           # the study's folder; null is outputs/DATE/TIME
 report: false          # write report.html at the end

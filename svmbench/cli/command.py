@@ -20,6 +20,7 @@ from svmbench.errors import InputError
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
 _SUBCOMMANDS = ("check", "report", "predict", "export")
+_OUTPUT = re.compile(r"\+*(output|hydra\.(run|sweep)\.dir)=")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -51,7 +52,8 @@ def _dispatch(arguments: list[str]) -> int:
     parser.add_argument("-h", "--help", action="store_true")
     parser.add_argument("--version", action="store_true")
     parser.add_argument("-c", "--cfg", choices=["job"])
-    parser.add_argument("-cd", "--config-dir")
+    parser.add_argument("-cd", "--config-dir", "-cp", "--config-path")
+    parser.add_argument("-cn", "--config-name")
     # Hydra's habits: here every list sweeps, and every config is resolved.
     parser.add_argument("-m", "--multirun", "--resolve", action="store_true")
     flags, unknown = parser.parse_known_intermixed_args(arguments)
@@ -80,9 +82,9 @@ def _dispatch(arguments: list[str]) -> int:
     if name is None or flags.cfg:
         from svmbench.cli.study import run_study
 
-        repeated = (word for word in arguments if not word.lstrip("+").startswith("output="))
+        repeated = (word for word in arguments if not _OUTPUT.match(word))
         command = shlex.join(["python", "-m", "svmbench", *repeated])
-        return run_study(words, flags.config_dir, command, only_show=bool(flags.cfg))
+        return run_study(words, flags, command)
     if name == "check":
         from svmbench.cli.check import check
 

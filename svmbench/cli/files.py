@@ -10,7 +10,8 @@ from svmbench.results.comparison import describe
 from svmbench.study import models
 from svmbench.study.folder import Study, is_part_of_a_study, model_path
 from svmbench.study.paths import user_path
-from svmbench.study.planning.configs import Configs, nearest
+from svmbench.study.planning.configs import Configs
+from svmbench.study.planning.keys import nearest
 from svmbench.study.planning.overrides import from_arguments
 from svmbench.study.planning.request import resolve
 

@@ -3,7 +3,8 @@
 import textwrap
 
 from svmbench.data import BUILT_IN
-from svmbench.study.planning.configs import CONFIGS, Configs
+from svmbench.study.planning.configs import Configs
+from svmbench.study.planning.keys import CONFIGS
 
 _TEMPLATE = """\
 Solve support vector machines with several solvers, and certify every answer.
@@ -15,9 +16,11 @@ Solve support vector machines with several solvers, and certify every answer.
   svmbench export model=PATH output=FILE [ranges=FILE]    write a model in LIBSVM's format
 
   --cfg job           print the resolved config and stop
-  --config-dir DIR    also look in DIR/solver, DIR/kernel and DIR/experiment
+  --config-dir DIR    also look in DIR/solver, DIR/kernel, DIR/data and DIR/experiment
+  --config-name NAME  start from the keys of DIR/NAME.yaml
 
 Any key of a run sweeps: C=1,10,100  'C=geomspace(0.01,100,5)'  'seed=range(5)'  'solver=glob(*)'
+One key may follow another: 'output=runs/${{data}}'
 
 Keys and their defaults:
 {keys}
@@ -44,7 +47,7 @@ def help_text(config_dir: str | None) -> str:
         kernels=_options(configs, "kernel"),
         formulations=_options(configs, "svm"),
         data=", ".join(BUILT_IN),
-        experiments=", ".join(configs.experiments()),
+        experiments=", ".join(configs.names("experiment")),
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from svmbench.errors import InputError
-from svmbench.study.planning.configs import defaults, nearest
+from svmbench.study.planning.keys import defaults, nearest
 
 _RULE = "keys are written KEY=VALUE, and --help lists them"
 

@@ -1,6 +1,7 @@
 """The main command: run a study and show what it found."""
 
 import shlex
+from argparse import Namespace
 
 from svmbench.cli.progress import Display
 from svmbench.cli.summary import summary
@@ -8,13 +9,14 @@ from svmbench.study.folder import MANIFEST
 from svmbench.study.planning.configs import Configs
 from svmbench.study.planning.overrides import from_arguments
 from svmbench.study.planning.request import resolve
+from svmbench.study.planning.stored import shown_config
 from svmbench.study.runner import carry_out
 
 
-def run_study(words: list[str], config_dir: str | None, command: str, only_show: bool) -> int:
-    request = resolve(from_arguments(words), Configs(config_dir))
-    if only_show:
-        print(request.to_yaml(), end="")
+def run_study(words: list[str], flags: Namespace, command: str) -> int:
+    request = resolve(from_arguments(words), Configs(flags.config_dir), flags.config_name)
+    if flags.cfg:
+        print(shown_config(request), end="")
         return 0
     with Display(has_bar=not request.debug) as display:
         try:

@@ -12,6 +12,7 @@ from svmbench.study.job import Outcome
 from svmbench.study.planning.plan import Plan
 from svmbench.study.planning.request import Request
 from svmbench.study.planning.runs import Run
+from svmbench.study.planning.stored import stored_config
 from svmbench.study.provenance import cores, provenance
 from svmbench.study.rows import Row
 from svmbench.study.workers.lanes import LocalPool, Pool
@@ -57,7 +58,7 @@ def carry_out(request: Request, command: str, observer: Observer | None = None) 
         "runs": [run.id for run in plan.runs],
     }
     with (
-        Writer(request.output, manifest, request.to_yaml()) as writer,
+        Writer(request.output, manifest, stored_config(request, None)[0]) as writer,
         closing(_pool(request.cluster, jobs)) as pool,
     ):
         _Progress(plan, pool, writer, observer).complete()

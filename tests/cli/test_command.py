@@ -13,7 +13,7 @@ from rich.cells import cell_len
 import svmbench
 import svmbench.experiments
 from svmbench import Study
-from svmbench.study.planning.configs import defaults
+from svmbench.study.planning.keys import defaults
 
 ROOT = Path(svmbench.__file__).parents[1]
 
@@ -153,7 +153,7 @@ def test_the_example_plugin_passes_the_check(command):
 def test_on_a_terminal_there_is_a_bar_and_the_parent_stays_light(tmp_path):
     script = (
         "import sys; from svmbench.cli import main; main(['solver=smo']);"
-        "print('loaded', {'numba', 'pandas', 'matplotlib', 'hydra'} & set(sys.modules))"
+        "print('loaded', {'numba', 'pandas', 'matplotlib'} & set(sys.modules))"
     )
     screen, terminal = pty.openpty()
     environment = os.environ | {"PYTHONPATH": str(ROOT), "TERM": "xterm"}

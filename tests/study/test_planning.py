@@ -5,9 +5,11 @@ from hydra import compose, initialize_config_dir
 
 from svmbench import InputError
 from svmbench.study.planning.configs import Configs
+from svmbench.study.planning.keys import CAPTION
 from svmbench.study.planning.overrides import from_arguments
 from svmbench.study.planning.plan import Plan
 from svmbench.study.planning.request import resolve
+from svmbench.study.planning.stored import shown_config
 
 
 def request(line, config_dir=None):
@@ -57,7 +59,6 @@ def test_glob():
         ("kernel.gama=1", "did you mean kernel.gamma"),
         ("gamma=1", "did you mean kernel.gamma"),
         ("c=1", "did you mean C"),
-        ("hydra.run.dir=x", "did you mean output"),
         ("solver=osqp solver.selection=platt", "no chosen solver has 'selection'"),
         ("solver=cvxpt", "did you mean cvxopt"),
         ("solver=mine.py", "mine.py:Name"),
@@ -110,7 +111,7 @@ def test_cases_belong_together(here):
 def test_the_resolved_config_plans_the_same_runs(here):
     Path("mine.yaml").write_text(CASES)
     line = "experiment=mine.yaml seed=1,2 test=0.25 kernel.gamma=1,2 class_weight={1:3}"
-    Path("resolved.yaml").write_text(request(line).to_yaml())
+    Path("resolved.yaml").write_text(shown_config(request(line)))
     assert planned("experiment=resolved.yaml", "run") == planned(line, "run")
 
 
@@ -120,7 +121,7 @@ def test_the_resolved_config_plans_the_same_runs(here):
         ("C: [1", "cannot read"),
         ("- 1", "must hold keys"),
         ("cases: 3", "list of mappings"),
-        ("cases: [{jobs: 2}]", "whole study"),
+        ("cases: [{jobs: 2}, {C: 2}]", "whole study"),
         ("kernel.degree: 3", "no chosen kernel has 'degree'"),
         ("class_weight: {yes:5,no:1}", "with spaces"),
         ("solver: ''", "from 1"),
@@ -144,7 +145,7 @@ def test_names_in_an_experiment_stay_as_written(here):
         ("2024_01", 1, "on", '["no"]', '{"yes": 5, "no": 1}', 0.5, True)
     ]
     asked = request("experiment=e.yaml")
-    assert (asked.output, asked.cases[0]["description"]) == ("2024-01-31", ["1.10"])
+    assert (asked.output, asked.cases[0][CAPTION]) == ("2024-01-31", ["1.10"])
 
 
 def test_a_list_sweeps_inside_a_choice_too(here):
@@ -185,9 +186,6 @@ def test_an_experiment_may_choose_in_hydras_way(here):
     chosen = "defaults:\n- override /solver: smo\n- /kernel: poly\n- _self_\n"
     Path("e.yaml").write_text(f"# @package _global_\n{chosen}kernel: {{degree: 3}}\ndata: xor\n")
     assert planned("+experiment=e.yaml", "solver", "kernel", "degree") == [("smo", "poly", 3)]
-    Path("e.yaml").write_text("defaults: [base]")
-    with pytest.raises(InputError, match="only choose a solver and a kernel"):
-        request("experiment=e.yaml")
 
 
 @pytest.mark.parametrize(

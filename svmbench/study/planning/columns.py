@@ -4,8 +4,7 @@ import json
 from typing import Any
 
 from svmbench.study.component import Component
-from svmbench.study.planning.configs import defaults
-from svmbench.study.planning.keys import READING, PerRow, Sweep
+from svmbench.study.planning.keys import READING, PerRow, Sweep, defaults
 from svmbench.study.rows import CONTEXT, KERNEL_PARAMETERS, MEASURED
 
 _MACHINE = ("classes", "svm", "nu", "epsilon", "loss", "bias", "multiclass")

@@ -1,10 +1,17 @@
-"""What each key accepts. The readers, the kernels and `Limits` check their own."""
+"""The keys, and what each accepts. The readers, the kernels and `Limits` check their own."""
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cache
+from importlib import resources
 from numbers import Real
-from typing import Any, NamedTuple, TypeAlias
+from pathlib import Path
+from typing import Any, TypeAlias, cast
+
+from omegaconf import OmegaConf
 
 from svmbench.data import SCALINGS
 from svmbench.errors import InputError
@@ -12,6 +19,7 @@ from svmbench.errors import InputError
 #: The values of each key. More than one is a sweep.
 Sweep: TypeAlias = dict[str, list[Any]]
 
+CONFIGS = Path(str(resources.files("svmbench.configs")))
 MAX_RUNS = 1_000_000
 GROUPS = ("solver", "kernel", "svm")
 READING = (
@@ -20,23 +28,51 @@ READING = (
 )
 LIMITS = ("gap_tol", "kkt_tol", "time_limit", "max_iter", "memory_limit")
 #: Keys of the study as a whole, which cannot be swept.
-WHOLE_STUDY = ("jobs", "cluster", "experiment", "output", "report", "debug")
+WHOLE_STUDY = ("jobs", "cluster", "debug", "experiment", "description", "output", "report")
+#: The `description` of one case.
+CAPTION = "case description"
 PATHS = {"data", "test", "output", "experiment"}
 COLUMNS = {"label", "drop", "categorical", "text", "weight"}
+#: Keys of which a list is one value.
+LISTS = {"drop", "categorical", "positive", "metrics"}
 #: Hydra's grammar rejects many letters of paths and column names, and reads 2024_01 as a number.
-AS_TYPED = {*PATHS, *COLUMNS, "positive", "encoding", "cluster", "description", "metrics"}
+AS_TYPED = {*PATHS, *COLUMNS, *LISTS, "encoding", "cluster", "description", "data_help"}
 
 _SIZE = re.compile(r"([\d.]+) ?([kmgt])(i?)b?", re.IGNORECASE)
 _LEAST_BYTES = 1000
+_ALSO_CALLED = {
+    "gaussian": "rbf", "radial": "rbf", "polynomial": "poly", "sklearn": "libsvm",
+    "svc": "c_svc", "svr": "epsilon_svr", "regression": "epsilon_svr", "scoring": "metrics",
+    "cost": "c", "folds": "cv", "random_state": "seed", "target": "label",
+    **dict.fromkeys(("file", "train", "path"), "data"),
+}
 
 
-class PerRow(NamedTuple):
+@dataclass(frozen=True)
+class PerRow:
     """C=100/n, where n is known only once a run's training rows are."""
 
     total: float
 
     def __repr__(self) -> str:
         return f"{self.total!r}/n"
+
+
+@cache
+def built_in(name: str) -> Mapping[str, Any]:
+    """One of our own config files. They have no `defaults`, so there is nothing to compose."""
+    return cast(dict[str, Any], OmegaConf.to_container(OmegaConf.load(CONFIGS / f"{name}.yaml")))
+
+
+def defaults() -> Mapping[str, Any]:
+    return built_in("config")
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """The start of a message that suggests the closest known word, if any is close."""
+    by_folded = {name.lower(): name for name in known}
+    close = get_close_matches(_ALSO_CALLED.get(word.lower(), word.lower()), by_folded, n=1)
+    return f"did you mean {by_folded[close[0]]}? " if close else ""
 
 
 def checked(key: str, value: Any) -> Any:
@@ -120,6 +156,10 @@ _RULES: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "test": ("a file, or a share between 0 and 1 such as 0.2", _test),
     **dict.fromkeys(("label", "text", "weight"), ("a column's name or position", _column)),
     "subsample": ("a number of rows, or a share", lambda v: _require(isinstance(v, Real), v)),
+    "class_weight": (
+        "balanced, or weights by label, written in YAML with spaces as in {yes: 5, no: 1}",
+        lambda v: _require(not isinstance(v, dict) or None not in v.values(), v),
+    ),
     "description": ("text", lambda v: None if v is None else str(v)),
     "cv": ("a whole number of folds, 2 or more", _whole(2)),
     "scale": (
@@ -143,4 +183,4 @@ _RULES: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "output": ("a folder", lambda v: _require(isinstance(v, str) and bool(v), v)),
 }
 _NULLABLE = {*LIMITS, "test", "cv", "subsample", "threads", "cluster", "class_weight", "output"}
-_NULLABLE |= {"lambda", "solver_seed", "metrics"}
+_NULLABLE |= {"lambda", "solver_seed"}

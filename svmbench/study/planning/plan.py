@@ -14,7 +14,7 @@ from svmbench.learning.formulations import Formulation
 from svmbench.study.fingerprint import fingerprint
 from svmbench.study.job import Job
 from svmbench.study.planning.columns import RECORDED_KEYS, Columns, cell
-from svmbench.study.planning.keys import LIMITS, MAX_RUNS, READING, PerRow, Sweep
+from svmbench.study.planning.keys import CAPTION, LIMITS, MAX_RUNS, READING, PerRow, Sweep
 from svmbench.study.planning.reading import Reader
 from svmbench.study.planning.request import Request
 from svmbench.study.planning.runs import Cut, Machine, Run, Setting
@@ -32,7 +32,7 @@ class Plan:
         if (count := sum(map(_run_count, request.cases))) > MAX_RUNS:
             raise InputError(f"the sweep has {count:,} runs, over {MAX_RUNS:,}; split the study")
         for case in request.cases:
-            _check_early(case, request.data_help)
+            _check_early(case)
         self._reader = Reader(note)
         runs: dict[str, Run] = {}
         #: The description of each case that has one, with the settings that it led to.
@@ -40,7 +40,7 @@ class Plan:
         for case in request.cases:
             own = {run.id: run for run in self._runs(case)}
             runs |= own
-            if text := case["description"][0]:
+            if text := case[CAPTION][0]:
                 self.described.append((text, sorted({run.setting.id for run in own.values()})))
         self.runs = list(runs.values())
         self.columns = Columns(request.cases)
@@ -117,7 +117,7 @@ class Plan:
             ):
                 metrics = {name: getattr(m, "code", m) for name, m in rules["metrics"].items()}
                 how = rules | {"metrics": metrics}
-                identity = fingerprint(posed, machine[1:], how, solver.digest)
+                identity = fingerprint(posed, repr(machine[1:]), how, solver.digest)
                 setting = Setting(identity, cut, machine, solver, rules, seeds)
                 for fold, seed, repeat in product(folds, seeds, range(max(case["repeats"]))):
                     yield Run.of(setting, fold, repeat, seed)
@@ -155,7 +155,7 @@ def _run_count(case: Sweep) -> int:
     return settings * sum(folds or 1 for folds in case["cv"]) * max(case["repeats"])
 
 
-def _check_early(case: Sweep, data_help: str | None) -> None:
+def _check_early(case: Sweep) -> None:
     """Refuse bad limits and parameters, and absent files, before any data is read."""
     for gap_tol, kkt_tol in product(case["gap_tol"], case["kkt_tol"]):
         Limits(gap_tol, kkt_tol)
@@ -170,6 +170,6 @@ def _check_early(case: Sweep, data_help: str | None) -> None:
             if isinstance(source, str):
                 locate(source)
         except InputError as error:
-            if data_help is None:
+            if (data_help := case["data_help"][0]) is None:
                 raise
             raise InputError(f"{str(error).rpartition('; ')[0] or error}; {data_help}") from error

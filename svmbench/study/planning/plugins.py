@@ -2,6 +2,7 @@
 
 import inspect
 import io
+import os
 import re
 import sys
 import traceback
@@ -35,7 +36,7 @@ def from_target(target: str, name: str | None = None) -> Component:
         module = _module_name(path)
     else:
         module, path = place, _module_file(place, target)
-    if not is_installed(module, path):
+    if place.endswith(".py") or not is_installed(module, path):
         sources = Sources.gather({module: path})
         code = sources.digest
     elif module.startswith("svmbench.solvers."):
@@ -52,24 +53,6 @@ def from_target(target: str, name: str | None = None) -> Component:
     if component.built_in and name:
         return component
     return replace(component, options=_options(_imported(component, target)))
-
-
-def metrics(listed: Any) -> dict[str, str | Component]:
-    """Each scorer's name or function, by the name that its columns take."""
-    found: dict[str, str | Component] = {}
-    for each in listed if isinstance(listed, list | tuple) else [listed] if listed else []:
-        metric: str | Component = each
-        if callable(each) or ":" in str(each):
-            function = from_object(each) if callable(each) else from_target(each)
-            metric = replace(function, options={})
-        name = str(getattr(metric, "name", metric))
-        if name in found or not name.isidentifier():
-            raise InputError(
-                f"cannot name columns after the metric {name!r}; give each once, as a scorer of "
-                "scikit-learn's, a named function or FILE.py:function"
-            )
-        found[name] = metric
-    return found
 
 
 def from_object(found: Any) -> Component:
@@ -129,14 +112,16 @@ def _solver_code(module: str, path: Path) -> str:
 
 def _module_name(path: Path) -> str:
     """The name that `import` would give the file, unless a library has that name."""
-    parts = [re.sub(r"\W", "_", path.stem)]
-    if re.search(rb"^\s*from \.", path.read_bytes(), re.MULTILINE):
-        folder = path.parent
-        while len(parts) == 1 or (folder / "__init__.py").is_file():
-            parts, folder = [folder.name, *parts], folder.parent
-    elif is_library_name(parts[0]):
-        parts[0] += "_plugin"
-    return ".".join(parts)
+    name, folder = re.sub(r"\W", "_", path.stem), path.parent
+    packages = [folder.name]
+    while ((folder := folder.parent) / "__init__.py").is_file() and folder.name:
+        packages.insert(0, folder.name)
+    pattern, text = r"^\s*from \.", path.read_bytes()
+    if path.with_name("__init__.py").is_file() and not is_library_name(packages[0]):
+        pattern += rf"|^\s*(from|import) {re.escape(packages[0])}\b"
+    if re.search(os.fsencode(pattern), text, re.MULTILINE):
+        return ".".join([*packages, name])
+    return f"{name}_plugin" if is_library_name(name) else name
 
 
 def _module_file(module: str, target: str) -> Path:
