@@ -1,6 +1,7 @@
 """The `check` command: the conformance suite, a case at a time in a worker process."""
 
 from collections import Counter
+from itertools import product
 
 from svmbench.cli.layout import wrapped
 from svmbench.conformance import CASES, Outcome, Verdict
@@ -20,12 +21,17 @@ _MOST_HANGS, _OVERTIME = 3, Status.TIME_LIMIT
 def check(words: list[str], config_dir: str | None) -> int:
     """The exit status is 1 if any case failed."""
     given = from_arguments(words)
-    if not given or any(key.lstrip("+").partition(".")[0] != "solver" for key in given):
-        raise InputError("check takes a solver and its options only: check solver=FILE.py:Class")
-    solvers = resolve(given, Configs(config_dir)).cases[0]["solver"]
+    if {key.lstrip("+").partition(".")[0] for key in given} - {"gap_tol"} != {"solver"}:
+        raise InputError(
+            "check takes a solver, its options and gap_tol: check solver=FILE.py:Class"
+        )
+    cases = resolve(given, Configs(config_dir)).cases
+    asked = [pair for case in cases for pair in product(case["solver"], case["gap_tol"])]
+    if not all(gap_tol and gap_tol < 1 for _, gap_tol in asked):
+        raise InputError("check needs a gap_tol between 0 and 1")
     worker = borrow()
     try:
-        failures = sum(_check(worker, solver) for solver in solvers)
+        failures = sum(_check(worker, solver, gap_tol) for solver, gap_tol in asked)
     except BaseException:
         worker.stop()
         raise
@@ -33,7 +39,7 @@ def check(words: list[str], config_dir: str | None) -> int:
     return int(failures > 0)
 
 
-def _check(worker: Worker, solver: Component) -> int:
+def _check(worker: Worker, solver: Component, gap_tol: float) -> int:
     name = f"{solver.name} {describe(solver.options)}".strip()
     width = max(map(len, CASES))
     tally = Counter[Outcome]()
@@ -43,7 +49,7 @@ def _check(worker: Worker, solver: Component) -> int:
             print(f"The other cases are left out: {hangs} in a row ran into the time limit.")
             break
         try:
-            verdict = worker.call("svmbench.study.workers.solving:check", case, solver)
+            verdict = worker.call("svmbench.study.workers.solving:check", case, solver, gap_tol)
         except WorkerDied as death:
             verdict = Verdict(Outcome.FAILED, str(death), _OVERTIME if death.overtime else None)
         if isinstance(verdict, InputError):

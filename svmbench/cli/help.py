@@ -10,7 +10,7 @@ _TEMPLATE = """\
 Solve support vector machines with several solvers, and certify every answer.
 
   svmbench [KEY=VALUE ...]                     run a study
-  svmbench check solver=FILE.py:Class          test a solver on known optima and hard cases
+  svmbench check solver=FILE.py:Class [gap_tol=1e-3]      test a solver on known optima
   svmbench report FOLDER ... [output=PATH]     write report.html, with figures and tables
   svmbench predict model=PATH data=FILE [output=FILE]     apply a model file, or a study's best
   svmbench export model=PATH output=FILE [ranges=FILE]    write a model in LIBSVM's format

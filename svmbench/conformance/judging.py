@@ -4,7 +4,7 @@ import math
 import tracemalloc
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
@@ -23,7 +23,7 @@ _NEAR = 1e-2
 # The cases' optima have eleven digits.
 _DIGITS = 1e-9
 # How far w, b and alpha may be off, relative to their size: a gap of 1e-6 allows w about 1e-3.
-_CLOSE = 3e-3
+_CLOSE, _USUAL_GAP = 3e-3, 1e-6
 
 
 class Outcome(StrEnum):
@@ -54,11 +54,12 @@ def judge(
     name: str,
     solver: Solver,
     guard: Callable[["Control"], AbstractContextManager[object]] = nullcontext,
+    gap_tol: float = _USUAL_GAP,
 ) -> Verdict:
     """Solve the named case. Whatever the solver raises becomes a failed verdict."""
     from svmbench.core.solving import solve
 
-    case = CASES[name]
+    case = _to_tolerance(CASES[name], gap_tol)
     problem = problem_of(case)
 
     def run() -> "Result":
@@ -66,7 +67,7 @@ def judge(
 
     try:
         result = run()
-        faults = list(_wrong_answers(case, result))
+        faults = list(_wrong_answers(case, result, _CLOSE * _widening(gap_tol)))
         if (allowed := case.limits.memory_limit) and (peak := _peak_bytes(run)) > allowed:
             held = f"held {peak / 1e6:.1f} MB with a memory_limit of {allowed / 1e6:g} MB"
             faults.append(f"{held}: call control.require_memory first")
@@ -75,6 +76,18 @@ def judge(
     if faults:
         return Verdict(Outcome.FAILED, "; ".join(faults), result.status)
     return _by_status(case, result)
+
+
+def _to_tolerance(case: Case, gap_tol: float) -> Case:
+    limits = case.limits
+    kkt_tol = limits.kkt_tol and limits.kkt_tol * _widening(gap_tol)
+    limits = replace(limits, gap_tol=limits.gap_tol and gap_tol, kkt_tol=kkt_tol)
+    return replace(case, limits=limits)
+
+
+def _widening(gap_tol: float) -> float:
+    """The gap is quadratic in the distance from the answer, so that grows as its root."""
+    return max(1.0, math.sqrt(gap_tol / _USUAL_GAP))
 
 
 def _by_status(case: Case, result: "Result") -> Verdict:
@@ -95,7 +108,7 @@ def _by_status(case: Case, result: "Result") -> Verdict:
     return Verdict(Outcome.DECLINED if is_near else Outcome.FAILED, f"{status}: {message}", status)
 
 
-def _wrong_answers(case: Case, result: "Result") -> Iterator[str]:
+def _wrong_answers(case: Case, result: "Result", close: float) -> Iterator[str]:
     if result.iterations > (case.limits.max_iter or math.inf):
         took = f"took {result.iterations} iterations with max_iter={case.limits.max_iter}"
         yield f"{took}: stop when control.limit_reached says so"
@@ -106,11 +119,11 @@ def _wrong_answers(case: Case, result: "Result") -> Iterator[str]:
         if not lower <= optimum <= upper:
             yield f"objective {proof.objective:.9g}, where the optimum is {optimum:.9g}"
     for name, got, right in (("w", proof.w, case.w), ("alpha", proof.alpha, case.alpha)):
-        if right is not None and got is not None and np.abs(got - right).max() > _CLOSE:
+        if right is not None and got is not None and np.abs(got - right).max() > close:
             yield f"{name} is {got.round(4).tolist()}, not {list(right)}"
     if case.b is not None:
         nearest = min(max(proof.b, case.b[0]), case.b[1])
-        if abs(proof.b - nearest) > _CLOSE * max(1, abs(nearest)):
+        if abs(proof.b - nearest) > close * max(1, abs(nearest)):
             yield f"b is {proof.b:.6g}, not {nearest:g}"
 
 

@@ -68,6 +68,7 @@ def test_a_failed_run_gives_status_1(command):
     [
         *("C=0", "data=absent.csv", "data=motifs", "--bogus", "--cfg hydra", "moons", "C = 1"),
         *("--config-dir absent", "solver=smo solver.cache_mb=lots", "subsample=many", "check"),
+        "check solver=smo gap_tol=null",
         *("check solver=smo solver.selection=x", "report", "report absent", "predict model=x"),
         *("predict modl=x", "export model=absent.npz output=x", "solver=json.JSONDecoder"),
         *("label={a:1}", "solver=smo +solver.novel=1", "+kernel.novel=1"),
@@ -129,6 +130,20 @@ def test_check_says_what_went_wrong(command):
     assert lines[0].startswith("failed") and "gap" in lines[0]
     assert any("precomputed" in line and "exited with status 7" in line for line in lines)
     assert lines[-1].startswith("Idle: ")
+
+
+def test_check_takes_a_tolerance(command):
+    Path("mine.py").write_text(
+        "from svmbench import Solution, make_solver\n"
+        "class Rough:\n"
+        "    def solve(self, problem, control):\n"
+        "        exact = make_solver('smo').solve(problem, control)\n"
+        "        return Solution(exact.alpha * 0.999, stopped=exact.stopped)\n"
+    )
+    lines = command("check solver=mine.py:Rough gap_tol=1e-6,0.1").out.splitlines()
+    assert [line.split()[0] for line in lines if line.endswith("  XOR") or "  XOR " in line] == [
+        *("failed", "passed")
+    ]
 
 
 def test_check_gives_up_on_a_solver_that_always_runs_out_of_time(command):

@@ -60,7 +60,7 @@ def run(job: Job, share: Share, cores: int) -> Outcome:
             return _failure(f"{type(error).__name__}: {error}".removesuffix(": "))
 
 
-def check(name: str, solver: Component) -> Any:
+def check(name: str, solver: Component, gap_tol: float) -> Any:
     """One case of the conformance suite: its verdict, or an `InputError`."""
     from svmbench.conformance import judge
 
@@ -71,7 +71,7 @@ def check(name: str, solver: Component) -> Any:
                 built = solver.solver()
         except InputError as refusal:
             return refusal
-        return judge(name, built, watchdog.guard)
+        return judge(name, built, watchdog.guard, gap_tol)
 
 
 def _run(job: Job, limits: Limits) -> Outcome:
