@@ -19,8 +19,6 @@ from svmbench.errors import Unsupported
 from svmbench.kernels.factor import Factor
 from svmbench.kernels.linear import LinearGram
 
-from .low_rank import factor_within
-
 _DEFAULT_MAX_ITER = 200
 # A certificate costs a pass over the kernel, so iterates with a wider gap than this get none.
 _WORTH_CERTIFYING = 1e-2
@@ -79,7 +77,7 @@ def _factor_if_needed(problem: Problem, control: Control) -> Factor | None:
     dense_rows = 0 if is_sparse(gram.X) else n
     if isinstance(gram, LinearGram) and gram.X.shape[1] <= min(n, affordable_rank(dense_rows)):
         return None
-    if (factor := factor_within(gram, affordable_rank(n))) is None:
+    if (factor := gram.factor(affordable_rank(n))) is None:
         raise Unsupported(
             f"the kernel matrix has a rank above {affordable_rank(n):,}, which is all that fits "
             f"the memory_limit of {size_in_words(control.memory_limit)}; use solver=auto"

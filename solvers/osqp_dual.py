@@ -19,7 +19,6 @@ from svmbench.errors import Unsupported
 from svmbench.kernels.linear import LinearGram
 
 from .huge_c import clearing_factor
-from .low_rank import factor_within
 
 _DEFAULT_MAX_ITER = 200_000
 # Polishing usually ends it at a loose tolerance, where a tight one would stall.
@@ -130,7 +129,7 @@ def _narrow_features(problem: Problem, control: Control) -> Samples | None:
     if n <= _FEW_ROWS:
         return None
     affordable = control.memory_limit / (_BYTES_PER_ENTRY * n) - 6
-    factor = factor_within(gram, max(0, int(min(n // 4, _WIDEST_FACTOR, affordable))))
+    factor = gram.factor(max(0, int(min(n // 4, _WIDEST_FACTOR, affordable))))
     return factor.features if factor else None
 
 

@@ -25,7 +25,7 @@ def frozen(array: Array) -> Array:
     return view
 
 
-def as_matrix(X: Any) -> Samples:
+def as_matrix(X: Any, check_finite: bool = True) -> Samples:
     """X as a finite, read-only float64 matrix: C-ordered, or canonical CSR if it is sparse."""
     try:
         X = _as_csr(X) if is_sparse(X) else frozen(np.ascontiguousarray(X, dtype=np.float64))
@@ -33,6 +33,8 @@ def as_matrix(X: Any) -> Samples:
         raise InputError(f"the samples are not a table of numbers ({error})") from error
     if X.ndim != 2:
         raise InputError(f"the samples must form a table, a row each; their shape is {X.shape}")
+    if not check_finite:
+        return X
     finite = np.isfinite(X.data if is_sparse(X) else X)
     if not finite.all():
         first = int(finite.argmin())

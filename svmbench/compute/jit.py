@@ -5,32 +5,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
 import numba
 
-import svmbench
-
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# numba notices a change only in a function's own file. These files hold compiled code that other
-# files call, so their contents go into every cache entry's name.
-_SHARED = (
-    "compute/jit.py",
-    "compute/simd.py",
-    "compute/threads.py",
-    "core/figures.py",
-    "core/multipliers.py",
-    "core/optimality.py",
-    "kernels/neighbourhoods.py",
-    "kernels/pairs.py",
-    "kernels/panels.py",
-    "solvers/block_smo/inner.py",
-    "solvers/smo_selection.py",
-    "solvers/two_variable.py",
-)
-_paths = (Path(folder, name) for folder in svmbench.__path__ for name in _SHARED)
-_STAMP = zlib.crc32(b"".join(path.read_bytes() for path in _paths if path.is_file()))
+# The stamp of each module that has compiled code.
+_stamps: dict[str, int] = {}
 
 # numpy's error model drops the zero check on each division, which would block vectorising.
 _njit: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
@@ -51,6 +34,7 @@ def inlined(function: Function) -> Function:
 
     In return it keeps no reference counts, which are atomic and would dominate a short step.
     """
+    _stamp(function)
     return _njit(forceinline=True, no_cpython_wrapper=True, _nrt=False)(function)
 
 
@@ -69,8 +53,33 @@ def interruptible() -> Iterator[None]:
 
 
 def _cached(function: Function, **options: Any) -> Function:
-    function.__qualname__ += f"_{_STAMP:08x}"
+    function.__qualname__ += f"_{_stamp(function):08x}"
     try:
         return _njit(cache=True, **options)(function)
     except RuntimeError:  # No folder is writable, so every process compiles.
         return _njit(**options)(function)
+
+
+def _stamp(function: Callable[..., Any]) -> int:
+    """A checksum of all that a function's machine code can depend on, for its cache entry's name.
+
+    numba notices a change only in the function's own file. This also covers what that file has
+    imported: other compiled code, constants and the fields of records.
+    """
+    module = function.__module__
+    if module not in _stamps:
+        files = Path(__file__), Path(function.__code__.co_filename)
+        imported = [_trace_of(value) for value in function.__globals__.values()]
+        sources = b"".join(path.read_bytes() for path in files if path.is_file())
+        _stamps[module] = zlib.crc32(sources + repr([*filter(None, imported)]).encode())
+    return _stamps[module]
+
+
+def _trace_of(value: Any) -> object:
+    if isinstance(value, int | float):
+        return repr(value)
+    if isinstance(value, type):
+        return getattr(value, "_fields", None)
+    if isinstance(value, ModuleType):
+        return _stamps.get(value.__name__)
+    return _stamps.get(getattr(value, "__module__", "")) if callable(value) else None

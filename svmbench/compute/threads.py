@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -27,17 +28,31 @@ Outcome = TypeVar("Outcome")
 _WORTH_A_THREAD = 3e6
 _SPINS = 200_000
 _NEXT, _FINISHED, _JOINED, _WORK = 0, 8, 9, 10
+_QUOTA_FILES = Path("/sys/fs/cgroup/cpu.max"), Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us")
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 def thread_count() -> int:
-    """The limit in force; else OMP_NUM_THREADS, which joblib and schedulers set; else all cores."""
+    """The limit in force; else OMP_NUM_THREADS, which joblib and schedulers set; else all cores
+    that the process and its container may use.
+    """
     if limit := _limit.get():
         return limit
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = min(cores or 1, _quota() or cores or 1)
     wanted = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(cores or 1, int(wanted))) if wanted.isdigit() else cores or 1
+    return max(1, min(cores, int(wanted))) if wanted.isdigit() else cores
+
+
+@cache
+def _quota() -> int | None:
+    """The cores that a container's CPU quota is worth. joblib is imported only if there is one."""
+    if not any(path.is_file() and path.read_text()[:1].isdigit() for path in _QUOTA_FILES):
+        return None
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 @contextmanager

@@ -23,7 +23,7 @@ class CachedGram(Gram):
 
     def __init__(self, source: Gram, dtype: np.dtype[Any], memory_limit: float) -> None:
         super().__init__(source.kernel, source.X)
-        self._source = source
+        self._source, self.workspace, self.convexity = source, source.workspace, source.convexity
         capacity = min(self.n, int(memory_limit / (self.n * dtype.itemsize)))
         self._table = np.empty((capacity, self.n), dtype)
         self._slots, self._filled = np.full(self.n, -1), 0

@@ -9,9 +9,12 @@ from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
 from svmbench.errors import InputError
 from svmbench.kernels.functions import Custom
 from svmbench.kernels.gram import Gram
+from svmbench.kernels.precision import precision
+from svmbench.kernels.symmetry import is_symmetric, require_symmetric
 
 # The function only returns whole blocks, so the diagonal is read off small square ones.
 _DIAGONAL_BLOCK = 32
+_PROBE_ROWS = 128
 
 
 class CustomGram(Gram):
@@ -26,6 +29,14 @@ class CustomGram(Gram):
             raise InputError(f"a custom kernel must be a function(A, B), not {kernel.function!r}")
         super().__init__(kernel, as_samples(X))
 
+    def probe_symmetry(self) -> None:
+        """If f(x, z) and f(z, x) differ by the function's rounding, take their mean from now on."""
+        samples = np.arange(0, self.n, -(-self.n // _PROBE_ROWS))
+        values = np.array(self._call(self.X[samples], self.X[samples]), order="C")
+        if not is_symmetric(values):
+            require_symmetric(values, samples)
+            self.given_precision = precision(values)
+
     def cross(self, Z: Samples) -> Array:
         Z = as_samples(Z)
         if Z.ndim == self.X.ndim == 2 and Z.shape[1] != self.X.shape[1]:
@@ -38,11 +49,14 @@ class CustomGram(Gram):
         return np.concatenate([self._call(part, part).diagonal() for part in parts])
 
     def _block(self, rows: Array, cols: Array, out: Array) -> None:
-        out[:] = self._call(self.X[rows], self.X[cols])
-        self.evaluations += out.size
+        A, B = self.X[rows], self.X[cols]
+        values = self._call(A, B)
+        out[:] = (values + self._call(B, A).T) / 2 if self.given_precision else values
+        self.workspace.evaluations += out.size
 
     def _call(self, A: Samples, B: Samples) -> Array:
-        values = self.kernel.function(A, B)
+        # Copies: compiled functions may insist on writable arrays, and any may write to them.
+        values = self.kernel.function(A.copy(), B.copy())
         values = np.asarray(values.toarray() if is_sparse(values) else values, dtype=np.float64)
         if values.shape != (wanted := (A.shape[0], B.shape[0])):
             raise InputError(

@@ -1,6 +1,7 @@
-"""Is a Gram matrix positive semidefinite? If not, the dual is not concave and bounds nothing.
+"""Is a Gram matrix plainly indefinite, and what is its smallest eigenvalue?
 
-Entries are judged relative to sqrt(K_ii K_jj), so that a few large samples hide no fault.
+Parts of a large matrix are examined, which can refute but not prove. Entries are judged relative
+to sqrt(K_ii K_jj), so that a few large samples hide no fault.
 """
 
 import math
@@ -9,20 +10,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmbench.arrays import Array, frozen
-from svmbench.compute.jit import compiled
+from svmbench.arrays import Array
 from svmbench.compute.threads import single_threaded_blas
 from svmbench.errors import InputError
 from svmbench.kernels.functions import Polynomial, Precomputed
 from svmbench.kernels.gram import Gram
+from svmbench.kernels.precision import allowance, allowed_shifts, sample_scales
+from svmbench.kernels.symmetry import require_symmetric
 
 #: Up to this many samples the whole matrix is factored; beyond it, parts of it are.
 EXACT_ROWS = 3000
 # Every sample of a larger matrix is in two blocks of about this size.
 _BLOCK_ROWS = 1000
 _KRYLOV_WIDTH, _KRYLOV_STEPS = 32, 8
-# What an entry may be off by, if it was computed in float64, kept as float32, or written as text.
-_DOUBLE, _SINGLE, _TEXT = 1e-8, 2e-6, 1e-5
 
 
 @dataclass(frozen=True)
@@ -54,40 +54,28 @@ def require_semidefinite(gram: Gram) -> None:
     for part, passes in _parts(gram):
         if not passes:
             bound = "" if gram.n <= EXACT_ROWS else "at most "
-            fix = "use a valid kernel, or add that much to the diagonal"
-            if isinstance(gram.kernel, Polynomial):
-                fix = "use a kernel.coef0 of 0 or more"
-            raise InputError(
-                "the kernel is not positive semidefinite on these samples: its smallest "
-                f"eigenvalue is {bound}{np.linalg.eigvalsh(part)[0]:.4g}; {fix}"
-            )
+            raise refusal(gram, f"{bound}{np.linalg.eigvalsh(part)[0]:.4g}")
 
 
-def require_symmetric(matrix: Array, samples: Array | None = None) -> None:
-    """Refuse a matrix that differs from its transpose by more than rounding."""
-    i, j = _first_asymmetry(frozen(matrix), _scale(matrix), 10 * _precision(matrix))
-    if i != j:
-        first, second = (i + 1, j + 1) if samples is None else samples[[i, j]] + 1
-        raise InputError(
-            f"a kernel must be symmetric, but K({first}, {second}) is {matrix[i, j]:.8g} and "
-            f"K({second}, {first}) is {matrix[j, i]:.8g}; rows and columns need the same order"
-        )
+def refusal(gram: Gram, eigenvalue: str) -> InputError:
+    fix = "use a valid kernel, or add that much to the diagonal"
+    if isinstance(gram.kernel, Polynomial):
+        fix = "use a kernel.coef0 of 0 or more"
+    return InputError(
+        "the kernel is not positive semidefinite on these samples: its smallest "
+        f"eigenvalue is {eigenvalue}; {fix}"
+    )
 
 
-def is_symmetric(matrix: Array) -> bool:
-    return _first_asymmetry(frozen(matrix), np.ones(len(matrix)), 0.0) == (0, 0)
+def has_cholesky(matrix: Array, shifts: Array, scratch: Array) -> bool:
+    """Whether matrix + diag(shifts) is positive definite. `scratch`, of its shape, is spoilt."""
+    from scipy.linalg.lapack import dpotrf
 
-
-@compiled
-def _first_asymmetry(matrix: Array, scale: Array, allowed: float) -> tuple[int, int]:
-    # A few rows at a time, so that their columns stay in the cache.
-    for top in range(0, len(matrix), 16):
-        bottom = min(top + 16, len(matrix))
-        for i in range(bottom):
-            for j in range(top, bottom):
-                if abs(matrix[i, j] - matrix[j, i]) > allowed * scale[i] * scale[j]:
-                    return i, j
-    return 0, 0
+    scratch[...] = matrix
+    scratch.flat[:: len(matrix) + 1] += shifts
+    with single_threaded_blas():
+        factor, failure = dpotrf(scratch.T, lower=True, clean=False, overwrite_a=True)
+    return failure == 0 and bool(np.isfinite(factor.diagonal()).all())
 
 
 def _parts(gram: Gram) -> Iterator[tuple[Array, bool]]:
@@ -98,9 +86,10 @@ def _parts(gram: Gram) -> Iterator[tuple[Array, bool]]:
         block = gram.X if is_given and len(blocks) == 1 else gram.block(samples, samples)
         if not is_given:
             require_symmetric(block, samples)
-        yield block, _has_cholesky(block)
+        shifts = allowed_shifts(block, gram.given_precision)
+        yield block, has_cholesky(block, shifts, np.empty_like(block))
     if is_given and len(blocks) > 1:
-        yield _lowest_direction(gram.X)
+        yield _lowest_direction(gram)
 
 
 def _blocks(gram: Gram) -> list[Array]:
@@ -114,20 +103,10 @@ def _blocks(gram: Gram) -> list[Array]:
     return blocks
 
 
-def _has_cholesky(matrix: Array) -> bool:
-    from scipy.linalg.lapack import dpotrf
-
-    scale = _scale(matrix)
-    # Scaling does not affect Cholesky's rounding, so only the allowance needs it.
-    raised = matrix.copy()
-    raised.flat[:: len(matrix) + 1] += _allowance(matrix, scale) * scale**2
-    with single_threaded_blas():
-        return dpotrf(raised.T, lower=True, clean=False, overwrite_a=True)[1] == 0
-
-
-def _lowest_direction(matrix: Array) -> tuple[Array, bool]:
+def _lowest_direction(gram: Gram) -> tuple[Array, bool]:
     """The least v'Kv in the span of R, KR, K^2 R, ..., which soon holds the spectrum's ends."""
-    scale = _scale(matrix)[:, None]
+    matrix = gram.X
+    scale = sample_scales(matrix)[:, None]
     basis = np.empty((len(matrix), 0))
     random = np.random.default_rng(0)
     images = [random.standard_normal((len(matrix), _KRYLOV_WIDTH))]
@@ -140,29 +119,5 @@ def _lowest_direction(matrix: Array) -> tuple[Array, bool]:
         images.append(matrix @ (fresh / scale) / scale)
     values, vectors = np.linalg.eigh(basis.T @ np.hstack(images[1:]))
     direction = basis @ vectors[:, :1] / scale
-    return values[0] / (direction.T @ direction), values[0] > -_allowance(matrix, scale[:, 0])
-
-
-def _allowance(matrix: Array, scale: Array) -> float:
-    """How far rounding may move an eigenvalue: the entries' error times a scaled row's length."""
-    step = max(1, len(matrix) // 64)
-    rows = matrix[::step] / scale / scale[::step, None]
-    return _precision(matrix) * max(1.0, float(np.linalg.norm(rows, axis=1).max()))
-
-
-def _scale(matrix: Array) -> Array:
-    """sqrt(K_ii), but no less than is typical: small samples share the rounding of the rest."""
-    diagonal = np.abs(matrix.diagonal())
-    typical = np.median(diagonal) or diagonal.max() or np.abs(matrix).max() or 1.0
-    return np.sqrt(np.maximum(diagonal, typical))
-
-
-def _precision(matrix: Array) -> float:
-    """The relative error of the entries, as the digits of a few rows show it."""
-    rows = matrix[:: max(1, len(matrix) // 4)]
-    values = rows[rows != 0]
-    values = values[:: max(1, len(values) // 50)]
-    with np.errstate(over="ignore"):
-        if (values.astype(np.float32) == values).all():
-            return _SINGLE
-    return _TEXT if all(float(f"{value:.10g}") == value for value in values) else _DOUBLE
+    passes = values[0] > -allowance(matrix, gram.given_precision)
+    return values[0] / (direction.T @ direction), passes

@@ -1,7 +1,8 @@
 """K = F F' by pivoted Cholesky, which turns any kernel into features for a primal solver."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
@@ -9,9 +10,10 @@ from scipy.linalg import lapack, solve_triangular
 from svmbench.arrays import Array
 from svmbench.compute.threads import single_threaded_blas
 
-if TYPE_CHECKING:
-    from svmbench.kernels.gram import Gram
+#: K[rows][:, cols]
+Block: TypeAlias = Callable[[Array, Array], Array]
 
+_FIRST_TRIAL = 256
 _CANDIDATES = 256
 # A pivot is taken only while it is within this factor of the best one, which keeps F stable.
 _PIVOT_SHARE = 0.1
@@ -33,13 +35,36 @@ class Factor:
         return coef
 
 
-def pivoted_cholesky(gram: "Gram", max_rank: int) -> Factor | None:
-    """Factor until only rounding is left, a block of pivots at a time; None past `max_rank`."""
-    diagonal = gram.diagonal()
+def factor_within(block: Block, diagonal: Array, max_rank: int) -> Factor | None:
+    """The factor, or None if its rank is above `max_rank`.
+
+    Factoring takes n max_rank^2 to find that out. Trials on some samples, whose rank is no higher
+    than that of all, take max_rank^3 / 3. They grow until their rank lags.
+    """
     # Residuals are relative to K_ii, so that large samples do not hide small ones.
     unit = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
+    if max_rank < len(diagonal):
+        order = np.random.default_rng(0).permutation(len(diagonal))
+        sizes = [max_rank + max_rank // 16 + 1]
+        while sizes[0] > _FIRST_TRIAL:
+            sizes.insert(0, sizes[0] // 3)
+        for rows in (order[:size] for size in sizes):
+            K = block(rows, rows)
+            K *= unit[rows]
+            K *= unit[rows, None]
+            rank = lapack.dpstrf(K.T, tol=1e-15 * (len(K) + 16), overwrite_a=True)[2]
+            if rank > max_rank:
+                return None
+            if 2 * rank < len(rows):
+                break
+    return _pivoted_cholesky(block, diagonal, unit, max_rank)
+
+
+def _pivoted_cholesky(block: Block, diagonal: Array, unit: Array, max_rank: int) -> Factor | None:
+    """Factor until only rounding is left, a block of pivots at a time."""
+    n = len(diagonal)
     residual = diagonal * unit**2
-    columns = np.empty((min(max_rank, gram.n), gram.n))
+    columns = np.empty((min(max_rank, n), n))
     pivots = np.empty(0, np.intp)
     with single_threaded_blas():
         while True:
@@ -51,7 +76,7 @@ def pivoted_cholesky(gram: "Gram", max_rank: int) -> Factor | None:
             chosen = np.argsort(-residual, kind="stable")[:_CANDIDATES]
             chosen = chosen[residual[chosen] > threshold]
             known = columns[:rank, chosen]
-            corner = (gram.block(chosen, chosen) - known.T @ known) * np.outer(*[unit[chosen]] * 2)
+            corner = (block(chosen, chosen) - known.T @ known) * np.outer(*[unit[chosen]] * 2)
             residual[chosen] = np.minimum(residual[chosen], corner.diagonal())
             if corner.diagonal().max() <= threshold:
                 continue
@@ -61,7 +86,7 @@ def pivoted_cholesky(gram: "Gram", max_rank: int) -> Factor | None:
             order = order[:taken] - 1
             new = chosen[order]
             triangle = np.tril(triangle[:taken, :taken]) / unit[new, None]
-            rest = gram.rows(new) - known[:, order].T @ columns[:rank]
+            rest = block(new, np.arange(n)) - known[:, order].T @ columns[:rank]
             fresh = columns[rank : rank + taken]
             fresh[:] = solve_triangular(triangle, rest, lower=True, check_finite=False)
             fresh[:, pivots], fresh[:, new] = 0.0, triangle.T

@@ -52,6 +52,23 @@ class Gaussian:
 
 
 @dataclass(frozen=True)
+class Sigmoid:
+    """K(x, z) = tanh(gamma x.z + coef0), which is seldom positive semidefinite.
+
+    By default gamma is 1/(d var X) of the training samples.
+    """
+
+    name: ClassVar[str] = "sigmoid"
+    gamma: float | None = None
+    coef0: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.gamma is not None:
+            _require_positive("gamma", self.gamma)
+        _require("coef0", self.coef0, "a finite number", math.isfinite)
+
+
+@dataclass(frozen=True)
 class Subsequence:
     """The string kernel: shared subsequences of `length` letters, weighted by decay^span."""
 
@@ -82,7 +99,8 @@ class Custom:
     function: Callable[[Any, Any], Any]
 
 
-Kernel: TypeAlias = Linear | Polynomial | Gaussian | Subsequence | Precomputed | Custom
+VectorKernel: TypeAlias = Linear | Polynomial | Gaussian | Sigmoid
+Kernel: TypeAlias = VectorKernel | Subsequence | Precomputed | Custom
 
 
 def _require(key: str, value: Any, wanted: str, holds: Callable[[Any], bool]) -> None:

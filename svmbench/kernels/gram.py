@@ -8,8 +8,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from svmbench.arrays import Array, Samples, frozen
-from svmbench.kernels.factor import Factor, pivoted_cholesky
+from svmbench.kernels.convexity import PROVED, Convexity
+from svmbench.kernels.factor import Factor, factor_within
+from svmbench.kernels.features import Features
 from svmbench.kernels.functions import Kernel
+from svmbench.kernels.precision import Precision
+from svmbench.kernels.workspace import Workspace
 
 # Entries of K held at once by a product that has to form them.
 _TILE_ENTRIES = 1 << 21
@@ -19,21 +23,22 @@ class Gram(ABC):
     """The matrix K[i, j] = kernel(X[i], X[j]), computed on demand.
 
     `rows` and `cols` are index arrays; None means all. `dtype` is the precision of the
-    arithmetic. `evaluations` counts the entries computed so far.
+    arithmetic. The `workspace` counts the entries computed; a run brings its own, with `using`.
     """
 
     #: Multiply-adds that one entry costs, roughly. Solvers size their work by it.
     entry_cost: float = 1.0
     #: How many roundings of sqrt(K_ii K_jj) an entry may be off by.
     entry_roundings: float = 1.0
-    #: The most that it may keep of its own accord. Set it before any entry is computed.
-    cache_bytes: float = 0.0
+    convexity: Convexity = PROVED
+    #: Of a matrix that was made symmetric, whose digits no longer show it.
+    given_precision: Precision | None = None
 
     def __init__(self, kernel: Kernel, X: Samples) -> None:
         self.kernel = kernel
         self.X = X
         self.n: int = X.shape[0]
-        self.evaluations = 0
+        self.workspace = Workspace()
 
     def diagonal(self) -> Array:
         return self._kept_diagonal
@@ -94,7 +99,8 @@ class Gram(ABC):
 
     def factor(self, max_rank: int | None = None) -> Factor | None:
         """K = F F' to rounding, or None if F would need more than `max_rank` columns."""
-        return pivoted_cholesky(self, self.n if max_rank is None else int(max_rank))
+        max_rank = self.n if max_rank is None else int(max_rank)
+        return factor_within(self.block, self.diagonal(), max_rank)
 
     def given_samples(self, rows: Array | None = None) -> Samples:
         """The samples in the user's own coordinates, which `X` may not be in."""
@@ -102,16 +108,49 @@ class Gram(ABC):
 
     def subset(self, rows: Array) -> Self:
         """The Gram matrix of some samples, with the same kernel values."""
-        part = self.cold()
-        part.X, part.n = self.X[rows], len(rows)
+        part = self._part(rows)
+        part.X = self.X[rows]
         return part
 
+    def using(self, workspace: Workspace) -> Self:
+        """A view that has computed nothing yet, so that no run profits from an earlier one."""
+        view, computed = object.__new__(type(self)), _cached_names(type(self))
+        vars(view).update((name, kept) for name, kept in vars(self).items() if name not in computed)
+        view.workspace = workspace
+        return view
+
     def cold(self) -> Self:
-        """A copy that has computed nothing yet, so that no timing profits from an earlier one."""
-        twin, computed = object.__new__(type(self)), _cached_names(type(self))
-        vars(twin).update((name, kept) for name, kept in vars(self).items() if name not in computed)
-        twin.evaluations = 0
-        return twin
+        return self.using(Workspace(self.workspace.cache_bytes))
+
+    @property
+    def evaluations(self) -> int:
+        return self.workspace.evaluations
+
+    @evaluations.setter
+    def evaluations(self, count: int) -> None:
+        self.workspace.evaluations = count
+
+    @property
+    def cache_bytes(self) -> float:
+        return self.workspace.cache_bytes
+
+    @cache_bytes.setter
+    def cache_bytes(self, size: float) -> None:
+        self.workspace.cache_bytes = size
+
+    def features(self) -> Features | None:
+        """The samples as features, if the kernel is linear."""
+        return None
+
+    def uncentred(self) -> "Gram":
+        """The kernel of the samples as given. Only a linear `Gram` may be of others."""
+        return self
+
+    def plus_constant(self, constant: float) -> "Gram":
+        """K + constant, of the samples as given."""
+        if constant not in self._with_constants:
+            self._with_constants[constant] = self._plus_constant(constant)
+        return self._with_constants[constant]
 
     def has_single_precision(self) -> bool:
         """Whether float32 entries are faster than float64 ones, and roughly right."""
@@ -132,6 +171,19 @@ class Gram(ABC):
         step = max(1, _TILE_ENTRIES // len(cols))
         tiles = (self.block(rows[i : i + step], cols) for i in range(0, len(rows), step))
         return np.concatenate([tile @ coef for tile in tiles])
+
+    def _plus_constant(self, constant: float) -> "Gram":
+        return _ConstantAdded(self, constant)
+
+    def _part(self, rows: Array) -> Self:
+        """A view with the size and the convexity of a subset, which is yet to get its samples."""
+        part = self.using(self.workspace)
+        part.n, part.convexity = len(self._everyone[rows]), self.convexity.of_rows(rows)
+        return part
+
+    @cached_property
+    def _with_constants(self) -> dict[float, "Gram"]:
+        return {}
 
     @cached_property
     def _kept_diagonal(self) -> Array:
@@ -156,6 +208,54 @@ class Gram(ABC):
         if chosen.size and chosen.view(np.uintp).max() >= self.n:
             raise IndexError(f"sample indices must lie in 0..{self.n - 1}")
         return chosen
+
+
+class _ConstantAdded(Gram):
+    """K + c. `kernel` stays the source's. The source counts the evaluations."""
+
+    def __init__(self, source: Gram, constant: float) -> None:
+        self._source, self._constant = source, constant
+        self.kernel, self.n, self.workspace = source.kernel, source.n, source.workspace
+        self.convexity, self.entry_roundings = source.convexity, source.entry_roundings
+
+    @cached_property
+    def X(self) -> Samples:
+        return self._source.X
+
+    @cached_property
+    def entry_cost(self) -> float:  # type: ignore[override]
+        return self._source.entry_cost
+
+    def cross(self, Z: Samples) -> Array:
+        return self._source.cross(Z) + self._constant
+
+    def cross_product(self, Z: Samples, coef: Array) -> Array:
+        return self._source.cross_product(Z, coef) + self._constant * coef.sum(axis=0)
+
+    def given_samples(self, rows: Array | None = None) -> Samples:
+        return self._source.given_samples(rows)
+
+    def subset(self, rows: Array) -> Self:
+        return type(self)(self._source.subset(rows), self._constant)
+
+    def using(self, workspace: Workspace) -> Self:
+        return type(self)(self._source.using(workspace), self._constant)
+
+    def has_single_precision(self) -> bool:
+        return self._source.has_single_precision()
+
+    def cells(self) -> Array | None:
+        return self._source.cells()
+
+    def _diagonal(self) -> Array:
+        return self._source.diagonal() + self._constant
+
+    def _block(self, rows: Array, cols: Array, out: Array) -> None:
+        self._source.block(rows, cols, out=out)
+        out += self._constant
+
+    def _product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
+        return self._source.product(coef, rows, cols, dtype) + self._constant * coef.sum()
 
 
 @cache

@@ -44,6 +44,16 @@ def shifted(X: Samples, shift: Array) -> Samples:
     return as_matrix(X - csr_array(np.ones((X.shape[0], 1))) @ csr_array(shift[None]))
 
 
+def padded(X: Samples, value: float) -> Samples:
+    """X with a last column of `value`."""
+    column = np.full((X.shape[0], 1), value)
+    if not is_sparse(X):
+        return frozen(np.hstack([X, column]))
+    from scipy.sparse import csr_array, hstack
+
+    return as_matrix(hstack([X, csr_array(column)], format="csr"))
+
+
 def squared_norms(X: Samples) -> Array:
     if is_sparse(X):
         return _sparse_squared_norms(X.data, X.indptr)

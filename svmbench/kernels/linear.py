@@ -1,7 +1,8 @@
 """The linear kernel, whose products go through w and cost one pass over the data."""
 
+import math
 import operator
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,10 @@ import numpy as np
 from svmbench.arrays import Array, Samples, is_sparse
 from svmbench.compute.jit import reassociated
 from svmbench.compute.threads import parallel_map, team_size
-from svmbench.kernels.vector import VectorGram
+from svmbench.kernels import layout
+from svmbench.kernels.functions import Linear
+from svmbench.kernels.gram import Gram
+from svmbench.kernels.vector import VectorGram, with_features
 
 # A multiply-add in a pass over the data, against one in a tile: less than it is, since this kind
 # of threading is slower to start.
@@ -19,6 +23,12 @@ _PART_COST, _MOST_PARTS = 1.4e6, 8
 
 class LinearGram(VectorGram):
     """K = X X', where `X` is the given data less `shift`."""
+
+    def features(self) -> "LinearGram":
+        return self
+
+    def uncentred(self) -> Gram:
+        return self._uncentred if self.shift.any() else self
 
     def weights(self, coef: Array, rows: Array | None = None) -> Array:
         """w = X[rows]' coef. Zeros in coef cost nothing."""
@@ -66,6 +76,13 @@ class LinearGram(VectorGram):
     def _product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
         return self.scores(self.weights(coef, cols), rows)
 
+    def _plus_constant(self, constant: float) -> Gram:
+        return _PaddedGram(self.given_samples(), constant).using(self.workspace)
+
+    @cached_property
+    def _uncentred(self) -> Gram:
+        return LinearGram(self.kernel, self.given_samples(), centre=False).using(self.workspace)
+
     def _checked_rows(self, coef: Array, rows: Array | None) -> Array:
         rows = self._indices(rows)
         if len(coef) != len(rows):
@@ -80,6 +97,23 @@ class LinearGram(VectorGram):
         else:
             _add_dense_rows(X, rows, coef, parts, ws)
         return ws
+
+
+class _PaddedGram(LinearGram):
+    """X X' + c, as the samples with a last feature of sqrt(c). New ones come without it."""
+
+    def __init__(self, X: Samples, constant: float) -> None:
+        self._last_feature = math.sqrt(constant)
+        super().__init__(Linear(), layout.padded(X, self._last_feature), centre=False)
+
+    def given_samples(self, rows: Array | None = None) -> Samples:
+        return super().given_samples(rows)[:, :-1]
+
+    def _plus_constant(self, constant: float) -> Gram:
+        return super()._plus_constant(self._last_feature**2 + constant)
+
+    def _new_samples(self, Z: Any) -> Samples:
+        return layout.padded(with_features(Z, self.X.shape[1] - 1), self._last_feature)
 
 
 @reassociated

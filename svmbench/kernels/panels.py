@@ -17,6 +17,7 @@ from svmbench.compute.simd import (
     item,
     largest,
     load,
+    maximum,
     splat,
     square_side,
     store,
@@ -25,8 +26,8 @@ from svmbench.compute.simd import (
     width,
 )
 
-#: The `degree` that stands for f(t) = 2^t.
-EXPONENTIAL = 0
+#: The values of `degree` that stand for f(t) = 2^t and for tanh t.
+EXPONENTIAL, HYPERBOLIC = 0, -1
 #: Entries below 2 to the minus this are left out, far below the rounding of K_ii = 1.
 NEGLIGIBLE_SINGLE, NEGLIGIBLE_DOUBLE = 28, 65
 
@@ -184,10 +185,20 @@ def profile(t: Vector, degree: int) -> Vector:
     if degree == EXPONENTIAL:
         zero = splat(t, 0)
         return exp2(where_greater(zero, t, t, zero))
+    if degree == HYPERBOLIC:
+        return _tanh(t)
     power = t
     for _ in range(degree - 1):
         power = power * t
     return power
+
+
+@inlined
+def _tanh(t: Vector) -> Vector:
+    zero, one = splat(t, 0), splat(t, 1)
+    decay = exp2(maximum(t, zero - t) * splat(t, -2 / np.log(2)))
+    size = (one - decay) / (one + decay)
+    return where_greater(zero, t, zero - size, size)
 
 
 @inlined

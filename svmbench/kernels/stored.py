@@ -9,10 +9,10 @@ from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
 from svmbench.compute.jit import compiled
 from svmbench.compute.threads import parallel_map, thread_count, using_threads
 from svmbench.errors import InputError
-from svmbench.kernels.definiteness import is_symmetric, require_symmetric
 from svmbench.kernels.functions import Custom, Kernel, Precomputed
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.linear import LinearGram
+from svmbench.kernels.precision import precision
+from svmbench.kernels.symmetry import is_symmetric, symmetrised
 from svmbench.kernels.tables import combine_rows, fill_block, gathered_dots
 
 # Reading an entry from main memory takes about as long as this many multiply-adds of the fused
@@ -24,7 +24,7 @@ _MIRROR_TILE = 32
 
 
 class MatrixGram(Gram):
-    """K[i, j] = matrix[places[i], places[j]], for an exactly symmetric matrix.
+    """K[i, j] = matrix[places[i], places[j]], for a symmetric matrix.
 
     Subsets share the matrix. Reading an entry does not count as an evaluation.
     """
@@ -52,7 +52,10 @@ class PrecomputedGram(MatrixGram):
     """The samples are the matrix. A subset cuts rows and columns alike."""
 
     def __init__(self, kernel: Precomputed, X: Any) -> None:
-        matrix = as_matrix(X)
+        if isinstance(X, np.ndarray) and X.flags.f_contiguous and X.shape == X.shape[::-1]:
+            X = X.T  # The same matrix, in the order that needs no copy.
+        # The test of symmetry finds NaN and infinity too, which saves a pass.
+        matrix = as_matrix(X, check_finite=False)
         if matrix.shape[0] != matrix.shape[1]:
             raise InputError(
                 f"a precomputed kernel must be square, but this one is {matrix.shape[0]} x "
@@ -60,8 +63,9 @@ class PrecomputedGram(MatrixGram):
             )
         matrix = _dense(matrix)
         if not is_symmetric(matrix):
-            require_symmetric(matrix)
-            matrix = _symmetric_copy(matrix)
+            self.given_precision = precision(matrix)
+            is_copy = isinstance(X, np.ndarray) and not np.may_share_memory(X, matrix)
+            matrix = symmetrised(matrix.base if is_copy else matrix, in_place=is_copy)
         super().__init__(kernel, matrix)
 
     def cross(self, Z: Samples) -> Array:
@@ -74,8 +78,9 @@ class PrecomputedGram(MatrixGram):
         return _dense(Z)
 
     def subset(self, rows: Array) -> Self:
-        part, matrix = self.cold(), self.block(rows, rows)
-        MatrixGram.__init__(part, self.kernel, matrix)
+        part = self._part(rows)
+        part.X = part._matrix = frozen(self.block(rows, rows))
+        part._places = np.arange(part.n)
         return part
 
 
@@ -86,6 +91,7 @@ class StoredGram(MatrixGram):
         super().__init__(source.kernel, matrix)
         self._source, self._rows = source, rows
         self.entry_roundings = source.entry_roundings
+        self.convexity = source.convexity.of_rows(rows)
         del self.X
 
     @cached_property
@@ -103,9 +109,8 @@ class StoredGram(MatrixGram):
         return self._source.given_samples(self._rows[self._places[self._indices(rows)]])
 
     def subset(self, rows: Array) -> Self:
-        part = self.cold()
+        part = self._part(rows)
         part._places = self._places[rows]
-        part.n = len(part._places)
         return part
 
 
@@ -114,7 +119,7 @@ def store(gram: Gram, memory_limit: float) -> Gram:
 
     It is `gram` itself where the matrix would pass `memory_limit` bytes or save no time.
     """
-    if isinstance(gram, MatrixGram | LinearGram) or 8 * gram.n**2 > memory_limit:
+    if isinstance(gram, MatrixGram) or gram.features() or 8 * gram.n**2 > memory_limit:
         return gram
     if gram.n > _CACHED_ROWS and gram.entry_cost <= READ_COST:
         return gram
@@ -140,12 +145,6 @@ def whole_matrix(gram: Gram, rows: Array) -> Array:
     with using_threads(1 if isinstance(gram.kernel, Custom) else thread_count()):
         parallel_map(fill, starts)
     return matrix
-
-
-def _symmetric_copy(matrix: Array) -> Array:
-    copy = np.empty_like(matrix)
-    _place(matrix, copy)
-    return copy
 
 
 @compiled

@@ -24,6 +24,7 @@ MAX_STRING_LENGTH = 50_000
 #: The most that kernel.length times a string's length may be, which bounds the recurrence's state.
 MAX_STATE = 1_000_000
 
+_LARGEST_ROOM = 2.0**29
 # What a pair takes while it goes through the recurrence.
 _BYTES_A_PAIR = 100
 # In multiply-adds of a matrix product: a cell of the recurrence, and setting up one feature.
@@ -50,8 +51,6 @@ class StringGram(Gram):
     """Letters are Unicode code points, compared exactly."""
 
     kernel: Subsequence
-    # Half is for explicit features, and half for remembered results of the recurrence.
-    cache_bytes = 2.0**30
 
     def __init__(self, kernel: Subsequence, X: Any) -> None:
         super().__init__(kernel, as_strings(X))
@@ -96,7 +95,7 @@ class StringGram(Gram):
             self._dots.block(rows, cols, out=out)
         rare = self._own.rare
         down, across = rare[rows].nonzero()[0], rare[cols].nonzero()[0]
-        self.evaluations += out.size - len(down) * len(across)
+        self.workspace.evaluations += out.size - len(down) * len(across)
         step = self._rows_at_once(len(across))
         for part in (down[i : i + step] for i in range(0, len(down), step)):
             out[np.ix_(part, across)] = self._rare_block(rows[part], cols[across])
@@ -112,12 +111,12 @@ class StringGram(Gram):
     def _rare_block(self, rows: Array, cols: Array) -> Array:
         """The recurrence is slow, so it runs once for a pair where there is room to remember."""
         if self._memory is None:
-            self.evaluations += len(rows) * len(cols)
+            self.workspace.evaluations += len(rows) * len(cols)
             left, right = np.repeat(rows, len(cols)), np.tile(cols, len(rows))
             return self._by_recurrence(self._own, left, right).reshape(len(rows), len(cols))
         memory, places = self._memory
         left, right, cells = _unknown(memory, places, rows, cols)
-        self.evaluations += len(cells)
+        self.workspace.evaluations += len(cells)
         memory[cells] = -self._by_recurrence(self._own, left, right)
         return _recall(memory, places[rows], places[cols])
 
@@ -127,12 +126,17 @@ class StringGram(Gram):
         return values * side.factors[left] * own.factors[right]
 
     def _rows_at_once(self, columns: int) -> int:
-        pairs = min(1 << 20, self.cache_bytes / 2 / _BYTES_A_PAIR)
+        pairs = min(1 << 20, self._room / _BYTES_A_PAIR)
         return max(1, int(pairs / max(1, columns)))
 
     @cached_property
     def _plan(self) -> tuple[Array, float]:
-        return _cheapest_alphabet(Letters.of(self.X), self._length, self.cache_bytes / 2)
+        return _cheapest_alphabet(Letters.of(self.X), self._length, self._room)
+
+    @property
+    def _room(self) -> float:
+        """Bytes for explicit features, and as many for remembered results of the recurrence."""
+        return min(self.workspace.cache_bytes / 2, _LARGEST_ROOM)
 
     @property
     def _alphabet(self) -> Array:
@@ -154,7 +158,7 @@ class StringGram(Gram):
         """
         places = np.cumsum(self._own.rare) - 1
         size = (places[-1] + 1) * (places[-1] + 2) // 2
-        return (np.zeros(size), places) if 8 * size <= self.cache_bytes / 2 else None
+        return (np.zeros(size), places) if 8 * size <= self._room else None
 
     def _letters(self, strings: Array) -> Letters:
         limit = min(MAX_STRING_LENGTH, MAX_STATE // self._length)

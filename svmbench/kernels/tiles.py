@@ -37,7 +37,7 @@ _NO_SLOTS = np.empty((0, 0), np.int32)
 
 
 class Form(NamedTuple):
-    """f(t) = t^degree or 2^t.
+    """f(t) = t^degree, 2^t or tanh t.
 
     `cancels` is for a Gaussian whose expanded square loses too many digits. Its offsets leave
     `scale` out, and what is not negligible is computed again from differences.

@@ -1,4 +1,4 @@
-"""The Gram matrix of the linear, polynomial and Gaussian kernels."""
+"""The Gram matrix of the kernels that are built on dot products."""
 
 import math
 from functools import cached_property, partial
@@ -10,9 +10,9 @@ from numpy.typing import DTypeLike
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
 from svmbench.errors import InputError
 from svmbench.kernels import columns, layout, mirrored, neighbourhoods, tiles
-from svmbench.kernels.functions import Gaussian, Linear, Polynomial
+from svmbench.kernels.functions import Gaussian, Linear, Polynomial, Sigmoid, VectorKernel
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.panels import EXPONENTIAL, Points
+from svmbench.kernels.panels import EXPONENTIAL, HYPERBOLIC, Points
 
 # A non-zero costs this many dense multiply-adds. That decides the layout, however the data arrived.
 _NONZERO_COST = 3.5
@@ -35,9 +35,9 @@ class VectorGram(Gram):
     cancels every digit of their kernels. So for them `X` is the given data less `shift`.
     """
 
-    kernel: Linear | Polynomial | Gaussian
+    kernel: VectorKernel
 
-    def __init__(self, kernel: Linear | Polynomial | Gaussian, X: Any) -> None:
+    def __init__(self, kernel: VectorKernel, X: Any, centre: bool = True) -> None:
         self._given = as_matrix(X)
         n, d = self._given.shape
         if not n or not d:
@@ -48,7 +48,10 @@ class VectorGram(Gram):
         if isinstance(kernel, Gaussian) and kernel.gamma is None:
             spread = 2 * kernel.sigma**2 if kernel.sigma else d * variance
             kernel = Gaussian(gamma=1 / spread if spread > 1e-300 else 1.0)
-        self.shift = frozen(np.zeros(d) if isinstance(kernel, Polynomial) else far_means)
+        if isinstance(kernel, Sigmoid) and kernel.gamma is None:
+            kernel = Sigmoid(1 / (d * variance) if variance > 1e-300 else 1.0, kernel.coef0)
+        centre = centre and isinstance(kernel, Linear | Gaussian)
+        self.shift = frozen(far_means if centre else np.zeros(d))
         super().__init__(kernel, layout.shifted(self._given, self.shift))
         self._norms = layout.squared_norms(self.X)
         self._choose_arithmetic(nonzeros)
@@ -63,6 +66,10 @@ class VectorGram(Gram):
             self._form = tiles.Form(2 * gamma / math.log(2), EXPONENTIAL, cancels)
             self._constant, self._norm_weight = 0.0, -0.5 if cancels else -self._form.scale / 2
             magnitude = gamma * reach
+        elif isinstance(kernel, Sigmoid):
+            self._form = tiles.Form(float(kernel.gamma or 0), HYPERBOLIC, False)
+            self._constant, self._norm_weight = kernel.coef0 / 2, 0.0
+            magnitude = self._form.scale * reach + abs(kernel.coef0)
         else:
             poly = kernel if isinstance(kernel, Polynomial) else Polynomial(1, 1.0, 0.0)
             self._form = tiles.Form(float(poly.gamma), int(poly.degree), False)
@@ -98,7 +105,7 @@ class VectorGram(Gram):
         plain = out.shape == (1, self.n) and out.dtype == np.float64 and out.flags.c_contiguous
         if len(rows) != 1 or not plain or self._form.cancels:
             return self.block(rows, out=out)
-        self.evaluations += self.n
+        self.workspace.evaluations += self.n
         row = self._indices(rows)[0]
         columns.fill_row(self._form, self._double_points, self._transposed, row, out[0])
         return out
@@ -121,10 +128,11 @@ class VectorGram(Gram):
     def _diagonal(self) -> Array:
         if isinstance(self.kernel, Gaussian):
             return np.ones(self.n)
-        return (self._form.scale * self._norms + 2 * self._constant) ** self._form.degree
+        t = self._form.scale * self._norms + 2 * self._constant
+        return np.tanh(t) if isinstance(self.kernel, Sigmoid) else t**self._form.degree
 
     def _block(self, rows: Array, cols: Array, out: Array) -> None:
-        self.evaluations += out.size
+        self.workspace.evaluations += out.size
         points = self._points(out.dtype)
         direct = out.flags.c_contiguous and out.flags.writeable and out.dtype == points.values.dtype
         target = out if direct else np.empty(out.shape, points.values.dtype)
@@ -147,7 +155,7 @@ class VectorGram(Gram):
                 rows = rows[order]
         form, cost = self._form, self.entry_cost
         sums, entries = tiles.multiply(form, points, rows, points, cols, coef, cost, near)
-        self.evaluations += entries
+        self.workspace.evaluations += entries
         if order is not None:
             sums[order] = sums.copy()
         return sums
@@ -182,11 +190,15 @@ class VectorGram(Gram):
         return self._constant + self._norm_weight * norms
 
     def _new_samples(self, Z: Any) -> Samples:
-        Z = as_matrix(Z)
-        if Z.shape[1] != self.X.shape[1]:
-            raise InputError(f"expected {self.X.shape[1]} features, but the data has {Z.shape[1]}")
-        return layout.shifted(Z, self.shift)
+        return layout.shifted(with_features(Z, self.X.shape[1]), self.shift)
 
     def _new_points(self, Z: Any) -> Points:
         Z = layout.in_layout(self._new_samples(Z), self._sparse)
         return layout.as_points(Z, self._offsets(layout.squared_norms(Z)), np.float64)
+
+
+def with_features(Z: Any, count: int) -> Samples:
+    Z = as_matrix(Z)
+    if Z.shape[1] != count:
+        raise InputError(f"expected {count} features, but the data has {Z.shape[1]}")
+    return Z

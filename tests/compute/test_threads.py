@@ -8,6 +8,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from svmbench import Gaussian, Problem, make_gram, solve
+from svmbench.compute import threads
 from svmbench.compute.threads import parallel_map, single_threaded_blas, thread_count, using_threads
 from tests.core.plain import kernel_matrix, noisy_data
 
@@ -58,6 +59,17 @@ def test_the_limit_belongs_to_the_calling_thread(monkeypatch):
     with using_threads(5), ThreadPoolExecutor(1) as other:
         assert (thread_count(), other.submit(thread_count).result()) == (5, 1)
     assert thread_count() == 1
+
+
+@pytest.mark.parametrize(("quota", "binds"), [("50000 100000", True), ("max 100000", False)])
+def test_a_containers_quota_limits_the_threads(monkeypatch, tmp_path, quota, binds):
+    (tmp_path / "cpu.max").write_text(quota)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+    monkeypatch.setattr(threads, "_QUOTA_FILES", [tmp_path / "cpu.max"])
+    monkeypatch.setattr(threads, "_quota", threads._quota.__wrapped__)
+    assert thread_count() == (1 if binds else 8)
 
 
 def test_results_do_not_depend_on_the_number_of_threads():

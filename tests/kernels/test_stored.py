@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 from svmbench import Custom, Gaussian, InputError, Linear, Precomputed, Problem, make_gram, solve
 from svmbench.kernels.pairs import pair_grams
 from svmbench.kernels.stored import store
+from svmbench.kernels.workspace import Workspace
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(300, 4)) + 500
@@ -74,7 +75,7 @@ def test_a_stored_matrix_is_never_computed_again():
     calls = []
     stored = store(make_gram(lambda A, B: calls.append(1) or gaussian(A, B), X), 1e9)
     calls.clear()
-    part = stored.cold().subset(np.arange(50))
+    part = stored.using(Workspace()).subset(np.arange(50))
     part.block(), part.diagonal(), part.product(np.ones(50))
     assert not calls
     assert store(part, 1e9) is part
@@ -88,7 +89,7 @@ def test_pairs_of_groups_share_their_own_blocks(memory_limit, shares):
         rows, part = np.r_[groups[i], groups[j]], gram_of(i, j)
         np.testing.assert_allclose(part.block(), K[np.ix_(rows, rows)], atol=1e-13)
         np.testing.assert_array_equal(part.given_samples([0, 150]), X[rows[[0, 150]]])
-    assert gram.evaluations == (6 * 100**2 if shares else 0)
+    assert gram.workspace.evaluations == (6 * 100**2 if shares else 3 * 200**2)
 
 
 def test_storing_is_declined_where_it_cannot_pay():

@@ -9,6 +9,7 @@ import pytest
 from svmbench import InputError, Limits, Problem, Subsequence, make_gram, solve
 from svmbench.data import ReadOptions, load_data
 from svmbench.kernels import strings
+from svmbench.kernels.workspace import Workspace
 
 
 def enumerated(left, right, kernel):
@@ -68,7 +69,7 @@ def test_long_strings_of_unequal_lengths(every_route):
 def test_without_room_to_remember():
     texts, kernel = random_strings(2, 30, "abc"), Subsequence(2)
     gram, expected = make_gram(kernel, texts), enumerated(texts, texts, kernel)
-    gram.cache_bytes = 160
+    gram.workspace.cache_bytes = 160
     np.testing.assert_allclose(gram.block(), expected, rtol=1e-12)
     np.testing.assert_allclose(gram.cross(texts), expected, rtol=1e-12)
 
@@ -101,10 +102,10 @@ def test_each_pair_is_computed_once_until_the_gram_is_cold():
     texts = [text + "xyz" for text in random_strings(3, 40, [chr(0x4E00 + i) for i in range(500)])]
     gram = make_gram(Subsequence(3), texts)
     gram.rows(np.arange(5)), gram.block(), gram.product(np.ones(40))
-    assert gram.evaluations == 40 * 41 // 2
-    cold = gram.cold()
+    assert gram.workspace.evaluations == 40 * 41 // 2
+    cold = gram.using(Workspace())
     cold.rows(np.array([0]))
-    assert cold.evaluations == 40
+    assert cold.workspace.evaluations == 40
 
 
 def test_a_stray_letter_does_not_widen_the_features_of_dna():

@@ -3,12 +3,14 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from svmbench import Gaussian, InputError, Linear, Polynomial, make_gram
+from svmbench import Gaussian, InputError, Linear, Polynomial, Sigmoid, make_gram
 from svmbench.compute.threads import using_threads
+from svmbench.kernels.workspace import Workspace
 
 KERNELS = {
     "linear": (Linear(), lambda A, B: A @ B.T),
     "poly": (Polynomial(3, 0.2, 0.7), lambda A, B: (0.2 * A @ B.T + 0.7) ** 3),
+    "sigmoid": (Sigmoid(0.3, -0.2), lambda A, B: np.tanh(0.3 * A @ B.T - 0.2)),
     "rbf": (Gaussian(0.1), lambda A, B: np.exp(-0.1 * cdist(A, B, "sqeuclidean"))),
 }
 
@@ -44,8 +46,29 @@ def test_every_view_equals_the_formula(name, container, shape):
     for new in (Z, sparse.csr_array(Z)):
         close(gram.cross(new), formula(Z, X))
         close(gram.cross_product(new, coef), formula(Z, X) @ coef)
-    F = gram.factor().features
-    close(F @ F.T, K, 1e-12)
+    close(gram.rows([1]), K[[1]])
+    if name != "sigmoid":
+        F = gram.factor().features
+        close(F @ F.T, K, 1e-12)
+
+
+@pytest.mark.parametrize("name", KERNELS)
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_a_constant_is_added_to_the_kernel_of_the_given_samples(name, container):
+    kernel, formula = KERNELS[name]
+    X, rows = samples(30, 20, 0.1) + 9 * np.eye(20)[0], np.arange(3, 20)
+    gram, coef, K = make_gram(kernel, container(X)), np.arange(17.0), formula(X, X[rows])
+    np.testing.assert_allclose(gram.uncentred().block(None, rows), K, atol=1e-12)
+    assert gram.plus_constant(4) is gram.plus_constant(4)
+    part = gram.plus_constant(4).subset(rows).using(run := Workspace())
+    np.testing.assert_allclose(part.block(), K[rows] + 4)
+    assert run.evaluations == 17**2
+    np.testing.assert_allclose(part.diagonal(), K[rows].diagonal() + 4)
+    np.testing.assert_allclose(part.product(coef), (K[rows] + 4) @ coef)
+    np.testing.assert_allclose(part.cross_product(X, coef), (K + 4) @ coef)
+    assert abs(part.given_samples() - X[rows]).max() == 0
+    assert (part.features() is not None) == (name == "linear")
+    assert sparse.issparse(part.X) == (container is sparse.csr_array)
 
 
 @pytest.mark.parametrize(("dtype", "reach", "roundings"), [("f4", 50, 3), ("f8", 450, 2)])
@@ -92,11 +115,11 @@ def test_factor_finds_the_rank_and_expands_w():
     assert gram.factor(max_rank=9) is None
 
 
-def test_evaluations_are_counted_and_a_cold_copy_starts_at_zero():
-    gram = make_gram(Gaussian(), samples(10, 2, 1))
+def test_a_run_counts_its_own_evaluations():
+    gram, run = make_gram(Gaussian(), samples(10, 2, 1)), Workspace()
     gram.rows([1, 2])
-    gram.product(np.eye(10)[3])
-    assert (gram.evaluations, gram.cold().evaluations) == (30, 0)
+    gram.using(run).product(np.eye(10)[3])
+    assert (gram.workspace.evaluations, run.evaluations) == (20, 10)
 
 
 def test_refusals():
@@ -118,7 +141,7 @@ def test_a_narrow_gaussian_skips_only_what_is_negligible(container):
     wanted = np.exp(-40 * cdist(X, X[cols], "sqeuclidean")) @ coef
     gram = make_gram(Gaussian(40), container(X))
     np.testing.assert_allclose(gram.product(coef, None, cols), wanted, atol=1e-12)
-    assert gram.evaluations < 6000 * 400 / 4
+    assert gram.workspace.evaluations < 6000 * 400 / 4
     np.testing.assert_allclose(gram.product(coef, None, cols, np.float32), wanted, atol=2e-4)
 
 
@@ -127,7 +150,7 @@ def test_costly_entries_are_computed_once_for_both_triangles():
     K = np.exp(-cdist(X, X, "sqeuclidean") / 400)
     gram, coef = make_gram(Gaussian(1 / 400), X), rng.normal(size=1500)
     np.testing.assert_allclose(gram.product(coef), K @ coef, atol=1e-12)
-    assert gram.evaluations < 0.6 * 1500**2
+    assert gram.workspace.evaluations < 0.6 * 1500**2
     rows, cols = rng.integers(1500, size=(2, 900))
     wanted = K[np.ix_(rows, cols)] @ coef[:900]
     np.testing.assert_allclose(gram.product(coef[:900], rows, cols), wanted, atol=1e-12)

@@ -7,7 +7,6 @@ from scipy.sparse import random_array
 
 from svmbench import Control, Gaussian, Limits, Linear, Polynomial, Problem, make_solver, solve
 from svmbench.solvers import subgradient
-from svmbench.solvers.low_rank import factor_within
 from tests.conformance.reference import reference_optimum
 
 
@@ -40,14 +39,14 @@ def test_only_the_rank_of_the_kernel_is_held(name, memory, overlapping):
 
 def test_a_high_rank_is_found_from_a_few_samples(overlapping):
     gram = overlapping(n=50_000, d=20).gram
-    assert factor_within(gram, 300) is None
-    assert gram.evaluations < 2 * 300**2
+    assert gram.factor(300) is None
+    assert gram.workspace.evaluations < 2 * 300**2
 
 
 @pytest.mark.parametrize(("max_rank", "fits"), [(20, False), (21, True), (400, True)])
 def test_the_trials_refuse_no_rank_that_fits(max_rank, fits, overlapping):
     # A quadratic in 5 features has 21 monomials.
-    assert (factor_within(overlapping(Polynomial(), n=1000).gram, max_rank) is not None) == fits
+    assert (overlapping(Polynomial(), n=1000).gram.factor(max_rank) is not None) == fits
 
 
 def test_osqp_solves_a_large_dense_qp(overlapping):
