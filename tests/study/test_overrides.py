@@ -45,6 +45,7 @@ from svmbench.study.planning.overrides import from_arguments, from_values
         ("drop=id,name", [["id", "name"]]),
         ("drop=[a],[a,b]", [["a"], ["a", "b"]]),
         ("class_weight={yes:5,no:1}", [{"yes": 5, "no": 1}]),
+        ("class_weight={1:5},{1:9}", [{1: 5}, {1: 9}]),
         ("class_weight={是:5,>50K:0.5}", [{"是": 5, ">50K": 0.5}]),
     ],
 )

@@ -29,12 +29,13 @@ def parse(key: str, text: str) -> list[Any]:
         if not (files := sorted(glob(expanduser(pattern[2])))):  # noqa: PTH111, PTH207
             raise InputError(f"no file matches {key}={text}")
         return files
-    if key == "class_weight" and (pairs := re.fullmatch(r"\{(.*:.*)\}", text)):
-        split = (pair.rpartition(":") for pair in pairs[1].split(","))  # Hydra quotes no such key.
-        return [{label.strip(): number(weight.strip()) for label, _, weight in split}]
     try:
         values = _by_hydra(_quoted(key, text))
     except (HydraException, ValueError) as error:
+        if key == "class_weight" and (pairs := re.fullmatch(r"\{([^{}]*:[^{}]*)\}", text)):
+            # Hydra's grammar has no way to quote a label such as >50K.
+            split = (pair.rpartition(":") for pair in pairs[1].split(","))
+            return [{label.strip(): number(weight.strip()) for label, _, weight in split}]
         reason = str(error).strip().partition("\n")[0] or "unexpected character"
         fix = "check its arguments" if _GRAMMAR.match(text) else f"quote text as \"{key}='...'\""
         if re.search(r"\d\^", text):
