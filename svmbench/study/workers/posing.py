@@ -12,6 +12,7 @@ from svmbench.core.problem import Problem, weighted_bounds
 from svmbench.data import Dataset, Scaler, with_unseen
 from svmbench.errors import InputError
 from svmbench.kernels.build import make_gram
+from svmbench.kernels.convexity import Check
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.stored import store
 from svmbench.study.inputs import Inputs, Split
@@ -92,26 +93,27 @@ class Poser:
 
     def pose(self, job: Job, memory_limit: float) -> Posed:
         part = self._keep("part", job.split, lambda: Part.of(self._inputs, job.split))
-        shared = None
+        # The limits decide whether a supplied matrix gets its proof.
+        shared, kernel = None, (job.kernel.digest, job.limits.time_limit, job.limits.memory_limit)
         if job.shares_folds:
-            key = replace(job.split, fold=None), job.kernel.digest
+            key = replace(job.split, fold=None), kernel
             shared = self._keep("shared", key, lambda: self._shared(job, memory_limit))
 
         def bind() -> tuple[Gram, bool]:
             if shared:
                 return shared[0].subset(shared[1].searchsorted(part.train_rows)), True
-            gram = make_gram(job.kernel.kernel(), part.train.X)
+            gram = make_gram(job.kernel.kernel(), part.train.X, _check(job, memory_limit))
             kept = store(gram, memory_limit) if job.reuse else gram
             return kept, kept is not gram
 
-        gram, stored = self._keep("gram", (job.split, job.kernel.digest, job.reuse), bind)
+        gram, stored = self._keep("gram", (job.split, kernel, job.reuse), bind)
         problem = Problem(gram, part.train.y, weighted_bounds(job.C, part.train.weights))
         return Posed(part, problem, _warm_start(job, part.train.weights), stored, shared)
 
     def _shared(self, job: Job, memory_limit: float) -> tuple[Gram, Array] | None:
         self._kept.pop("gram", None)  # It may be a view that keeps the last matrix alive.
         every_fold = Part.of(self._inputs, replace(job.split, fold=None))
-        gram = make_gram(job.kernel.kernel(), every_fold.train.X)
+        gram = make_gram(job.kernel.kernel(), every_fold.train.X, _check(job, memory_limit))
         kept = store(gram, memory_limit)
         return None if kept is gram else (kept, every_fold.train_rows)
 
@@ -126,6 +128,10 @@ class Poser:
         if isinstance(value := self._kept[slot][1], InputError):
             raise InputError(str(value))
         return value
+
+
+def _check(job: Job, memory_limit: float) -> Check:
+    return Check(job.limits.time_limit, memory_limit, remedy="set {keys}")
 
 
 def _warm_start(job: Job, weights: Array | None) -> Array | None:
