@@ -89,4 +89,5 @@ class Display(Observer):
 
 
 def _name(row: Row) -> str:
-    return describe({key: row.get(key) for key in ("solver", "data", "kernel", "C", "fold")})
+    name = describe({key: row.get(key) for key in ("solver", "data", "kernel", "C", "fold")})
+    return f"{row['doing']}: {name}" if row.get("doing") else name

@@ -1,6 +1,7 @@
 """A solver or a kernel, in a form that a worker can build."""
 
-import pickle
+import re
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, is_dataclass, replace
 from functools import cached_property, partial, reduce
 from importlib import import_module
@@ -10,6 +11,7 @@ from svmbench.core.protocol import Solver
 from svmbench.errors import InputError
 from svmbench.kernels.functions import Custom, Kernel
 from svmbench.study.fingerprint import fingerprint
+from svmbench.study.snapshot import Snapshot
 from svmbench.study.sources import Sources
 
 KERNEL_CLASSES = {f"{kind.__module__}:{kind.__name__}": kind for kind in get_args(Kernel)}
@@ -17,13 +19,13 @@ KERNEL_CLASSES = {f"{kind.__module__}:{kind.__name__}": kind for kind in get_arg
 
 @dataclass(frozen=True, eq=False)
 class Component:
-    """`target` is "module:name" or a pickled object, and `code` a fingerprint of its source.
+    """`target` is "module:name" or a caller's object, and `code` a fingerprint of its source.
 
     `options` are all that a user may set. `origin` is how a config file names it.
     """
 
     name: str
-    target: str | bytes = field(repr=False)
+    target: str | Snapshot = field(repr=False)
     code: str
     origin: dict[str, str]
     options: dict[str, Any] = field(default_factory=dict)
@@ -44,10 +46,28 @@ class Component:
     def with_options(self, options: dict[str, Any]) -> "Component":
         return replace(self, options=self.options | options)
 
+    @property
+    def installed(self) -> dict[str, str]:
+        """Fingerprints of what a process imports once, so that a change calls for a new one."""
+        if isinstance(self.target, Snapshot):
+            return self.target.library
+        return {} if self.sources.files else {self.target: self.code}
+
+    @property
+    def packages(self) -> set[str]:
+        """The top-level names of what it imports, or is imported from."""
+        target = self.target
+        own = target.packages if isinstance(target, Snapshot) else {re.split("[.:]", target)[0]}
+        return (own | self.sources.packages) - set(self.sources.files)
+
+    def importable(self) -> AbstractContextManager[None]:
+        is_at_home = isinstance(self.target, Snapshot) and self.target.original
+        return nullcontext() if is_at_home else self.sources.importable()
+
     def load(self) -> Any:
-        """The class, function or object. Call it inside `sources.importable()`."""
-        if isinstance(self.target, bytes):
-            return pickle.loads(self.target)
+        """The class, function or object. Call it inside `importable()`."""
+        if isinstance(self.target, Snapshot):
+            return self.target.load()
         module, _, name = self.target.partition(":")
         return reduce(getattr, name.split("."), import_module(module))
 

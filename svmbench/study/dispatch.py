@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Generator, Hashable, Iterable
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from queue import Empty, Queue
@@ -14,7 +14,7 @@ from svmbench.study.folder import model_path
 from svmbench.study.job import Outcome
 from svmbench.study.planning.plan import Plan
 from svmbench.study.planning.runs import Run
-from svmbench.study.workers.lanes import Lane, LaneLost, Pool
+from svmbench.study.workers.lanes import DebugPool, Lane, LaneLost, Pool
 
 #: Runs that one lane does in order: a single one, or under `reuse` a path of rising C.
 Chain: TypeAlias = list[Run]
@@ -66,7 +66,7 @@ class Dispatcher:
     """A thread drives each lane. `running` holds the runs in progress, by id."""
 
     def __init__(self, plan: Plan, pool: Pool, folder: Path, finished: set[str]) -> None:
-        self.running: dict[str, Run] = {}
+        self.running: dict[str, tuple[Run, Lane]] = {}
         self._plan, self._pool, self._folder = plan, pool, folder
         self._finished = set(finished)
         self._losses: Counter[str] = Counter()
@@ -80,6 +80,9 @@ class Dispatcher:
     ) -> Generator[tuple[Run, Outcome], None, None]:
         """Those of the runs that are not finished. Closing the generator ends the rest."""
         backlog = Backlog(runs, self._finished)
+        if isinstance(self._pool, DebugPool):
+            yield from self._follow(self._pool, backlog)
+            return
         lanes: list[tuple[Lane, threading.Thread]] = []
         active = 0
         try:
@@ -115,19 +118,25 @@ class Dispatcher:
         return [result for result in self._results.queue if isinstance(result, tuple)]
 
     def _drive(self, lane: Lane, backlog: Backlog) -> None:
-        chain = None
         try:
-            while not self._ending and (chain := backlog.take(chain)):
-                self._follow(lane, chain)
-        except LaneLost:
-            backlog.put_back(chain or [])
+            for result in self._follow(lane, backlog):
+                self._results.put(result)
+                self._room.acquire()
         except BaseException as error:
             self._results.put(error)
         finally:
             lane.close()
             self._results.put(None)
 
-    def _follow(self, lane: Lane, chain: Chain) -> None:
+    def _follow(self, lane: Lane, backlog: Backlog) -> Iterator[tuple[Run, Outcome]]:
+        chain = None
+        try:
+            while not self._ending and (chain := backlog.take(chain)):
+                yield from self._climb(lane, chain)
+        except LaneLost:
+            backlog.put_back(chain or [])
+
+    def _climb(self, lane: Lane, chain: Chain) -> Iterator[tuple[Run, Outcome]]:
         start: tuple[float, Array | Path] | None = None
         for run in chain:
             answer: Array | Path | None
@@ -138,8 +147,7 @@ class Dispatcher:
                 if self._ending:
                     return
                 self._finished.add(run.id)
-                self._results.put((run, outcome))
-                self._room.acquire()
+                yield run, outcome
                 answer = outcome.alpha
             start = None if answer is None else (run.C, answer)
 
@@ -153,7 +161,7 @@ class Dispatcher:
             job = replace(
                 job, start=(C, answer.read_bytes() if isinstance(answer, Path) else answer)
             )
-        self.running[run.id] = run
+        self.running[run.id] = run, lane
         try:
             outcome = lane.run(job, run.setting.cut.inputs)
         except LaneLost:
@@ -176,6 +184,6 @@ def _interleaved(runs: Iterable[Run]) -> list[Run]:
         setting = run.setting
         cut = first.setdefault(setting.cut, len(first))
         problem = first.setdefault((setting.cut, setting.machine), len(first))
-        return cut, run.fold or 0, problem, run.repeat
+        return cut, run.fold or 0, problem, run.solver_seed, run.repeat
 
     return sorted(runs, key=place)

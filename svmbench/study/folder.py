@@ -1,7 +1,6 @@
 """Read a study's folder. docs/studies.md describes its format."""
 
 import json
-from collections.abc import Iterator
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -12,25 +11,32 @@ import numpy as np
 from svmbench.arrays import Array
 from svmbench.errors import InputError
 from svmbench.study.best import best_settings
+from svmbench.study.journal import RUN_FIELDS, TRACE_FIELDS, read_lines
 from svmbench.study.paths import user_path
-from svmbench.study.rows import TRACE, Row, to_frame
+from svmbench.study.rows import MEASURED, TRACE, Row, to_frame
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1
+    from svmbench.data import Schema
+
+FORMAT = 2
 MANIFEST, RUNS, TRACES = "study.json", "runs.jsonl", "traces.jsonl"
 TABLE, CONFIG = "results.csv", "config.yaml"
+SUBFOLDERS = ("models", "data", "logs", "points")
 _MANIFEST_KEYS = {
     *("command", "experiment", "description", "notes", "provenance", "cases", "runs", "refits"),
     *("columns", "kernel_columns", "solver_columns"),
 }
+# Format 1 knew one formulation, so its rows do not name it.
+_FORMAT_1_ROW = {"classes": 2, "svm": "c_svc", "loss": "hinge", "bias": "free"}
+_LATER_COLUMNS = (*_FORMAT_1_ROW, "nu", "epsilon", "multiclass", "solver_seed", *MEASURED)
 
 
 class Study:
     """A study's folder as it stands: finished, interrupted or still being written.
 
-    Its table holds the finished runs of the latest command. `run` arguments are values of the
+    Its table holds the finished runs that its config plans. `run` arguments are values of the
     `run` column. Only `table` and `traces` import pandas.
     """
 
@@ -45,9 +51,12 @@ class Study:
         #: What was read, and what was left out.
         self.notes: list[str] = manifest["notes"]
         #: `started`, `python`, `platform`, `cpu`, `cores` and `blas` as plain values; `versions`
-        #: by package; `data`, the hash of each data set by name.
+        #: by package; `data`, the hash of each data set by name; `git`, the user's commit.
         self.provenance: dict[str, Any] = manifest["provenance"]
         self.columns: list[str] = manifest["columns"]
+        self._is_format_1 = manifest["svmbench_study"] == 1
+        if self._is_format_1:
+            self.columns = list(dict.fromkeys([*self.columns, *_LATER_COLUMNS]))
         #: The columns that hold the kernels' parameters, and the solvers' options.
         self.kernel_columns: list[str] = manifest["kernel_columns"]
         self.solver_columns: list[str] = manifest["solver_columns"]
@@ -67,15 +76,22 @@ class Study:
         return table
 
     def traces(self) -> "pd.DataFrame":
-        """A row a trace point: `run seconds iterations objective dual_objective gap kkt`."""
+        """A row a trace point: `run seconds iterations objective dual_objective gap kkt`, and more.
+
+        The rest are `kernel_evals`, the measures that were asked for, and a solver's `own_NAME`.
+        """
         import pandas as pd
 
-        found = {line["run"]: line["points"] for line in read_lines(self.folder / TRACES)}
-        runs = [row["run"] for row in self.rows if row["run"] in found]
-        points = np.array([point for run in runs for point in found[run]], float)
-        table = pd.DataFrame(points.reshape(-1, len(TRACE)), columns=TRACE)
-        table.insert(0, "run", [run for run in runs for _ in found[run]])
-        return table.astype({"iterations": int})
+        found = {line["run"]: line for line in read_lines(self.folder / TRACES, TRACE_FIELDS)}
+        lines = [found[row["run"]] for row in self.rows if row["run"] in found]
+        points = [
+            {"run": line["run"], **dict(zip(line.get("columns", TRACE), point, strict=False))}
+            for line in lines
+            for point in line["points"]
+        ]
+        columns = dict.fromkeys([*TRACE, *(c for line in lines for c in line.get("columns", ()))])
+        table = pd.DataFrame(points, columns=["run", *columns])
+        return table.astype(dict.fromkeys(columns, float) | {"iterations": int})
 
     def case_description(self, run: str) -> str | None:
         """The `description` of the experiment's case that the run came from."""
@@ -87,12 +103,34 @@ class Study:
         return path if path.is_file() else None
 
     def training_data(self, run: str) -> tuple[Array, Array] | None:
-        """X as the solver saw it (scaled) and y in {-1, +1}. Kept for two features only."""
+        """X as the solver saw it (scaled) and y as a `Dataset` codes it, for up to 2 features."""
         path = points_path(self.folder, self._records[run]["split"])
         if not path.is_file():
             return None
         points = np.load(path)
-        return points[:, :2], points[:, 2]
+        return points[:, :-1], points[:, -1]
+
+    def schema(self, run: str) -> "Schema | None":
+        """The labels and columns of the run's data. Format 1 has them in its model files only."""
+        from svmbench.data import Schema
+
+        path = schema_path(self.folder, self._records[run].get("inputs", ""))
+        if path.is_file():
+            return Schema.from_json(json.loads(path.read_bytes()))
+        if (model := self.model_file(run)) is None:
+            return None
+        with np.load(model) as archive:
+            return Schema.from_json(json.loads(archive["header"].tobytes())["schema"])
+
+    def confusion(self, run: str) -> list[list[int]] | None:
+        """A classifier's counts by [true][predicted] class: on test rows, or else training rows."""
+        record = self._records[run]
+        if not record.get("confusion"):
+            return None
+        counts = np.zeros(2 * [record["row"]["classes"]], int)
+        true, predicted, count = np.array(record["confusion"]).T
+        counts[true, predicted] = count
+        return counts.tolist()
 
     def refit(self, setting: str) -> Row | None:
         """The run on all training rows that followed cross-validation, for a best setting."""
@@ -121,10 +159,11 @@ class Study:
     @cached_property
     def _records(self) -> dict[str, Any]:
         wanted, records = {*self.planned, *self._refits.values()}, {}
-        for record in read_lines(self.folder / RUNS):
-            if (run := record["row"]["run"]) in wanted:
-                row = {column: record["row"].get(column) for column in self.columns}
-                records[run] = record | {"row": row}
+        for record in read_lines(self.folder / RUNS, RUN_FIELDS):
+            if (row := record["row"])["run"] in wanted:
+                if self._is_format_1:
+                    row = _FORMAT_1_ROW | {"solver_seed": row.get("seed")} | row
+                records[row["run"]] = record | {"row": {key: row.get(key) for key in self.columns}}
         return records
 
 
@@ -135,7 +174,7 @@ def load(folder: str | PathLike[str]) -> "pd.DataFrame":
 
 def is_part_of_a_study(path: Path) -> bool:
     """Whether a study keeps its own records under that name."""
-    if path.parent.name == "models":
+    if path.parent.name in SUBFOLDERS:
         return (path.parents[1] / MANIFEST).exists()
     ours = path.name in (MANIFEST, RUNS, TRACES, TABLE, CONFIG)
     return ours and path.with_name(MANIFEST).exists()
@@ -151,6 +190,14 @@ def log_path(folder: Path, run: str) -> Path:
 
 def points_path(folder: Path, split: str) -> Path:
     return folder / "points" / f"{split}.npy"
+
+
+def schema_path(folder: Path, inputs: str) -> Path:
+    return folder / "data" / f"{inputs}.json"
+
+
+def rows_path(folder: Path, name: str) -> Path:
+    return folder / "data" / f"{name}.npz"
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -176,15 +223,3 @@ def _why_no_study(path: Path) -> str:
     if not below:
         return f"it has no {MANIFEST}"
     return f"the latest one in it is {max(below, key=lambda file: file.stat().st_mtime).parent}"
-
-
-def read_lines(path: Path) -> Iterator[Any]:
-    """The records of a journal. A line that a crash cut short is a run that never finished."""
-    if not path.exists():
-        return
-    with path.open("rb") as file:
-        for line in file:
-            try:
-                yield json.loads(line)
-            except ValueError:
-                continue

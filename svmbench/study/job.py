@@ -36,6 +36,11 @@ class Job:
     about: dict[str, Any]
     start: tuple[float, Array | bytes] | None = None
 
+    @property
+    def components(self) -> list[Component]:
+        functions = (metric for metric in self.metrics.values() if isinstance(metric, Component))
+        return [self.solver, self.kernel, *functions]
+
 
 @dataclass(frozen=True)
 class Share:
@@ -50,13 +55,15 @@ class Outcome:
     """`row` holds the columns that the run found, and `output` what it printed.
 
     `refusal` is set where the input was at fault: "problem" for this run's data and kernel,
-    "solver" for the solver's options. `points` are the training rows and labels of 2-D data.
+    "keys" for what no other run would accept either. `points` are the training rows and labels of
+    data that can be drawn. `confusion` lists [true class, predicted class, count].
     """
 
     row: dict[str, Any]
-    trace: list[tuple[float, ...]] = field(default_factory=list)
+    trace: list[dict[str, float]] = field(default_factory=list)
     model: bytes | None = None
     points: Array | None = None
+    confusion: list[list[int]] | None = None
     alpha: Array | None = None
     output: str = ""
-    refusal: Literal["problem", "solver"] | None = None
+    refusal: Literal["problem", "keys"] | None = None

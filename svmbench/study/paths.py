@@ -1,18 +1,38 @@
 """Paths that a user gives, and writing a file so that a failure leaves what was there before."""
 
 import os
+import platform
+import re
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
 from svmbench.errors import InputError
 
-#: What a crash may leave behind.
-DRAFTS = ".*.part"
+# What a crash may leave behind. The name says whose it is, so that a dead writer's can be removed.
+_DRAFT = re.compile(r"\.(?:([0-9a-f]{8})-(\d+)-)?[0-9a-f]{16}\.part")
+_HOST = f"{zlib.crc32(platform.node().encode(errors='replace')):08x}"
+
+
+def is_draft(path: Path) -> bool:
+    return bool(_DRAFT.fullmatch(path.name))
+
+
+def remove_drafts(folder: Path, locked: bool = False) -> None:
+    """Those of this machine's processes that have ended; in a `locked` folder, any other's too."""
+    from psutil import pid_exists
+
+    with suppress(OSError):
+        for path in folder.glob(".*.part"):
+            if draft := _DRAFT.fullmatch(path.name):
+                is_stale = not pid_exists(int(draft[2])) if draft[1] == _HOST else locked
+                if is_stale:
+                    path.unlink()
 
 
 def replace_file(path: Path, contents: bytes) -> None:
     """The folder must exist."""
-    draft = path.with_name(DRAFTS.replace("*", os.urandom(8).hex()))
+    draft = path.with_name(f".{_HOST}-{os.getpid()}-{os.urandom(8).hex()}.part")
     try:
         draft.write_bytes(contents)
         draft.replace(path)
@@ -30,6 +50,7 @@ def write_output(path: str | os.PathLike[str], contents: bytes) -> None:
         else:
             path = path.resolve()
             path.parent.mkdir(parents=True, exist_ok=True)
+            remove_drafts(path.parent)
             replace_file(path, contents)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}; choose another path") from error

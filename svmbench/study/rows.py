@@ -23,12 +23,14 @@ CERTIFIED = (
 MEASURED = (
     *CERTIFIED,
     *("iterations", "kernel_evals", "seconds", "peak_mb", "train_accuracy", "test_accuracy"),
+    *("train_rmse", "test_rmse", "test_r2", "outliers"),
 )
 #: Where and how a run was made, and the identifiers that tie rows together.
 CONTEXT = ("reused", "host", "jobs", "threads", "problem", "setting", "run")
+#: Every trace has these columns, and those of format 1 no others.
 TRACE = ("seconds", "iterations", "objective", "dual_objective", "gap", "kkt")
 
-_NUMERIC = (*MEASURED, "d", "fold", "gap_tol", "kkt_tol")
+_NUMERIC = (*MEASURED, "d", "fold", "gap_tol", "kkt_tol", "C", "nu", "epsilon", "classes")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
 
@@ -47,7 +49,7 @@ def _column(name: str, rows: Sequence[Row]) -> Any:
         return np.array(values)
     if str in kinds:  # Arrow, where pandas keeps text, refuses a file name that is not UTF-8.
         return [encodable(value) for value in values]
-    is_numeric = name in _NUMERIC or not kinds <= {NoneType}
+    is_numeric = name in _NUMERIC or name.startswith(("train_", "test_")) or not kinds <= {NoneType}
     return np.array(values, float) if is_numeric and kinds <= {int, float, NoneType} else values
 
 

@@ -23,13 +23,17 @@ _LIBRARIES = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.ge
 
 @dataclass(frozen=True)
 class Sources:
-    """The path and text of each module, by name. `roots` are the folders they were found under."""
+    """The path and text of each module, by name. `roots` are the folders they were found under.
+
+    Equal texts are imported apart if their `state` differs: it stands for what is set in them.
+    """
 
     files: dict[str, tuple[str, bytes]] = field(default_factory=dict)
     roots: tuple[str, ...] = ()
+    state: str = ""
 
     @classmethod
-    def gather(cls, modules: dict[str, Path]) -> "Sources":
+    def gather(cls, modules: dict[str, Path], state: str = "") -> "Sources":
         """These modules, and all that they import from under their own root folders."""
         files: dict[str, tuple[str, bytes]] = {}
         roots = []
@@ -37,11 +41,17 @@ class Sources:
             root = path.parents[name.count(".") + (path.name == "__init__.py")]
             roots.append(str(root))
             _collect(name, path, root, files)
-        return cls(files, tuple(dict.fromkeys(roots)))
+        return cls(files, tuple(dict.fromkeys(roots)), state)
 
     @cached_property
     def digest(self) -> str:
         return fingerprint(sorted((name, text) for name, (_, text) in self.files.items()))
+
+    @property
+    def packages(self) -> set[str]:
+        """The top-level names of whatever these files import, their own aside."""
+        names = (name for _, text in self.files.values() for name in _imports(text, ""))
+        return {name.partition(".")[0] for name in names} - set(self.files)
 
     def is_current(self) -> bool:
         return all(_text(path) == text for path, text in self.files.values())
@@ -52,7 +62,9 @@ class Sources:
         if not self.files:
             yield
             return
-        importer = _importers.setdefault((self.digest, self.roots), _Importer(self.files))
+        importer = _importers.setdefault(
+            (self.digest, self.roots, self.state), _Importer(self.files)
+        )
         hidden = _take_modules(self.files)
         sys.modules.update(importer.loaded)
         sys.meta_path.insert(0, importer)
@@ -65,6 +77,11 @@ class Sources:
             sys.meta_path.remove(importer)
             importer.loaded = _take_modules(self.files)
             sys.modules.update(hidden)
+
+
+def forget_imports() -> None:
+    """A module may read a file or the environment as it is imported, and those change."""
+    _importers.clear()
 
 
 def is_installed(name: str, path: Path) -> bool:
@@ -151,4 +168,4 @@ class _Importer(SourceLoader):
         return dict(self._files.values())[path]
 
 
-_importers: dict[tuple[str, tuple[str, ...]], _Importer] = {}
+_importers: dict[tuple[str, tuple[str, ...], str], _Importer] = {}

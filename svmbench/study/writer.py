@@ -4,9 +4,10 @@ import codecs
 import io
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
@@ -17,8 +18,11 @@ from filelock import FileLock, Timeout
 from svmbench.core.protocol import Status
 from svmbench.errors import InputError
 from svmbench.study import folder as layout
+from svmbench.study.inputs import Inputs
 from svmbench.study.job import Outcome
-from svmbench.study.paths import DRAFTS, replace_file, user_path
+from svmbench.study.journal import RUN_FIELDS, append, append_line, end_line, read_lines
+from svmbench.study.manifest import Contents
+from svmbench.study.paths import is_draft, remove_drafts, replace_file, user_path
 from svmbench.study.rows import Row, to_csv
 
 _LOCK = ".lock"
@@ -32,10 +36,10 @@ class Writer:
     #: What the folder holds once this is closed.
     study: layout.Study
 
-    def __init__(self, output: str | None, manifest: dict[str, Any], config: str) -> None:
+    def __init__(self, output: str | None, describe: Callable[[Path], Contents]) -> None:
+        """`describe` is given the folder once it is locked, and may build on what it holds."""
         self.folder = Path("outputs") if output is None else user_path(output)
-        self._manifest = {"svmbench_study": layout.FORMAT, **manifest}
-        self._config = config.encode(errors="backslashreplace")
+        self._describe = describe
         self._begun = False
         with self._writing():
             if output is None:
@@ -73,11 +77,15 @@ class Writer:
                         (path / _LOCK).unlink(missing_ok=True)
                         path.rmdir()
 
+    @cached_property
+    def contents(self) -> Contents:
+        with self._writing():
+            return self._describe(self.folder)
+
     def finished(self) -> set[str]:
         """Every run in the folder that need not be made again, from whichever command."""
-        records = layout.read_lines(self.folder / layout.RUNS)
-        statuses = {record["row"]["run"]: record["row"]["status"] for record in records}
-        return {run for run, status in statuses.items() if status not in _TRIED_AGAIN}
+        records = {r["row"]["run"]: r for r in read_lines(self.folder / layout.RUNS, RUN_FIELDS)}
+        return {run for run, record in records.items() if self._is_whole(record)}
 
     def begin(self) -> None:
         """Make this command's sweep the folder's table."""
@@ -86,12 +94,16 @@ class Writer:
         with self._writing():
             self._write_manifest()
             self._begun = True
-            replace_file(self.folder / layout.CONFIG, self._config)
+            for name, text in self.contents.files.items():
+                _put(self.folder / name, text)
             self._write_table()
             for journal in (layout.RUNS, layout.TRACES):
-                _end_line(self.folder / journal)
+                end_line(self.folder / journal)
+            plugins = (Path(name).parent for name in self.contents.files)
+            for name in {*layout.SUBFOLDERS, *plugins}:
+                remove_drafts(self.folder / name, locked=True)
 
-    def save(self, row: Row, split: str, outcome: Outcome) -> None:
+    def save(self, row: Row, inputs: Inputs, split: str, outcome: Outcome) -> None:
         """The line in the journal comes last: a run exists once that is whole."""
         self.begin()
         run = row["run"]
@@ -106,19 +118,35 @@ class Writer:
             if outcome.points is not None and not points.exists():
                 np.save(contents := io.BytesIO(), outcome.points)
                 _put(points, contents.getvalue())
+            if not (schema := layout.schema_path(self.folder, inputs.digest)).exists():
+                _put(schema, json.dumps(inputs.data.schema.to_json()).encode())
             if outcome.trace:
-                _append(self.folder / layout.TRACES, _line(run=run, points=outcome.trace))
-            _append(self.folder / layout.RUNS, _line(row=row, split=split))
-            cells = to_csv([map(row.get, self._manifest["columns"])])
-            _append(self.folder / layout.TABLE, cells.removeprefix(codecs.BOM_UTF8))
+                columns = list(dict.fromkeys(name for point in outcome.trace for name in point))
+                values = [[point.get(name) for name in columns] for point in outcome.trace]
+                append_line(self.folder / layout.TRACES, run=run, columns=columns, points=values)
+            beside = {"split": split, "inputs": inputs.digest, "confusion": outcome.confusion}
+            append_line(self.folder / layout.RUNS, row=row, **beside)
+            cells = to_csv([map(row.get, self.contents.manifest["columns"])])
+            append(self.folder / layout.TABLE, cells.removeprefix(codecs.BOM_UTF8))
 
-    def set_refits(self, runs: dict[str, str]) -> None:
-        self._manifest["refits"] = runs
+    def add_refits(self, runs: dict[str, str]) -> None:
+        self.contents.manifest["refits"] |= runs
         with self._writing():
             self._write_manifest()
 
+    def _is_whole(self, record: dict[str, Any]) -> bool:
+        """A power cut can leave a file empty, and a user can delete it."""
+        row, needed = record["row"], []
+        if row.get("objective") is not None:
+            needed.append(layout.model_path(self.folder, row["run"]))
+        try:
+            return row["status"] not in _TRIED_AGAIN and all(p.stat().st_size for p in needed)
+        except FileNotFoundError:
+            return False
+
     def _write_manifest(self) -> None:
-        replace_file(self.folder / layout.MANIFEST, json.dumps(self._manifest, indent=1).encode())
+        text = json.dumps(self.contents.manifest, indent=1)
+        replace_file(self.folder / layout.MANIFEST, text.encode())
 
     def _write_table(self) -> layout.Study:
         study, path = layout.Study(self.folder), self.folder / layout.TABLE
@@ -134,7 +162,7 @@ class Writer:
             raise InputError(f"output={self.folder} is a file; choose a new folder")
         if (self.folder / layout.MANIFEST).exists():
             layout.read_manifest(self.folder)
-        elif any(p.name != _LOCK and not p.match(DRAFTS) for p in self.folder.iterdir()):
+        elif any(p.name != _LOCK and not is_draft(p) for p in self.folder.iterdir()):
             raise InputError(
                 f"{self.folder} holds files but is not a study; give output= a new folder"
             )
@@ -166,30 +194,6 @@ def _new_folder(wanted: Path) -> Path:
 
 
 def _put(path: Path, contents: bytes) -> None:
-    path.parent.mkdir(exist_ok=True)
+    if not path.parent.is_dir():
+        path.parent.mkdir(parents=True)
     replace_file(path, contents)
-
-
-def _line(**record: Any) -> bytes:
-    return json.dumps(record, separators=(",", ":")).encode() + b"\n"
-
-
-def _append(path: Path, contents: bytes) -> None:
-    """All of it or, when the disk fills, none."""
-    with path.open("ab", buffering=0) as file:
-        size, written = file.tell(), 0
-        try:
-            while written < len(contents):
-                written += file.write(contents[written:])
-        except OSError:
-            file.truncate(size)
-            raise
-
-
-def _end_line(path: Path) -> None:
-    """Close a line that a crash cut short, so that it does not spoil the next one."""
-    with path.open("a+b") as file:
-        if size := file.seek(0, os.SEEK_END):
-            file.seek(size - 1)
-            if file.read(1) != b"\n":
-                file.write(b"\n")

@@ -56,7 +56,11 @@ def address(here):
             process.communicate()
 
 
-def test_the_table_is_that_of_a_local_run_though_a_worker_is_killed(counting, address):
+@pytest.mark.parametrize("loss", [signal.SIGKILL, signal.SIGSTOP])
+def test_the_table_is_that_of_a_local_run_though_a_worker_is_lost(
+    counting, address, loss, monkeypatch
+):
+    monkeypatch.setattr(cluster, "_SILENT_SECONDS", 4 if loss == signal.SIGSTOP else 60)
     rng = np.random.default_rng(0)
     np.savez("rows.npz", X=rng.normal(size=(60, 3)), y=np.arange(60) % 2)
     keys = {"data": "rows.npz", "solver": [counting.name, "smo"], "solver__stall": 3}
@@ -74,10 +78,10 @@ def test_the_table_is_that_of_a_local_run_though_a_worker_is_killed(counting, ad
             Path("rows.npz").unlink()
             calls = counting.calls()[made_locally:]
             assert len({dask_worker for _, _, dask_worker in calls}) == 2
-            os.kill(next(dask_worker for C, _, dask_worker in calls if C == 3), signal.SIGKILL)
+            os.kill(next(dask_worker for C, _, dask_worker in calls if C == 3), loss)
         finally:
             counting.hold.unlink()
-        table = remote.result()
+        table = remote.result(60)
 
     varying = ["seconds", "peak_mb", "jobs", "threads"]
     pd.testing.assert_frame_equal(table.drop(columns=varying), local.drop(columns=varying))

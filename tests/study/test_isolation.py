@@ -4,9 +4,11 @@ from pathlib import Path
 
 import psutil
 import pytest
+from joblib import cpu_count
 
 import svmbench
-from svmbench.study.workers import child, resources
+from svmbench.cli import main
+from svmbench.study.workers import channel, process, resources
 from svmbench.study.workers.process import Worker
 
 PLUGINS = """
@@ -84,9 +86,41 @@ class Large:
         np.ones(10**7)
         return start(problem)
 
+class Delegates:
+    def solve(self, problem, control):
+        work = "import time; block = b'x' * 10**8; time.sleep(0.3)"
+        subprocess.run([sys.executable, "-S", "-c", work])
+        return start(problem)
+
+class Parallel:
+    def solve(self, problem, control):
+        import numba
+        child = subprocess.check_output("echo $NUMBA_NUM_THREADS", shell=True, text=True)
+        return Solution(np.zeros(problem.n), message=f"{numba.get_num_threads()} {int(child)}")
+
+class Suspends:
+    def solve(self, problem, control):
+        import signal
+        os.kill(os.getpid(), signal.SIGSTOP)
+
 class Small:
     def solve(self, problem, control):
         return start(problem)
+"""
+SLOW_TO_CERTIFY = """
+import time
+from svmbench import Solution
+
+pauses = []
+
+def kernel(A, B):
+    time.sleep(pauses.pop() if pauses else 0)
+    return A @ B.T
+
+class Quick:
+    def solve(self, problem, control):
+        pauses.append(0.8)
+        return Solution(problem.C / 2)
 """
 
 
@@ -148,11 +182,11 @@ def test_python_may_print_as_it_starts(here, monkeypatch):
 def test_a_worker_exits_when_idle_but_not_while_it_works():
     worker = Worker()
     try:
-        process = psutil.Process(worker.call("os:getpid"))
-        source = f"import time, {child.__name__} as c; c.IDLE_SECONDS = 0.1; time.sleep(0.4)"
+        child = psutil.Process(worker.call("os:getpid"))
+        source = f"import time, {channel.__name__} as c; c.IDLE_SECONDS = 0.1; time.sleep(0.4)"
         worker.call("builtins:exec", source, {})
-        process.wait(30)
-        assert not process.is_running()
+        child.wait(30)
+        assert not child.is_running()
     finally:
         worker.stop()
 
@@ -163,8 +197,38 @@ def test_peak_memory_is_each_runs_own(run):
     assert peaks["Small"].iloc[1] < 5
 
 
-def test_peak_memory_without_proc(monkeypatch, tmp_path):
-    monkeypatch.setattr(resources, "_RESET", tmp_path / "absent" / "clear_refs")
+def test_child_processes_count_towards_the_peak_and_the_limit(run):
+    table = run("Delegates", "Small", memory_limit=["1GB", "50MB"])
+    assert table["status"].tolist() == ["inaccurate", "inaccurate", "unsupported", "inaccurate"]
+    assert 100 < table["peak_mb"].iloc[0] < 140
+    assert "memory_limit of 50 MB" in table["message"].iloc[2]
+
+
+def test_threads_bind_a_plug_ins_numba_and_its_children(run):
+    for threads in (1, min(2, cpu_count())):
+        table = run("Parallel", threads=threads)
+        assert table["message"].iloc[0].startswith(f"{threads} {threads};")
+
+
+def test_a_suspended_worker_ends_its_run_alone(run, monkeypatch):
+    monkeypatch.setattr(process, "_SUSPENDED_SECONDS", 0.2)
+    table = run("Suspends", "smo")
+    assert table["status"].tolist() == ["failed", "optimal"]
+    assert "suspended" in table["message"].iloc[0]
+
+
+def test_the_progress_line_says_what_is_running_past_the_limit(here, capsys, monkeypatch):
+    Path("slow.py").write_text(SLOW_TO_CERTIFY)
+    monkeypatch.setattr("svmbench.cli.progress._LINE_SECONDS", 0.05)
+    main(["data=xor", "kernel=slow.py:kernel", "solver=slow.py:Quick", "trace=false"])
+    assert "certifying: " in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("lacking", ["_RESET", "_STATUS"])
+def test_peak_memory_without_linuxs_own_figure(monkeypatch, tmp_path, lacking):
+    (tmp_path / "status").write_text("Name:\tpython\n")
+    path = tmp_path / ("status" if lacking == "_STATUS" else "absent/clear_refs")
+    monkeypatch.setattr(resources, lacking, path)
     peak = resources.Peak()
     with peak.measuring():
         block = b"x" * 80_000_000

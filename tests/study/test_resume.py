@@ -1,4 +1,5 @@
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 import pytest
+import yaml
 
 import svmbench
 from svmbench import InputError
@@ -36,6 +38,61 @@ def test_a_wider_sweep_adds_only_its_new_runs(counting):
     assert wider["time_limit"].tolist() == [300, 50] * 3
     assert wider["seconds"][[0, 2]].tolist() == first["seconds"].tolist()
     assert pd.read_csv("study/results.csv")["run"].tolist() == wider["run"].tolist()
+
+
+def test_another_solver_joins_the_table_and_the_config(counting):
+    keys = {"data": "moons", "C": [1, 2], "cv": 2, "output": "study"}
+    first = svmbench.run(solver=counting.name, **keys)
+    grown = svmbench.run(solver="smo", **keys)
+    assert grown["solver"].tolist() == 4 * ["Counting"] + 4 * ["smo"]
+    pd.testing.assert_frame_equal(grown[first.columns][:4], first, check_dtype=False)
+    assert svmbench.Study("study").best_run()["fold"] is None
+    calls = len(counting.calls())
+    again = svmbench.run(experiment="study", output="study")
+    assert set(again["run"]) == set(grown["run"]) and len(counting.calls()) == calls
+
+    replaced = svmbench.run(solver="smo", solver__selection="second_order", **keys)
+    assert replaced["selection"].tolist()[4:] == 4 * ["second_order"]
+    assert svmbench.run(solver="osqp", **keys | {"C": 3})["solver"].tolist() == 2 * ["osqp"]
+
+
+def test_runs_on_other_data_of_the_same_name_are_not_kept():
+    for solver, far in [("smo", 3), ("osqp", 4)]:
+        Path("pair.txt").write_text(f"-1 1:1\n+1 1:{far}\n")
+        table = svmbench.run(data="pair.txt", solver=solver, output="study")
+    assert table["solver"].tolist() == ["osqp"]
+    assert "smo" not in Path("study/config.yaml").read_text()
+
+
+RANDOM = """
+import numpy as np
+import yaml
+from parts import SHARE
+from svmbench import Solution
+class Random:
+    def solve(self, problem, control):
+        return Solution(SHARE * np.random.default_rng(control.seed).random(problem.n))
+"""
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_a_folder_runs_again_without_the_users_files(tmp_path_factory, monkeypatch):
+    Path("mine.py").write_text(RANDOM)
+    Path("parts.py").write_text("SHARE = 0.5")
+    git = "git -c user.name=a -c user.email=a@example.org -c commit.gpgsign=false"
+    steps = f"git init -q && git add . && {git} commit -qm a && git rev-parse HEAD"
+    commit = subprocess.check_output(steps, shell=True, text=True).strip()
+    table = svmbench.run(data="moons", solver="mine.py:Random", solver_seed=[0, 1], output="study")
+    provenance = svmbench.Study("study").provenance
+    assert (provenance["git"], provenance["versions"]["PyYAML"]) == (commit, yaml.__version__)
+
+    shutil.copytree("study", (elsewhere := tmp_path_factory.mktemp("elsewhere")) / "copy")
+    Path("mine.py").unlink()
+    Path("parts.py").unlink()
+    monkeypatch.chdir(elsewhere)
+    again = svmbench.run(experiment="copy", output="again")
+    assert again["objective"].tolist() == table["objective"].tolist()
+    assert table["objective"].nunique() == 2
 
 
 def test_changed_data_settings_and_source_are_run_again():
@@ -129,6 +186,46 @@ def test_a_line_cut_short_costs_one_run(counting):
     assert counting.values_of_C() == [1, 2, 2]
 
 
+@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_a_run_whose_model_is_gone_is_done_again(counting, lose):
+    keys = {"data": "moons", "solver": counting.name, "C": [1, 2], "output": "study"}
+    lose(model := Path("study/models", svmbench.run(**keys)["run"][0] + ".npz"))
+    svmbench.run(**keys)
+    assert counting.values_of_C() == [1, 2, 1]
+    assert svmbench.predict(model, "moons").accuracy > 0.9
+
+
+@pytest.mark.parametrize("field", ["row", "split", "run", "status", "setting"])
+def test_a_line_that_lacks_a_field_is_named(field):
+    keys = {"data": "xor", "solver": "smo", "C": [1, 2], "output": "study"}
+    svmbench.run(**keys)
+    first, second = Path("study/runs.jsonl").read_text().splitlines()
+    Path("study/runs.jsonl").write_text(f"{first}\n" + second.replace(f'"{field}":', '"other":'))
+    for use in (lambda: svmbench.load("study"), lambda: svmbench.run(**keys)):
+        with pytest.raises(InputError, match=rf"line 2 of study.runs.jsonl .* no '{field}'"):
+            use()
+
+
+KILLED_WHILE_WRITING = """
+import os, pathlib
+from svmbench.study.paths import write_output
+pathlib.Path.replace = lambda *_: os._exit(9)
+write_output("labels.csv", b"half")
+"""
+
+
+def test_the_next_command_removes_what_a_killed_one_was_writing():
+    keys = {"data": "xor", "solver": "smo", "output": "study"}
+    svmbench.run(**keys)
+    subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING])
+    for name in ("study/.0123456789abcdef.part", "study/models/.0123456789abcdef.part", ".my.part"):
+        Path(name).touch()
+    assert len(list(Path().rglob("*.part"))) == 4
+    svmbench.run(**keys)
+    svmbench.predict("study", "xor").write("labels.csv")
+    assert list(Path().rglob("*.part")) == [Path(".my.part")]
+
+
 def test_a_full_disk_leaves_earlier_runs_readable():
     keys = {"data": "textbook", "solver": "smo", "trace": False, "output": "study"}
     svmbench.run(C=range(1, 11), **keys)
@@ -173,3 +270,4 @@ def test_a_script_needs_no_main_guard_and_resumes(counting):
     for _ in range(2):
         assert subprocess.check_output([sys.executable, "script.py"], text=True) == "optimal\n"
     assert len(counting.calls()) == 1
+    assert [path.read_text() for path in Path("study/plugins").rglob("script.py")] == [SCRIPT]

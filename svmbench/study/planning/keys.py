@@ -41,9 +41,18 @@ AS_TYPED = {*PATHS, *COLUMNS, *LISTS, "encoding", "cluster", "description", "dat
 _SIZE = re.compile(r"([\d.]+) ?([kmgt])(i?)b?", re.IGNORECASE)
 _LEAST_BYTES = 1000
 _ALSO_CALLED = {
-    "gaussian": "rbf", "radial": "rbf", "polynomial": "poly", "sklearn": "libsvm",
-    "svc": "c_svc", "svr": "epsilon_svr", "regression": "epsilon_svr", "scoring": "metrics",
-    "cost": "c", "folds": "cv", "random_state": "seed", "target": "label",
+    "gaussian": "rbf",
+    "radial": "rbf",
+    "polynomial": "poly",
+    "sklearn": "libsvm",
+    "svc": "c_svc",
+    "svr": "epsilon_svr",
+    "regression": "epsilon_svr",
+    "scoring": "metrics",
+    "cost": "c",
+    "folds": "cv",
+    "random_state": "seed",
+    "target": "label",
     **dict.fromkeys(("file", "train", "path"), "data"),
 }
 

@@ -1,7 +1,6 @@
 """Turn a `_target_`, a FILE.py:Name or a Python object into a `Component`."""
 
 import inspect
-import io
 import os
 import re
 import sys
@@ -10,15 +9,14 @@ from dataclasses import fields, is_dataclass, replace
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
-
-import cloudpickle
 
 from svmbench.errors import InputError
 from svmbench.study.component import KERNEL_CLASSES, Component
-from svmbench.study.fingerprint import fingerprint, without_random_tags
+from svmbench.study.fingerprint import fingerprint
 from svmbench.study.paths import user_path
+from svmbench.study.snapshot import Snapshot
 from svmbench.study.sources import Sources, is_installed, is_library_name
 
 #: Hydra's mark for a value that has no default.
@@ -66,38 +64,15 @@ def from_object(found: Any) -> Component:
     if is_dataclass(type(found)) and getattr(found, "__dict__", None) == _options(found):
         # Its options say all about it, so two of these are one solver with different options.
         return from_object(type(found)).with_options(_options(found))
-    file = io.BytesIO()
-    pickler = _NotingPickler(file)
     try:
-        pickler.dump(found)
+        snapshot = Snapshot.of(found, target.partition(":")[0])
     except Exception as error:
         raise InputError(
             f"{name} cannot be sent to a worker process ({error}); put it in a file and give "
             "FILE.py:Name, or create what it needs inside its method"
         ) from error
-    pickled, sources = file.getvalue(), Sources.gather(pickler.own_modules)
-    libraries = [from_target(target).code for target in sorted(pickler.our_solvers)]
-    code = fingerprint(without_random_tags(pickled), sources.digest, libraries)
-    return Component(name, pickled, code, {"name": name}, _options(found), sources)
-
-
-class _NotingPickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Notes the modules that the pickle only refers to, since their source counts too."""
-
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file)
-        self.own_modules: dict[str, Path] = {}
-        self.our_solvers: set[str] = set()
-
-    def reducer_override(self, found: Any) -> Any:
-        if isinstance(found, ModuleType | type | FunctionType):
-            name = found.__name__ if isinstance(found, ModuleType) else found.__module__
-            file = getattr(sys.modules.get(name), "__file__", None) or ""
-            if name.startswith("svmbench.solvers.") and isinstance(found, type):
-                self.our_solvers.add(f"{name}:{found.__qualname__}")
-            if name != "__main__" and file.endswith(".py") and not is_installed(name, Path(file)):
-                self.own_modules[name] = Path(file).absolute()
-        return super().reducer_override(found)
+    code = fingerprint(snapshot.digest, [from_target(ours).code for ours in snapshot.our_solvers])
+    return Component(name, snapshot, code, {"name": name}, _options(found), snapshot.sources)
 
 
 _solver_sources: dict[str, Sources] = {}

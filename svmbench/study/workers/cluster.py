@@ -1,9 +1,11 @@
 """Lanes on Dask. Each Dask worker keeps a process of ours, and uses it as a local lane would."""
 
 import logging
+import threading
 import time
 from collections import Counter
-from concurrent.futures import CancelledError
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import suppress
 from typing import Any
 from uuid import uuid4
@@ -17,6 +19,8 @@ from svmbench.study.workers.process import Worker, borrow, give_back
 
 _CONNECT_SECONDS = 10
 _ROSTER_SECONDS = 0.5
+# A Dask worker reports to its scheduler every few seconds at most, even while it is busy.
+_SILENT_SECONDS = 15
 
 
 class ClusterPool:
@@ -45,7 +49,7 @@ class ClusterPool:
     def new_lanes(self, most: int) -> list[Lane]:
         if time.monotonic() - self._asked > _ROSTER_SECONDS:
             try:
-                self.roster = self.client.nthreads()
+                self.roster = self._answering()
             except (OSError, RuntimeError, AttributeError, CancelledError) as error:
                 raise InputError(
                     f"lost the Dask scheduler at {self._address}; the same command with this "
@@ -55,6 +59,17 @@ class ClusterPool:
         free = [worker for worker in self.roster if worker not in self._taken][:most]
         self._taken.update(free)
         return [_ClusterLane(self, worker) for worker in free]
+
+    def _answering(self) -> dict[str, int]:
+        """The threads of each worker. Dask itself waits five minutes for one that is silent."""
+
+        def heard(dask_scheduler: Any, within: float) -> dict[str, int]:  # Travels without us.
+            from distributed.metrics import time
+
+            workers = dask_scheduler.workers.items()
+            return {name: w.nthreads for name, w in workers if time() - w.last_seen < within}
+
+        return self.client.run_on_scheduler(heard, within=_SILENT_SECONDS)
 
     def release(self, worker: str) -> None:
         self._asked = 0.0  # It may have died, so the roster must be fresh before it is used again.
@@ -75,6 +90,7 @@ class _ClusterLane:
         self._pool, self._address = pool, address
         self._token = uuid4().hex
         self._checked = self._lost = self._aborted = False
+        self.doing = ""
 
     def run(self, job: Job, inputs: Inputs) -> Outcome:
         if not self._checked:
@@ -92,7 +108,9 @@ class _ClusterLane:
     def close(self) -> None:
         if not self._lost:
             with suppress(Exception):
-                self._pool.client.run(_release, self._token, self._aborted, workers=[self._address])
+                run, here = self._pool.client.run, [self._address]
+                releasing = _begun(lambda: run(_release, self._token, self._aborted, workers=here))
+                releasing.result(_CONNECT_SECONDS)
         self._pool.release(self._address)
 
     def _check_version(self) -> None:
@@ -114,20 +132,45 @@ class _ClusterLane:
         from distributed import KilledWorker
 
         client, here = self._pool.client, [self._address]
-        try:
+        waiting = True
+
+        def call() -> Any:
             sent = [
                 value and client.scatter([value], here, direct=False, hash=False, timeout=2)[0]
                 for value in arguments
             ]
-            future = client.submit(function, *sent, key=f"svmbench-{uuid4().hex}", workers=here)
-            while not self._aborted and self._address in self._pool.roster:
+            task = client.submit(function, *sent, key=f"svmbench-{uuid4().hex}", workers=here)
+            while waiting:
                 with suppress(TimeoutError):
-                    return future.result(_ROSTER_SECONDS)
+                    return task.result(_CONNECT_SECONDS)
+            return None
+
+        future = _begun(call)
+        try:
+            while not self._aborted and self._address in self._pool.roster:
+                if wait([future], _ROSTER_SECONDS).done:
+                    return future.result()
         except (OSError, KeyError, RuntimeError, CancelledError, KilledWorker) as error:
             self._lost = True
             raise LaneLost(f"{type(error).__name__}: {error}") from error
+        finally:
+            waiting = False
         self._lost = not self._aborted
         raise LaneLost(f"the Dask worker {self._address} went away")
+
+
+def _begun(call: Callable[[], Any]) -> Future[Any]:
+    """In a thread that may be abandoned: any call to a worker that is suspended blocks."""
+    future: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return future
 
 
 # What follows runs on the Dask workers.

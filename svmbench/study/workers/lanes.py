@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, Protocol
 
 from svmbench.core.protocol import Status
@@ -18,6 +19,10 @@ class LaneLost(Exception):
 
 
 class Lane(Protocol):
+    """`doing` is what its job is at, if that is known and is not solving."""
+
+    doing: str
+
     def run(self, job: Job, inputs: Inputs) -> Outcome: ...
 
     def abort(self) -> None:
@@ -40,15 +45,11 @@ class Pool(Protocol):
 
 def is_ready(worker: Worker, job: Job) -> bool:
     """Whether the worker holds the job's inputs. One with older code is replaced first."""
-    for component in (job.solver, job.kernel):
-        # Installed modules are imported once a process, so an edit calls for a new one.
-        installed = isinstance(component.target, str) and not component.sources.files
-        if installed and worker.memory.get(str(component.target), component.code) != component.code:
-            worker.stop()
+    installed = {f"code {k}": v for each in job.components for k, v in each.installed.items()}
+    if any(worker.memory.get(name, code) != code for name, code in installed.items()):
+        worker.stop()
     worker.start()
-    worker.memory |= {
-        str(c.target): c.code for c in (job.solver, job.kernel) if isinstance(c.target, str)
-    }
+    worker.memory |= installed
     return worker.memory.get("inputs") == job.split.inputs
 
 
@@ -57,15 +58,14 @@ def run_job(
     job: Job,
     inputs: Inputs | None,
     share: Share,
-    on_compile: Callable[[bool], None] = lambda compiling: None,
+    on_progress: Callable[..., None] = lambda **news: None,
 ) -> Outcome:
     """The one way in which a job is run. `inputs` may be None if the worker is ready."""
     facts: dict[str, Any] = {}
 
-    def listen(compiling: bool | None = None, **told: Any) -> None:
-        facts.update(told)
-        if compiling is not None:
-            on_compile(compiling)
+    def listen(row: dict[str, Any] | None = None, **news: Any) -> None:
+        facts.update(row or {})
+        on_progress(**news)
 
     try:
         if not is_ready(worker, job):
@@ -93,9 +93,6 @@ class LocalPool:
             lanes.append(_LocalLane(self))
         return lanes
 
-    def note_compiling(self, compiling: bool) -> None:
-        self.compiling = compiling
-
     def release(self) -> None:
         self._free.release()
 
@@ -103,14 +100,45 @@ class LocalPool:
         """The workers stay, for the next study of this process."""
 
 
+class DebugPool:
+    """The calling thread as the one lane, where breakpoints, profilers and tracebacks work."""
+
+    size, compiling, doing = 1, False, ""
+
+    def __init__(self) -> None:
+        self._solving = import_module(_SOLVING)
+        self._held: Inputs | None = None
+
+    def new_lanes(self, most: int) -> list[Lane]:
+        return [self]
+
+    def run(self, job: Job, inputs: Inputs) -> Outcome:
+        if inputs is not self._held:
+            self._solving.hold(inputs)
+            self._held = inputs
+        return self._solving.run(job, Share(), cores())
+
+    def abort(self) -> None:
+        """Ctrl-C has reached the solver itself."""
+
+    def close(self) -> None:
+        self._solving.forget()
+
+
 class _LocalLane:
     def __init__(self, pool: LocalPool) -> None:
         self._pool = pool
         self._worker = borrow()
         self._aborted = self._closing = False
+        self.doing = ""
 
     def run(self, job: Job, inputs: Inputs) -> Outcome:
-        return run_job(self._worker, job, inputs, Share(self._pool.size), self._pool.note_compiling)
+        self.doing = ""
+        return run_job(self._worker, job, inputs, Share(self._pool.size), self._note)
+
+    def _note(self, compiling: bool | None = None, doing: str | None = None) -> None:
+        self._pool.compiling = self._pool.compiling if compiling is None else compiling
+        self.doing = self.doing if doing is None else doing
 
     def abort(self) -> None:
         if not self._closing:

@@ -50,7 +50,7 @@ class Part:
     def points(self) -> Array | None:
         """The training rows with their labels, if they can be drawn in a plane."""
         train = self.train
-        if train.d != 2 or train.schema.layout != "features":
+        if train.d > 2 or train.schema.layout != "features":
             return None
         return np.column_stack([train.X.toarray() if is_sparse(train.X) else train.X, train.y])
 
@@ -70,10 +70,9 @@ class Posed:
     stored: bool
     shared: tuple[Gram, Array] | None
 
-    def test_accuracy(self, model: Model) -> float | None:
+    def test_values(self, model: Model) -> Array:
         part = self.part
-        if part.test is None:
-            return None
+        assert part.test is not None
         if self.shared and part.test_rows is not None:
             gram, covered = self.shared
             sides = part.test_rows, part.train_rows[model.support]
@@ -81,7 +80,7 @@ class Posed:
             values += model.b
         else:
             values = with_unseen(model.decision_function(part.test.X), model, part.test.unseen)
-        return float(np.mean((values > 0) == (part.test.y > 0)))
+        return values
 
 
 class Poser:

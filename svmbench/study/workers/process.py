@@ -9,18 +9,21 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from queue import SimpleQueue
 from subprocess import PIPE, Popen
 from tempfile import TemporaryFile
 from typing import Any
 
 from svmbench.errors import InputError
-from svmbench.study.workers import child
+from svmbench.study.workers import channel, child
 
 # Unlike multiprocessing, this does not import __main__: scripts need no guard and notebooks work.
 _MAIN = f"import sys; sys.path = sys.argv[1:]; from {child.__name__} import serve; serve()"
 _SIGKILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 _KEPT_OUTPUT = 1 << 16
+# A process that is suspended while its parent is not cannot watch its own time limit.
+_SUSPENDED_SECONDS = 10
 # How faulthandler starts its report when a deadline passes.
 _DEADLINE_MARK = "Timeout ("
 
@@ -50,7 +53,7 @@ class Worker:
     def start(self) -> None:
         """Make sure that a process is running, without waiting for its imports."""
         # One that is about to exit from idleness would take the next call with it.
-        fresh = time.monotonic() - self._last_used < child.IDLE_SECONDS - 10
+        fresh = time.monotonic() - self._last_used < channel.IDLE_SECONDS - 10
         if not (self._process and fresh and self._process.returncode is None):
             self.stop()
             with self._lock:
@@ -68,7 +71,8 @@ class Worker:
         try:
             pickle.dump(request, requests)
             requests.flush()
-            self._greeted = self._greeted or any(line.endswith(child.GREETING) for line in answers)
+            if not self._greeted:
+                self._greeted = any(line.endswith(channel.GREETING) for line in answers)
             while (message := pickle.load(answers))[0] == "facts":
                 if listen is not None:
                     listen(**message[1])
@@ -133,6 +137,8 @@ class Worker:
         code = process.returncode
         if code == 1 and _DEADLINE_MARK in self._output:
             return WorkerDied("it ignored the time limit, so its process was killed", overtime=True)
+        if hasattr(process, "was_suspended"):
+            return WorkerDied("its process was suspended and did not resume, so it was killed")
         if code >= 0:
             return WorkerDied(f"its process exited with status {code}")
         hint = ", perhaps for lack of memory" if -code == _SIGKILL else ""
@@ -157,14 +163,34 @@ def _keep(started: SimpleQueue[Any]) -> None:
         started.put(error)
         return
     started.put((process, log))
-    process.wait()
+    _wait(process)
     if hasattr(os, "killpg"):
         with suppress(OSError):  # Processes that the solver forked would keep the pipes open.
             os.killpg(process.pid, _SIGKILL)
 
 
-def _place() -> tuple[str, list[str]]:
-    return os.getcwd(), [*map(str, sys.path)]  # noqa: PTH109
+def _wait(process: Popen[bytes]) -> None:
+    """Until it ends, or has stayed suspended for so long that it is ended."""
+    with suppress(AttributeError, ChildProcessError):  # Not every system has waitid.
+        changed = partial(os.waitid, os.P_PID, process.pid)
+        while (state := changed(os.WEXITED | os.WSTOPPED | os.WNOWAIT)) and (
+            state.si_code == os.CLD_STOPPED
+        ):
+            # Counted in sleeps, since a batch system suspends this process as well.
+            for _ in range(int(10 * _SUSPENDED_SECONDS)):
+                time.sleep(0.1)
+                if not changed(os.WSTOPPED | os.WNOWAIT | os.WNOHANG):
+                    break
+            else:
+                vars(process)["was_suspended"] = True
+                process.kill()
+    process.wait()
+
+
+def _place() -> tuple[str, list[str], dict[str, str]]:
+    """What a new process would inherit. Its threads are set by each job."""
+    environment = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
+    return os.getcwd(), [*map(str, sys.path)], environment  # noqa: PTH109
 
 
 _idle: list[Worker] = []
@@ -183,9 +209,10 @@ def borrow() -> Worker:
         worker = _idle.pop()
     except IndexError:
         return Worker()
-    if worker.memory.get("place", place := _place()) != place:
+    if (before := worker.memory.get("place", place := _place())) != place:
+        changed = {name: place[2].get(name) for name, _ in before[2].items() ^ place[2].items()}
         with suppress(WorkerDied):
-            worker.call(f"{child.__name__}:adopt", *place)
+            worker.call(f"{child.__name__}:adopt", *place[:2], changed)
             worker.memory["place"] = place
     return worker
 

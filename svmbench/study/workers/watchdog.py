@@ -8,6 +8,7 @@ All three go by the solver's own clock, which stands still for compiling and tra
 """
 
 import faulthandler
+import math
 import os
 import signal
 import threading
@@ -15,6 +16,7 @@ import time
 from _thread import interrupt_main
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from numba.core import event
@@ -22,26 +24,34 @@ from numba.core import event
 from svmbench.core.control import Control
 from svmbench.core.protocol import Solution, Status
 from svmbench.core.solving import Overtime
-from svmbench.study.workers import child
+from svmbench.study.workers.channel import channel
 
 _TICK = 0.1
 # Seconds past the limit at which each of the three steps is taken.
 _INTERRUPT, _RESCUE, _KILL = 1.0, 1.4, 1.8
 # For work that has no limit of its own: importing a plug-in, and certifying beside a hung solver.
 _PATIENCE = 120.0
-_LONGEST_TIMER = 1e8
+_LONGEST_TIMER = min(1e8, threading.TIMEOUT_MAX / 2)  # Windows counts milliseconds in 32 bits.
 _LONGEST_LOG = 1 << 24
 _ALARM = getattr(signal, "SIGUSR1", signal.SIGINT)
 
 
 class Watchdog:
-    """One for the process. `rescue` turns a hung solver's last iterate into the call's answer."""
+    """One for the process. Until it is started, as it is in a worker alone, it stops nothing.
+
+    `rescue` turns a hung solver's last iterate into the call's answer. `doing` is what the parent
+    is told if a run takes long.
+    """
 
     def __init__(self) -> None:
         self._rescue: Callable[[Solution, Control], Any] | None = None
         self._control: Control | None = None
         self._interrupted = self._armed = self._patient = False
         self._lock = threading.Lock()
+        self._parent: int | None = None
+        self.doing = ""
+
+    def start(self) -> None:
         self._parent = os.getppid()
         signal.signal(_ALARM, self._on_alarm)
         event.register("numba:compile", _CompileNotice())
@@ -57,13 +67,13 @@ class Watchdog:
             raise Overtime  # Tracing would run it again, only to wait again.
         with self._lock:
             self._arm(control.seconds_left() + _KILL)
-            self._control = control
+            self._control, self.doing = control, ""
         control.restart_clock()
         try:
             yield
         finally:
             # The timer is left for the watcher to cancel, as the solver's clock is still running.
-            self._control = None
+            self._control, self.doing = None, "certifying"
             with self._lock:
                 pass
 
@@ -78,15 +88,31 @@ class Watchdog:
         finally:
             self._patient = False
 
+    def end_with(self, answer: Any) -> None:
+        """From another thread: answer in the solver's place, and have the process ended."""
+        with self._lock:
+            if self._control is not None and self._parent is not None:
+                self._end(lambda: answer)
+
+    def _end(self, answer: Callable[[], Any]) -> None:
+        channel.retire()
+        try:
+            channel.answer(answer())
+        finally:
+            self._arm(0)
+            threading.Event().wait()
+
     def _on_alarm(self, *_: object) -> None:
         if self._control is not None and self._control.seconds_left() < -_INTERRUPT:
             self._interrupted = True
-            child.retire()  # It was stopped at an arbitrary line, and may have left threads behind.
+            channel.retire()  # It stopped at an arbitrary line, and may have left threads behind.
             raise Overtime
 
     def _watch(self) -> None:
-        while os.getppid() == self._parent and not child.is_forgotten():
+        while os.getppid() == self._parent and not channel.is_forgotten():
             time.sleep(_TICK)
+            if channel.idle_since == math.inf:
+                channel.tell(doing=self.doing)
             if os.fstat(1).st_size > _LONGEST_LOG:
                 os.ftruncate(1, os.lseek(1, 0, os.SEEK_SET))
             with self._lock:
@@ -102,12 +128,7 @@ class Watchdog:
         last = control.last_iterate(Status.TIME_LIMIT)
         if late > _RESCUE and last is not None and self._rescue is not None:
             self._arm(max(late + (control.limits.time_limit or 0), _PATIENCE))
-            child.retire()
-            try:
-                child.answer(self._rescue(last, control))
-            finally:
-                self._arm(0)
-                threading.Event().wait()
+            self._end(partial(self._rescue, last, control))
         self._arm(_KILL - late)
         if late > _INTERRUPT:
             if hasattr(signal, "pthread_kill"):
@@ -116,6 +137,8 @@ class Watchdog:
                 interrupt_main(_ALARM)
 
     def _arm(self, seconds: float) -> None:
+        if self._parent is None:
+            return
         faulthandler.dump_traceback_later(
             min(max(seconds, 0.01), _LONGEST_TIMER), file=2, exit=True
         )
@@ -131,12 +154,12 @@ class _CompileNotice(event.Listener):
         self._depth += 1
         # Only cached functions count: the others are compiled by every process.
         if self._depth == 1 and event.data["dispatcher"].stats.cache_path is not None:
-            child.tell(compiling=True)
+            channel.tell(compiling=True)
 
     def on_end(self, event: Any) -> None:
         self._depth -= 1
         if self._depth == 0:
-            child.tell(compiling=False)
+            channel.tell(compiling=False)
 
 
 watchdog = Watchdog()

@@ -53,7 +53,7 @@ def test_a_loaded_model_gives_its_training_margins(tmp_path, raw, train, kernel,
 
 def test_a_file_of_format_1_still_opens():
     # x = 10 ("no") and 30 ("yes"), scaled to -1 and 1, gamma 1/4, hard margin.
-    saved = sb.load_model(Path(__file__).with_name("format_1.npz"))
+    saved = sb.load_model(Path(__file__).parent / "format-1" / "rbf.npz")
     x = np.array([-1, 0.5, 3])
     expected = (np.exp(-((x - 1) ** 2) / 4) - np.exp(-((x + 1) ** 2) / 4)) / (1 - np.exp(-1))
     np.testing.assert_allclose(saved.decision_function(20 + 10 * x[:, None]), expected, atol=1e-6)

@@ -1,0 +1,43 @@
+solver:
+  name: smo
+  _target_: svmbench.solvers.smo.SMO
+  selection: platt
+  cache_mb: 1000
+kernel:
+  name: rbf
+  _target_: svmbench.kernels.functions.Gaussian
+  gamma: null
+  sigma: null
+C:
+- 0.1
+- 10.0
+data: shop.csv
+test: null
+cv: 2
+scale: standard
+subsample: null
+seed: 0
+label: null
+positive: null
+drop: null
+categorical: town
+missing: refuse
+encoding: utf-8
+header: null
+decimal: null
+text: null
+weight: null
+class_weight: null
+gap_tol: 1.0e-06
+kkt_tol: null
+time_limit: 300.0
+max_iter: null
+memory_limit: null
+repeats: 1
+reuse: false
+trace: true
+threads: null
+description: null
+jobs: 1
+cluster: null
+report: false
