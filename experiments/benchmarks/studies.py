@@ -84,7 +84,7 @@ def grid(scratch: Path) -> None:
     search = _script(_SEARCH, str(scratch / "rows.npz"))
     race("grid", {"svmbench": _command(_GRID, scratch / "grid"), "GridSearchCV": search})
     best = best_settings(Study(scratch / "grid" / "0").rows)["magic.npz"]
-    print(f"svmbench: best accuracy {best.accuracy:.2%}")
+    print(f"svmbench: best accuracy {best.mean:.2%}")
 
 
 def _arguments(keys: str, output: Path) -> list[str]:

@@ -7,7 +7,7 @@ from svmbench.cli.layout import wrapped
 from svmbench.conformance import CASES, Outcome, Verdict
 from svmbench.core.protocol import Status
 from svmbench.errors import InputError
-from svmbench.results.comparison import describe
+from svmbench.results.words import describe
 from svmbench.study.component import Component
 from svmbench.study.planning.configs import Configs
 from svmbench.study.planning.overrides import from_arguments

@@ -6,7 +6,7 @@ from typing import Any
 
 from svmbench.errors import InputError
 from svmbench.kernels.functions import Custom
-from svmbench.results.comparison import describe
+from svmbench.results.words import describe
 from svmbench.study import models
 from svmbench.study.folder import Study, is_part_of_a_study, model_path
 from svmbench.study.paths import user_path

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from svmbench.core.protocol import Status
-from svmbench.results.comparison import describe
+from svmbench.results.words import describe
 from svmbench.study.rows import Row
 from svmbench.study.runner import Observer
 

@@ -1,100 +1,31 @@
 """Sort a study's rows into problems and solvers, so that only like is compared with like."""
 
-import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from statistics import median, multimode
+from statistics import multimode
 from typing import Any
 
-from svmbench.core.protocol import Status
 from svmbench.errors import InputError
-from svmbench.study.rows import MEASURED, Row, encodable
+from svmbench.results.contest import Contest, Entry
+from svmbench.results.words import describe
+from svmbench.study.best import Score, is_measured, scores, steadied
+from svmbench.study.rows import KERNEL_PARAMETERS, Row, encodable
 
 #: What poses a problem. Keys that tend to follow from earlier ones come last.
 PROBLEM_KEYS = (
-    *("data", "kernel", "C", "label", "positive", "scale", "subsample", "test", "cv", "seed"),
-    *("class_weight", "weight", "missing", "categorical", "drop", "text", "fold"),
-    *("sigma", "degree", "coef0", "length", "decay", "normalize", "gamma", "n", "d", "problem"),
+    *("data", "svm", "loss", "bias", "multiclass", "kernel", "lambda", "C_times_n", "C", "nu"),
+    *("epsilon", "label", "positive", "scale", "subsample", "test", "cv", "seed", "class_weight"),
+    *("weight", "missing", "categorical", "verbatim", "drop", "text", "fold"),
+    *("sigma", "degree", "coef0", "length", "decay", "normalize", "gamma", "n", "d"),
 )
 TOLERANCES = ("gap_tol", "kkt_tol")
-# A tolerance that float64 cannot meet does not make the bounds worthless.
-_TRUSTED_ROUNDING = 1e-9
-# Any column not named here is an option of the solver or of its run, such as `threads`.
+#: Problems that differ only in these are samples of one setting.
+SAMPLES = ("seed", "fold")
+# Any column not named here, or measured, is an option of a kernel, a solver or a run.
 _NOT_OPTIONS = (
-    *(*PROBLEM_KEYS, *TOLERANCES, *MEASURED),
-    *("solver", "status", "message", "repeat", "reused", "setting", "run", "refit_accuracy"),
+    *(*PROBLEM_KEYS, *TOLERANCES, "classes", "solver", "solver_seed", "status", "message"),
+    *("repeat", "reused", "problem", "setting", "run"),
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Entry:
-    """One solver on one problem: a row for each repeat."""
-
-    rows: list[Row]
-
-    @cached_property
-    def worst(self) -> Row:
-        """The repeat that speaks for all: one that fell short, else that with the largest gap."""
-        return max(self.rows, key=lambda row: (row["status"] != Status.OPTIMAL, _gap(row)))
-
-    @property
-    def status(self) -> str:
-        return self.worst["status"]
-
-    @property
-    def solved(self) -> bool:
-        return self.status == Status.OPTIMAL
-
-    @property
-    def gap(self) -> float:
-        return _gap(self.worst)
-
-    @property
-    def lost_to_rounding(self) -> bool:
-        """The certificate says that its own bounds cannot be trusted to the tolerance."""
-        tolerance = max(_TRUSTED_ROUNDING, *(self.worst.get(key) or 0 for key in TOLERANCES))
-        return (self.worst.get("gap_rounding") or 0) > tolerance
-
-    def values(self, column: str) -> list[float]:
-        return [row[column] for row in self.rows if row.get(column) is not None]
-
-    def median(self, column: str) -> float:
-        values = self.values(column)
-        return median(values) if values else math.nan
-
-
-@dataclass(frozen=True, eq=False)
-class Contest:
-    """One problem, and each solver's entry. `setting` holds the keys that set it apart."""
-
-    setting: dict[str, Any]
-    entries: dict[str, Entry]
-
-    @property
-    def name(self) -> str:
-        return describe(self.setting)
-
-    @property
-    def row(self) -> Row:
-        """Any of its rows, for the keys that they all share."""
-        return next(iter(self.entries.values())).rows[0]
-
-    @property
-    def solved(self) -> dict[str, Entry]:
-        return {solver: entry for solver, entry in self.entries.items() if entry.solved}
-
-    @property
-    def inseparable(self) -> bool:
-        """The problem has no answer, which is no solver's fault."""
-        return any(entry.status == Status.NOT_SEPARABLE for entry in self.entries.values())
-
-    @property
-    def dual_bound(self) -> float:
-        """The best certified lower bound on the optimum."""
-        sound = [entry for entry in self.entries.values() if not entry.lost_to_rounding]
-        bounds = [bound for entry in sound for bound in entry.values("dual_objective")]
-        return max(bounds, default=math.nan)
 
 
 class Comparison:
@@ -111,21 +42,58 @@ class Comparison:
         columns = list(dict.fromkeys(key for row in self.rows for key in row))
         if absent := [key for key in ("solver", "status") if key not in columns]:
             raise InputError(f"the results lack the column {absent[0]!r}; pass whole rows")
-        self.keys = splitting_keys(self.rows, [key for key in PROBLEM_KEYS if key in columns])
-        self.keys.sort(key=lambda key: key == "fold")
-        self.keys += splitting_keys(self.rows, TOLERANCES, [*self.keys, "solver"])
-        options = [key for key in columns if key not in _NOT_OPTIONS]
-        self.labels = _labels(self.rows, self.keys, options)
+        _unify_names(self.rows)
+        options = [key for key in columns if key not in _NOT_OPTIONS and not is_measured(key)]
+        self.keys = _problem_keys(self.rows, columns, options)
+        #: The columns that pose a problem here, whether they vary or not.
+        self.posing = [key for key in dict.fromkeys([*PROBLEM_KEYS, *self.keys]) if key in columns]
+        self._options = _swept_options(self.rows, self.keys, options)
+        self.labels = [self.label(row) for row in self.rows]
         self.solvers = list(dict.fromkeys(self.labels))
         contests: dict[tuple[Any, ...], Contest] = {}
         for row, label in zip(self.rows, self.labels, strict=True):
-            setting = {key: row.get(key) for key in self.keys}
-            contest = contests.setdefault(tuple(setting.values()), Contest(setting, {}))
-            contest.entries.setdefault(label, Entry([])).rows.append(row)
-        self.contests = list(contests.values())
+            if (values := tuple(map(row.get, self.keys))) not in contests:
+                contests[values] = Contest(dict(zip(self.keys, values, strict=True)), {})
+            contests[values].entries.setdefault(label, Entry([])).rows.append(row)
+        self._contests, self.contests = contests, list(contests.values())
+
+    def label(self, row: Row, without: str = "") -> str:
+        """The row's solver, with the options that set it apart but for `without`."""
+        words = [
+            row[key] if isinstance(row[key], str) else describe({key: row[key]})
+            for key in self._options[row["solver"]]
+            if row.get(key) is not None and key != without
+        ]
+        return f"{row['solver']} ({', '.join(words)})" if words else row["solver"]
+
+    def contest(self, row: Row) -> Contest:
+        return self._contests[tuple(map(row.get, self.keys))]
 
     def entries(self, solver: str) -> list[tuple[Contest, Entry]]:
         return [(each, each.entries[solver]) for each in self.contests if solver in each.entries]
+
+    def has(self, column: str) -> bool:
+        return any(row.get(column) is not None for row in self.rows)
+
+    def varies(self, column: str) -> bool:
+        return len({row.get(column) for row in self.rows}) > 1
+
+    @cached_property
+    def nominal(self) -> dict[Contest, dict[str, Any]]:
+        """Each problem's keys, with one C and gamma for all samples of a setting."""
+        columns = [key for key in self.posing if key not in ("n", "d")]
+        keys = steadied([each.row for each in self.contests], columns)
+        return dict(zip(self.contests, keys, strict=True))
+
+    @cached_property
+    def scores(self) -> list[Score]:
+        return scores(self.rows)
+
+
+def kernel_keys(rows: Sequence[Row]) -> dict[str, Any]:
+    """The kernel and those of its parameters that all the rows share."""
+    same = (k for k in ("kernel", *KERNEL_PARAMETERS) if len({row.get(k) for row in rows}) == 1)
+    return {key: rows[0][key] for key in same if rows[0].get(key) is not None}
 
 
 def splitting_keys(
@@ -147,30 +115,47 @@ def family(label: str) -> str:
     return label.partition(" (")[0]
 
 
-def describe(setting: Row) -> str:
-    """A setting as it would be typed: "kernel=rbf C=10"."""
-    return " ".join(f"{key}={show(value)}" for key, value in setting.items() if value is not None)
+def _unify_names(rows: list[dict[str, Any]]) -> None:
+    """Data that two studies know by different names gets the first, if they pose one problem."""
+    met: dict[str, dict[str, set[Any]]] = {}
+    for row in rows:
+        if row.get("problem") and row.get("data"):
+            by_name = met.setdefault(row["problem"], {})
+            by_name.setdefault(row["data"], set()).add((row.get("study"), row["solver"]))
+    names = {
+        other: first
+        for (first, own), *others in (by_name.items() for by_name in met.values())
+        for other, theirs in others
+        if own.isdisjoint(theirs)
+    }
+    for row in rows:
+        if row.get("data") in names:
+            row["data"] = names[row["data"]]
 
 
-def show(value: Any) -> str:
-    """A key's value as text."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, float):
-        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e7 else f"{value:.6g}"
-    return "" if value is None else str(value)
+def _problem_keys(rows: Sequence[Row], columns: Sequence[str], options: Sequence[str]) -> list[str]:
+    if "C_times_n" in columns:  # Such a C follows the folds, and tells no settings apart.
+        rows = [{**row, "C": None} if row.get("C_times_n") else row for row in rows]
+    keys = splitting_keys(rows, [key for key in PROBLEM_KEYS if key in columns])
+    if splitting_keys(rows, ["problem"], keys):
+        # An option that each problem has one value of belongs to a kernel of the user's own.
+        own = [key for key in options if not splitting_keys(rows, [key], ["problem"])]
+        keys += splitting_keys(rows, [*own, "problem"], keys)
+    keys.sort(key=lambda key: key == "fold")
+    return keys + splitting_keys(rows, TOLERANCES, [*keys, "solver"])
 
 
-def _labels(rows: Sequence[Row], keys: Sequence[str], options: Sequence[str]) -> list[str]:
+def _swept_options(
+    rows: Sequence[Row], keys: Sequence[str], options: Sequence[str]
+) -> dict[str, list[str]]:
     by_solver: dict[str, list[Row]] = {}
     for row in rows:
         by_solver.setdefault(row["solver"], []).append(row)
-    swept = {
-        solver: splitting_keys(own, options, [*keys, "repeat"]) for solver, own in by_solver.items()
-    }
+    given = [*keys, "repeat", "solver_seed"]
+    swept = {solver: splitting_keys(own, options, given) for solver, own in by_solver.items()}
     for solver in _held_apart(rows, keys):
         swept[solver] += TOLERANCES
-    return [_label(row, swept[row["solver"]]) for row in rows]
+    return swept
 
 
 def _held_apart(rows: Sequence[Row], keys: Sequence[str]) -> list[str]:
@@ -185,21 +170,8 @@ def _held_apart(rows: Sequence[Row], keys: Sequence[str]) -> list[str]:
     return [solver for solver, own in held.items() if [own] != usual]
 
 
-def _label(row: Row, options: Sequence[str]) -> str:
-    words = [
-        row[key] if isinstance(row[key], str) else describe({key: row[key]})
-        for key in options
-        if row.get(key) is not None
-    ]
-    return f"{row['solver']} ({', '.join(words)})" if words else row["solver"]
-
-
 def _plain(value: Any) -> Any:
     """Hashable, writable as UTF-8, and with None as the one way of being absent."""
     if isinstance(value, str | list | dict):
         return encodable(str(value)) or None
     return None if value != value else value
-
-
-def _gap(row: Row) -> float:
-    return math.inf if row.get("gap") is None else row["gap"]

@@ -7,7 +7,8 @@ import pandas as pd
 
 from svmbench.core.protocol import Limits
 from svmbench.errors import InputError
-from svmbench.results.comparison import Comparison, Contest
+from svmbench.results.comparison import Comparison
+from svmbench.results.contest import Contest
 from svmbench.results.frames import compare
 
 # Where there was no time limit, an unsolved run is charged this many times the longest run.

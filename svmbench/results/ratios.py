@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterable
 from statistics import geometric_mean
 
-from svmbench.core.protocol import Status
 from svmbench.errors import InputError
-from svmbench.results.comparison import Comparison, Contest, family
-from svmbench.results.table import BLANK, Cell, Table, number, setting_cells
+from svmbench.results.comparison import Comparison, family
+from svmbench.results.contest import Contest, relative_range
+from svmbench.results.table import BLANK, Cell, Table, setting_cells
+from svmbench.results.words import number
 from svmbench.study.rows import Row
 
 PEERS = ("libsvm", "onedal", "liblinear")
@@ -75,6 +76,8 @@ def ratio_table(study: Comparison) -> Table:
         body,
         note,
         ([Cell("geometric mean"), *[Cell("")] * len(study.keys), *means],) if study.keys else (),
+        len(study.keys),
+        [(contest, None) for contest in study.contests],
     )
 
 
@@ -87,11 +90,11 @@ def _time(contest: Contest, solver: str) -> float:
     if entry is None:
         return math.nan
     # A peer with no multipliers has a loose bound of its own; another solver's holds for it too.
-    excess = 1 - contest.dual_bound / (entry.worst.get("objective") or math.nan)
-    is_near = entry.gap <= PEER_GAP or excess <= PEER_GAP
-    counts = entry.solved or (entry.worst["solver"] in PEERS and is_near)
-    seconds = entry.median("seconds")
-    return seconds if counts and seconds > 0 else math.nan
+    bounds = [contest.dual_bound, entry.worst.get("objective") or math.nan]
+    is_bounded = all(map(math.isfinite, bounds)) and relative_range(bounds) <= PEER_GAP
+    is_near = entry.worst["solver"] in PEERS and (entry.gap <= PEER_GAP or is_bounded)
+    seconds = entry.median("seconds") if is_near else entry.time
+    return seconds if 0 < seconds < math.inf else math.nan
 
 
 def _cell(contest: Contest, solver: str, value: float, unit: str) -> Cell:
@@ -101,7 +104,7 @@ def _cell(contest: Contest, solver: str, value: float, unit: str) -> Cell:
         return Cell(number(value) + unit + "*" * short, value, short=short)
     if entry is None or not math.isnan(_time(contest, solver)):
         return Cell(BLANK)
-    is_wrong = entry.status == Status.INACCURATE and math.isfinite(entry.gap)
+    is_wrong = entry.status == "inaccurate" and math.isfinite(entry.gap)
     return Cell(f"gap {number(entry.gap, '.1e')}" if is_wrong else entry.status)
 
 

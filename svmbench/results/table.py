@@ -1,18 +1,19 @@
 """A table that the terminal, HTML, LaTeX and Markdown all draw from."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
-from svmbench.results.comparison import Contest, show
+from svmbench.results.contest import Contest
+from svmbench.results.words import number, show
 
 BLANK = "-"
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(NamedTuple):
     """`value` is the number in `text`. `best` marks a winner, `short` an uncertified figure."""
 
     text: str
@@ -23,7 +24,11 @@ class Cell:
 
 @dataclass(frozen=True)
 class Table:
-    """`name` is the stem of its files. The `footer` rows sum up the body and are not sorted."""
+    """`name` is the stem of its files. The `footer` holds geometric means of the body.
+
+    The first `keys` columns say what a row is about. `about` has each row's problem and solver,
+    where it has one, and a column that is headed by a solver's name is about that solver.
+    """
 
     name: str
     title: str
@@ -31,13 +36,16 @@ class Table:
     body: list[list[Cell]]
     note: str = ""
     footer: tuple[list[Cell], ...] = ()
+    keys: int = 1
+    about: Sequence[tuple[Contest | None, str | None]] = ()
 
     def is_numeric(self, column: int) -> bool:
-        return column in self._numeric
+        return self._numeric[column]
 
     @cached_property
-    def _numeric(self) -> set[int]:
-        return {i for row in self.body for i, cell in enumerate(row) if cell.value is not None}
+    def _numeric(self) -> list[bool]:
+        columns = range(len(self.header))
+        return [any(row[column].value is not None for row in self.body) for column in columns]
 
 
 def key_cell(value: Any) -> Cell:
@@ -55,11 +63,9 @@ def number_cell(value: float, style: str, *, best: bool = False, short: bool = F
     return Cell(number(value, style), value, best, short)
 
 
-def number(value: float, style: str = ".3g") -> str:
-    """Like `format`, but 0 is plain, exponents are short and three digits may grow to six."""
-    if value == 0:
-        return "0"
-    if style == ".3g":
-        style = ".0f" if 99.95 <= abs(value) < 1e6 else "#.3g"
-    digits, e, exponent = format(value, style).partition("e")
-    return f"{digits}e{int(exponent)}" if e and int(exponent) else digits
+def spread_cell(middle: float, values: Sequence[float], style: str = ".3g") -> Cell:
+    """A median with its range, such as "0.52 (0.41 to 0.90)"."""
+    cell = number_cell(middle, style)
+    if len(values) < 2 or (least := number(min(values), style)) == number(max(values), style):
+        return cell
+    return Cell(f"{cell.text} ({least} to {number(max(values), style)})", middle)

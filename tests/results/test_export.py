@@ -4,7 +4,8 @@ import subprocess
 import pytest
 
 from svmbench.results.export import to_latex, to_markdown
-from svmbench.results.table import Cell, Table, number, number_cell
+from svmbench.results.table import Cell, Table, number_cell
+from svmbench.results.words import number
 
 NAME = "<b>&_%=1+1"
 

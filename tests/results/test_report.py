@@ -115,10 +115,7 @@ def test_a_grid_names_its_best_setting(tmp_path):
     results = svmbench.run(solver="smo", cv=2, test=0.3, output=tmp_path, **keys)
     mean = results[(results.C == 10) & (results.gamma == 0.01)].test_accuracy.mean()
     text = text_of(svmbench.write_report(tmp_path))
-    assert f"Best on breast_cancer: C=10 gamma=0.01, with {mean:.2%} over 2 folds" in text
-    refit = svmbench.Study(tmp_path).best_run()
-    assert refit["fold"] is None
-    assert f"it has {refit['test_accuracy']:.2%} on the test rows" in text
+    assert f"Best accuracy at C=10 gamma=0.01: {mean:.2%} in 2-fold cross-validation" in text
     assert len(pd.read_csv(tmp_path / "figures" / "accuracy.csv")) == 4
 
 

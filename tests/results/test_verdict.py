@@ -16,7 +16,8 @@ def test_agreement_and_the_fastest():
     assert judged.agree
     assert judged.lines == [
         "All 3 solvers agree: certified optimal, with objectives within 2.0e-7.",
-        "Fastest to the tolerance: osqp in 0.250 s, then smo in 0.500 s.",
+        "Fastest to the tolerance: osqp in 0.250 s, then smo in 0.500 s (2.00x).",
+        "Each time is a single measurement; repeats=5 shows how much it varies.",
     ]
 
 
@@ -29,7 +30,10 @@ def test_a_quick_wrong_answer_falls_short_and_does_not_win():
         "smo and osqp agree on both problems: certified optimal, with equal objectives.",
         "sub fell short on 1 of 2 problems (iteration_limit) at C=2: gap 2.0e-1; "
         "objective 10% above the best.",
-        "Fastest to the tolerance: sub on 1 of 2 problems, smo on 1.",
+        "Fastest to the tolerance: smo on 1 of 2 problems, sub on 1.",
+        "Against smo, osqp takes 1.50x as long and sub 0.500x (on 1 of 2 problems), in the "
+        "geometric mean.",
+        "Each time is a single measurement; repeats=5 shows how much it varies.",
     ]
 
 

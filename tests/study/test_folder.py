@@ -8,7 +8,6 @@ import pytest
 
 import svmbench
 from svmbench import InputError, Study
-from svmbench.study.best import best_settings
 from svmbench.study.rows import to_frame
 
 STORED = Path(__file__).parent / "stored" / "format-1"
@@ -64,26 +63,3 @@ def test_columns_have_their_natural_types():
     rows = [{"n": 3, "degree": 2, "reused": True, "C": 1}, {"n": 4, "reused": False, "C": 0.5}]
     table = to_frame(rows, ["n", "degree", "reused", "C", "gap", "sigma"])
     assert [dtype.kind for dtype in table.dtypes] == ["i", "f", "b", "f", "f", "O"]
-
-
-def setting(name, accuracies, C=1, status="optimal", data="a"):
-    common = {"setting": name, "C": C, "status": status, "data": data, "cv": 2}
-    return [common | {"test_accuracy": accuracy} for accuracy in accuracies]
-
-
-@pytest.mark.parametrize(
-    ("rival", "winner"),
-    [
-        (setting("rival", [0.7, 1.0]), "rival"),
-        (setting("rival", [0.6, 0.9]), "first"),
-        (setting("rival", [0.7, 0.9], C=0.5), "rival"),
-        (setting("rival", [0.7, 0.9]), "first"),
-        (setting("rival", [1.0, 1.0], status="time_limit"), "first"),
-        (setting("rival", [1.0, None]), "first"),
-        (setting("rival", [1.0]), "first"),
-        (setting("rival", [1.0, 1.0], data="b"), "first"),
-    ],
-)
-def test_the_best_setting(rival, winner):
-    best = best_settings(setting("first", [0.8, 0.8]) + rival)
-    assert best["a"].rows[0]["setting"] == winner

@@ -10,7 +10,8 @@ from matplotlib.patches import Rectangle
 from svmbench.results.charts.chart import Chart, evenly, selection_note
 from svmbench.results.charts.sweeps import REPLICATES, panels
 from svmbench.results.charts.ticks import short
-from svmbench.results.comparison import Comparison, Contest, splitting_keys
+from svmbench.results.comparison import Comparison, splitting_keys
+from svmbench.results.contest import Contest
 from svmbench.results.style import INK
 from svmbench.study.best import Score, best_settings, scores
 
@@ -26,14 +27,10 @@ def accuracy(study: Comparison) -> Chart | None:
     swept = splitting_keys([contest.row for contest in scored], _KERNEL_KEYS, given)
     key = "gamma" if "gamma" in swept else next(iter(swept), None)
     winners = {best.rows[0]["setting"] for best in best_settings(study.rows).values()}
-    # A panel holds one seed, since the rule for the best setting compares seeds too.
-    by_seed = "seed" in study.keys
     found = {}
     for title, contests in panels(scored, ["C", *filter(None, [key])]).items():
-        for seed in dict.fromkeys(contest.row.get("seed") for contest in contests):
-            cells = _cells([c for c in contests if c.row.get("seed") == seed], key, winners)
-            if len(cells) > 1:
-                found[f"{title} seed={seed}".strip() if by_seed else title] = cells
+        if len(cells := _cells(contests, key, winners)) > 1:
+            found[title] = cells
     if not found:
         return None
     shown = evenly(list(found), 6)
@@ -77,7 +74,7 @@ def _cells(contests: list[Contest], key: str | None, winners: set[str]) -> list[
         return score.rows[0]["setting"] in winners, score.optimal
 
     chosen = {place: max(found, key=rank) for place, found in cells.items()}
-    return [(*place, s.accuracy, s.spread, s.optimal, rank(s)[0]) for place, s in chosen.items()]
+    return [(*place, s.mean, s.spread, s.optimal, rank(s)[0]) for place, s in chosen.items()]
 
 
 def _heat_map(

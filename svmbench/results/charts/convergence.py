@@ -7,8 +7,10 @@ from matplotlib.axes import Axes
 from svmbench.errors import InputError
 from svmbench.results.charts.chart import Chart, evenly, selection_note
 from svmbench.results.charts.ticks import make_logarithmic
-from svmbench.results.comparison import Comparison, Contest, describe
+from svmbench.results.comparison import Comparison
+from svmbench.results.contest import Contest
 from svmbench.results.style import GREY, HOLLOW, solver_looks
+from svmbench.results.words import describe
 
 _Y_LABELS = {
     "suboptimality": "(P \N{MINUS SIGN} best D) / P",

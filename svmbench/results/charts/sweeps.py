@@ -13,15 +13,10 @@ from matplotlib.ticker import MaxNLocator
 from svmbench.errors import InputError
 from svmbench.results.charts.chart import Chart, evenly, selection_note
 from svmbench.results.charts.ticks import make_logarithmic, short
-from svmbench.results.comparison import (
-    PROBLEM_KEYS,
-    TOLERANCES,
-    Comparison,
-    Contest,
-    describe,
-    splitting_keys,
-)
+from svmbench.results.comparison import PROBLEM_KEYS, TOLERANCES, Comparison, splitting_keys
+from svmbench.results.contest import Contest
 from svmbench.results.style import GREY, HOLLOW, INK, Look, solver_looks
+from svmbench.results.words import describe
 from svmbench.study.rows import Row
 
 #: Problems that differ only in these are samples of one setting, and share a point of a figure.

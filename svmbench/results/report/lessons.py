@@ -13,10 +13,11 @@ from svmbench.core.protocol import Limits
 from svmbench.kernels.build import make_gram
 from svmbench.results.charts.boundary import boundary
 from svmbench.results.charts.chart import evenly, selection_note
-from svmbench.results.comparison import Contest, describe, show
+from svmbench.results.contest import Contest
 from svmbench.results.report.sections import Block, Folded, Heading
-from svmbench.results.table import Cell, Table, number, number_cell
+from svmbench.results.table import Cell, Table, number_cell
 from svmbench.results.teaching import point_table, smo_steps
+from svmbench.results.words import describe, number, show
 from svmbench.study.folder import Study
 from svmbench.study.models import load_model
 from svmbench.study.rows import Row

@@ -17,13 +17,14 @@ import pandas as pd
 from svmbench import __version__
 from svmbench.errors import InputError
 from svmbench.results.charts.chart import Chart
-from svmbench.results.comparison import PROBLEM_KEYS, TOLERANCES, Comparison, describe
+from svmbench.results.comparison import PROBLEM_KEYS, TOLERANCES, Comparison
 from svmbench.results.export import to_latex, to_markdown
 from svmbench.results.report import tables
 from svmbench.results.report.sections import Block, Folded, Heading, sections
 from svmbench.results.style import settings
 from svmbench.results.table import Table
 from svmbench.results.verdict import verdict
+from svmbench.results.words import describe
 from svmbench.study.folder import Study
 from svmbench.study.rows import to_csv
 
@@ -110,8 +111,7 @@ def _merged(studies: list[Study]) -> tuple[Comparison, pd.DataFrame, dict[str, t
     for index, (name, study) in enumerate(zip(names, studies, strict=True)):
         for row in study.rows:
             run, setting = f"{index}/{row['run']}", f"{index}/{row['setting']}"
-            refit = (study.refit(row["setting"]) or {}).get("test_accuracy")
-            added = {"run": run, "setting": setting, "study": name, "refit_accuracy": refit}
+            added = {"run": run, "setting": setting, "study": name}
             rows.append({**row, **added})
             sources[run] = study, row["run"]
         own = study.traces()

@@ -11,10 +11,11 @@ from svmbench.results.charts.accuracy import accuracy
 from svmbench.results.charts.chart import Chart
 from svmbench.results.charts.convergence import convergence
 from svmbench.results.charts.profile import profile
-from svmbench.results.comparison import Comparison, describe, splitting_keys
+from svmbench.results.comparison import Comparison
 from svmbench.results.ranking import common_contests
 from svmbench.results.ratios import has_peers, ratio_table
 from svmbench.results.report import tables
+from svmbench.results.selection import best_sentence
 from svmbench.results.table import Table
 from svmbench.study.best import best_settings
 
@@ -72,25 +73,7 @@ def _speed(study: Comparison) -> list[Block]:
 
 
 def _best_settings(study: Comparison) -> list[str]:
-    lines = []
-    for data, best in best_settings(study.rows).items():
-        row = best.rows[0]
-        own = [other for other in study.rows if other["data"] == data]
-        keys = splitting_keys(own, [key for key in study.keys if key != "fold"], ["fold"])
-        setting = describe({key: row.get(key) for key in keys})
-        score = f"{best.accuracy:.2%} on the test rows"
-        if row.get("fold") is not None:
-            score = f"{best.accuracy:.2%} over {row['cv']} folds"
-            score += f" (standard deviation {best.spread:.2%})"
-        if not best.optimal:
-            score += ", from a run that is not optimal"
-        line = f"Best on {data}: {setting}, with {score}." if setting else f"{data}: {score}."
-        if (refit := row["refit_accuracy"]) is not None:
-            line += f" Refitted on all training rows, it has {refit:.2%} on the test rows."
-        lines.append(line)
-    if any(line.startswith("Best") for line in lines):
-        lines.append("A best setting was chosen by its score, so expect a little less on new data.")
-    return lines
+    return [best_sentence(study, best, None) for best in best_settings(study.rows).values()]
 
 
 def _present(blocks: Iterable[Block | None]) -> list[Block]:

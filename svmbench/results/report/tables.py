@@ -2,9 +2,11 @@
 
 import math
 
-from svmbench.results.comparison import Comparison, Contest, Entry
+from svmbench.results.comparison import Comparison
+from svmbench.results.contest import Contest, Entry
 from svmbench.results.ranking import shifted_geometric_means
-from svmbench.results.table import BLANK, Cell, Table, number, number_cell, setting_cells
+from svmbench.results.table import BLANK, Cell, Table, number_cell, setting_cells
+from svmbench.results.words import number
 
 _STYLES = {"objective": "#.8g", "n_sv": ".0f", "iterations": ".0f", "test_accuracy": ".2%"}
 _RESIDUALS = ("kkt", "kkt_pair", "kkt_feasibility", "kkt_stationarity")

@@ -1,0 +1,97 @@
+"""Held-out scores in words and as a table, for the terminal and the report alike."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+from svmbench.errors import InputError
+from svmbench.results.comparison import SAMPLES, TOLERANCES, Comparison, splitting_keys
+from svmbench.results.table import BLANK, Cell, Table, key_cell, number_cell
+from svmbench.results.words import describe, listed, number
+from svmbench.study.best import Score, best_of
+from svmbench.study.folder import Study
+from svmbench.study.rows import Row
+
+
+def settings_table(study: Comparison, scored: Sequence[Score]) -> Table:
+    """A row for each setting and solver, with the mean and the spread of its score."""
+    keys, winners = _naming_keys(study), list(best_of(study.scores).values())
+    nouns = list(dict.fromkeys(score.noun for score in scored))
+    about = [(study.contest(score.rows[0]), study.label(score.rows[0])) for score in scored]
+    body = [
+        [
+            *(key_cell(score.keys.get(key)) for key in keys),
+            Cell(solver),
+            Cell(tally(row["status"] for row in score.rows), short=not score.optimal),
+            *(
+                number_cell(score.mean, score.style, best=score in winners)
+                if noun == score.noun
+                else Cell(BLANK)
+                for noun in nouns
+            ),
+            number_cell(score.spread, score.style),
+            number_cell(fmean(row.get("n_sv") or 0 for row in score.rows), ".0f"),
+            number_cell(fmean(row.get("seconds") or 0 for row in score.rows), ".3g"),
+        ]
+        for score, (_, solver) in zip(scored, about, strict=True)
+    ]
+    header = [*keys, "solver", "runs", *nouns, "std", "n_sv", "seconds"]
+    note = f"Means over the {averaged_over(study) or 'runs'}; std is the standard deviation."
+    return Table("settings", "Settings", header, body, note, keys=len(keys) + 1, about=about)
+
+
+def averaged_over(study: Comparison) -> str:
+    """Such as "seeds and folds"; empty where a score comes from one run."""
+    seeded = study.varies("seed") or study.varies("solver_seed")
+    nouns = ["seeds"] * seeded + ["folds"] * study.has("fold")
+    return listed(nouns) if nouns else ""
+
+
+def best_sentence(study: Comparison, score: Score, refit: Row | None) -> str:
+    """`refit` is the run on all training rows that followed cross-validation."""
+    keys = _naming_keys(study)
+    setting = describe({key: score.keys.get(key) for key in keys})
+    lead = (
+        f"Best {score.noun}" if is_choice(study, score) else score.noun[0].upper() + score.noun[1:]
+    )
+    text = f"{lead}{f' at {setting}' if setting else ''}: {score}"
+    if len(study.solvers) > 1:
+        text += f", by {study.label(score.rows[0])}"
+    if not score.optimal:
+        text += f"; not certified ({tally(row['status'] for row in score.rows)})"
+    if refit and refit.get(score.measure) is not None:
+        which = f" with seed={refit['seed']}" if study.varies("seed") else ""
+        text += f"; refitted{which}, {number(refit[score.measure], score.style)} on the test rows"
+    elif refit and refit["status"] != "optimal":
+        text += f"; its refit on all rows ended as {refit['status']}"
+    return f"{text}."
+
+
+def is_choice(study: Comparison, best: Score) -> bool:
+    """Whether it had other settings to beat."""
+    alike = ("data", "label", "positive", "subsample", "test", "cv")
+    rivals = [s.keys for s in study.scores if all(s.keys.get(k) == best.keys.get(k) for k in alike)]
+    return bool(splitting_keys(rivals, set(_naming_keys(study)) - set(TOLERANCES)))
+
+
+def predict_command(folder: Study, run: str) -> str | None:
+    """The command that applies that run's model, if it has one."""
+    if (model := folder.model_file(run)) is None:
+        return None
+    try:
+        model = folder.folder if folder.best_run()["run"] == run else model
+    except InputError:
+        pass  # The folder has no single best, so the file is named.
+    given = shlex.quote(f"model={model.resolve()}")
+    return f"python -m svmbench predict {given} data=NEW.csv output=predictions.csv"
+
+
+def tally(statuses: Iterable[str]) -> str:
+    return ", ".join(f"{count:,} {status}" for status, count in Counter(statuses).most_common())
+
+
+def _naming_keys(study: Comparison) -> list[str]:
+    """The keys that tell settings apart, without those that only follow the seed or the fold."""
+    candidates = [key for key in study.keys if key not in SAMPLES]
+    return splitting_keys([score.keys for score in study.scores], candidates)
