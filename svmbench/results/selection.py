@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from statistics import fmean
 
 from svmbench.errors import InputError
@@ -79,10 +80,8 @@ def predict_command(folder: Study, run: str) -> str | None:
     """The command that applies that run's model, if it has one."""
     if (model := folder.model_file(run)) is None:
         return None
-    try:
+    with suppress(InputError):  # A folder with no single best cannot stand for the model.
         model = folder.folder if folder.best_run()["run"] == run else model
-    except InputError:
-        pass  # The folder has no single best, so the file is named.
     given = shlex.quote(f"model={model.resolve()}")
     return f"python -m svmbench predict {given} data=NEW.csv output=predictions.csv"
 
