@@ -19,6 +19,7 @@ label: null            # the label column, by name or position from 0
 positive: null         # the label that counts as +1
 drop: null             # columns to leave out, as [a,b]
 categorical: null      # columns to turn into one indicator a value, as [a,b], or auto
+verbatim: null         # columns of categories or labels in which NA is a value and case counts
 missing: refuse        # drop leaves out the rows with a missing value; impute fills it in
 encoding: utf-8        # of a text file
 header: null           # true or false, where a table leaves that open

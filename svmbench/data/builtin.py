@@ -1,6 +1,5 @@
 """Data sets that need no download. Each takes a seed and gives X and y."""
 
-from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -23,8 +22,8 @@ def breast_cancer(seed: int) -> tuple[Array, Array]:
 
 def digits(seed: int) -> tuple[Array, Array]:
     """Handwritten digits of 8 x 8 pixels (Alpaydin and Kaynak), even against odd."""
-    table = _bundled("digits.csv.gz", skip=0)
-    return table[:, :-1], np.where(table[:, -1] % 2, "odd", "even")
+    X, digit = digits10(seed)
+    return X, np.where(digit % 2, "odd", "even")
 
 
 def digits10(seed: int) -> tuple[Array, Array]:
@@ -120,8 +119,5 @@ def _bundled(name: str, skip: int, separator: str | None = ",") -> Array:
     return np.loadtxt(path, delimiter=separator, skiprows=skip)
 
 
-BUILT_IN: dict[str, Callable[[int], tuple[Array, Array]]] = {
-    make.__name__: make
-    for two_classes in [(breast_cancer, digits, textbook, blobs, moons, xor, motifs)]
-    for make in (*two_classes, iris, digits10, spirals, progression, sinc)
-}
+_TWO_CLASSES = breast_cancer, digits, textbook, blobs, moons, xor, motifs
+BUILT_IN = {f.__name__: f for f in (*_TWO_CLASSES, iris, digits10, spirals, progression, sinc)}

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -42,35 +41,6 @@ _SYMBOLS = r"[^\w<>\u2264\u2265+#]*"
 _AMOUNT = re.compile(rf"{_SYMBOLS}(?:{_NUMBER.pattern}){_SYMBOLS}|-?\d+[.,]\d+ ?[^\d\s.,]{{2,4}}")
 
 
-@dataclass(frozen=True, eq=False)
-class Words:
-    """A column of text, whose row i reads `spellings[codes[i]]`. Each spelling is in use."""
-
-    spellings: list[Any]
-    codes: Array
-
-    @classmethod
-    def of(cls, cells: Sequence[Any]) -> "Words":
-        place = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
-        return cls(list(place), np.fromiter(map(place.__getitem__, cells), np.intp, len(cells)))
-
-    @classmethod
-    def joined(cls, parts: Iterable["Words"]) -> "Words":
-        """One below the other. A spelling that several parts have is listed for each."""
-        spellings: list[Any] = []
-        codes = [np.empty(0, np.intp)]
-        for part in parts:
-            codes.append(part.codes + len(spellings))
-            spellings += part.spellings
-        return cls(spellings, np.concatenate(codes))
-
-    def __len__(self) -> int:
-        return len(self.codes)
-
-    def __getitem__(self, row: int) -> Any:
-        return self.spellings[self.codes[row]]
-
-
 def _ascii(cell: str) -> str:
     return cell if cell.isascii() else cell.translate(_TO_ASCII)
 
@@ -98,10 +68,9 @@ def is_word(cell: str) -> bool:
     return not is_number(cell) and cell.lower() not in _NO_NUMBER
 
 
-def numbers_and_words(cells: Sequence[str]) -> tuple[int, int]:
-    """How many there are of each."""
-    others = [] if are_plain(cells) else [cell for cell in cells if not is_number(cell)]
-    return len(cells) - len(others), sum(cell.lower() not in _NO_NUMBER for cell in others)
+def is_numeric(cells: Sequence[str]) -> bool:
+    """Whether there are more numbers than words."""
+    return are_plain(cells) or sum(map(is_number, cells)) > sum(map(is_word, cells))
 
 
 def readings(cells: Sequence[str]) -> dict[str, Array]:
@@ -157,6 +126,11 @@ def tidy(number: float) -> int | float:
 def folded(name: Any) -> str:
     """A name without the differences that people do not mean: case, spacing and composition."""
     return "_".join(unicodedata.normalize("NFC", str(name)).casefold().split())
+
+
+def plainest(word: str) -> str:
+    """As `folded`, and without full-width letters or a full stop at the end."""
+    return folded(unicodedata.normalize("NFKC", word).removesuffix("."))
 
 
 def shown(value: Any) -> str:

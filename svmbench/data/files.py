@@ -1,4 +1,4 @@
-"""Finding a file and reading it as text, a block of whole lines at a time."""
+"""Finding a file, and reading it as text."""
 
 import bz2
 import difflib
@@ -11,20 +11,14 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, tee
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from svmbench.data.limits import MAX_LINE_LENGTH
+from svmbench.data.limits import check_text_size
 from svmbench.errors import InputError
 
-# What a damaged or unreadable file raises, in any of the formats that are read.
-READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
-
-# Small enough that a block and what is parsed from it stay in the processor's cache.
-_BLOCK = 1 << 19
+_READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
+_CHUNK = 1 << 22
 
 
 def _open_only_member(path: Path) -> Any:
@@ -35,7 +29,7 @@ def _open_only_member(path: Path) -> Any:
         return archive.open(names[0])
 
 
-_OPENERS: dict[str, Callable[[Path], Any]] = {
+OPENERS: dict[str, Callable[[Path], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
@@ -49,18 +43,15 @@ def find_file(name: str | os.PathLike[str], other_names: Iterable[str] = ()) -> 
     folder = os.environ.get("SVMBENCH_DATA")
     places = [path]
     if folder and not path.is_absolute():
-        endings = ("", *_OPENERS, ".npz", ".csv", ".csv.gz", ".data", ".data.gz")
+        endings = ("", *OPENERS, ".npz", ".csv", ".csv.gz", ".data", ".data.gz")
         places += [Path(folder, f"{path}{ending}") for ending in endings]
-    is_there = False
     try:
         if found := next(filter(Path.is_file, places), None):
             return found
         # Not `exists`: from Python 3.14 on it hides every other reason why a path is no use.
-        with suppress(FileNotFoundError, NotADirectoryError, ValueError):
-            path.stat()
-            is_there = True
-        if is_there:
-            raise InputError(f"{path} is a folder or a pipe; name a file")
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if "\0" not in str(path) and path.stat():
+                raise InputError(f"{path} is a folder or a pipe; name a file")
         known = [*other_names, *map(str, path.parent.glob("*"))]
         known += [file.name for file in Path(folder).glob("*")] if folder else []
     except OSError as error:
@@ -73,86 +64,35 @@ def find_file(name: str | os.PathLike[str], other_names: Iterable[str] = ()) -> 
     raise InputError(f"there is no file {str(name)!r} {where}; {fix}")
 
 
-class Block(NamedTuple):
-    """Whole lines as UTF-8, each ending in a newline."""
-
-    text: bytes
-    first_line: int
-    lines: int
-
-
-class TextFile:
-    """Text that can be read more than once. Line ends and accents take one form throughout."""
-
-    def __init__(self, path: Path, encoding: str) -> None:
-        self.path, self.encoding = path, encoding
-        self.line_count = 0  # Known once a reading has reached the end.
-        self._next_reading: Iterator[Block] = self._read()
-
-    def first_lines(self) -> Iterator[str]:
-        """A look ahead, whose blocks the next reading gets without decompressing them again."""
-        ahead, self._next_reading = tee(self._next_reading)
-        return _lines(ahead)
-
-    def lines(self) -> Iterator[str]:
-        return _lines(self.blocks())
-
-    def blocks(self) -> Iterator[Block]:
-        blocks, self._next_reading = self._next_reading, self._read()
-        return blocks
-
-    def _read(self) -> Iterator[Block]:
-        opener = _OPENERS.get(self.path.suffix.lower(), io.FileIO)
+def read_text(path: Path, encoding: str) -> bytes:
+    """The file as UTF-8, with one form of line end and of accent, and a newline at the end."""
+    chunks = []
+    try:
+        with OPENERS.get(path.suffix.lower(), io.FileIO)(path) as stream:
+            while chunk := stream.read(_CHUNK):
+                chunks.append(chunk)
+                check_text_size(len(chunks) * _CHUNK)
+    except _READ_ERRORS as error:
+        raise InputError(f"the file cannot be read ({error}); check that it is whole") from error
+    text = b"".join(chunks)
+    fix = "if the file is text, name its encoding, as in encoding=cp1252, encoding=utf-16 or gbk"
+    if encoding != "utf-8" or not text.isascii():
         try:
-            with (
-                opener(self.path) as binary,
-                io.TextIOWrapper(binary, self.encoding, "surrogateescape") as stream,
-            ):
-                line = 1
-                while text := stream.read(_BLOCK):
-                    rest = "" if "\0" in text else stream.readline(MAX_LINE_LENGTH)
-                    yield (block := self._block(text + rest, line))
-                    line += block.lines
-                self.line_count = line - 1
+            decoded = unicodedata.normalize("NFC", text.decode(encoding))
+            # Files that were joined end to end keep their byte-order marks.
+            text = decoded.removeprefix("\ufeff").replace("\n\ufeff", "\n").encode()
         except LookupError as error:
-            raise InputError(f"encoding={self.encoding} is unknown; try utf-8 or cp1252") from error
+            raise InputError(f"encoding={encoding} is unknown; try utf-8 or cp1252") from error
         except UnicodeError as error:
-            raise self._not_text("the file") from error
-        except READ_ERRORS as error:
-            raise InputError(
-                f"the file cannot be read ({error}); check that it is whole"
-            ) from error
-
-    def _block(self, text: str, first_line: int) -> Block:
-        def line_at(offset: int) -> str:
-            return "line " + str(first_line + text.count("\n", 0, offset))
-
-        if "\0" in text:
-            raise self._not_text(line_at(text.index("\0")) + " has a NUL byte, so it")
-        if len(text) - text.rfind("\n") > MAX_LINE_LENGTH:
-            raise InputError(
-                f"{line_at(len(text))} passes the limit of {MAX_LINE_LENGTH:,} characters; "
-                "put each sample on a line of its own"
-            )
-        # Files that were joined end to end keep their byte-order marks.
-        text = unicodedata.normalize("NFC", text).removeprefix("\ufeff").replace("\n\ufeff", "\n")
-        try:
-            data = (text if text.endswith("\n") else text + "\n").encode()
-        except UnicodeEncodeError as error:
-            raise self._not_text(line_at(error.start)) from None
-        return Block(data, first_line, count_bytes(data, b"\n"))
-
-    def _not_text(self, where: str) -> InputError:
-        return InputError(
-            f"{where} is not {self.encoding} text; if the file is text, name its encoding, as in "
-            "encoding=cp1252, encoding=utf-16 or encoding=gbk"
-        )
+            line = text.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            raise InputError(f"line {line} is not {encoding} text; {fix}") from error
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\0" in text:
+        line = text.count(b"\n", 0, text.index(b"\0")) + 1
+        raise InputError(f"line {line} has a NUL byte, so it is not {encoding} text; {fix}")
+    return text if text.endswith(b"\n") else text + b"\n"
 
 
-def count_bytes(text: bytes, byte: bytes) -> int:
-    """Several times as fast as `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(byte))) if byte in text else 0
-
-
-def _lines(blocks: Iterable[Block]) -> Iterator[str]:
-    return map(bytes.decode, chain.from_iterable(io.BytesIO(block.text) for block in blocks))
+def lines_of(text: bytes) -> Iterator[str]:
+    return map(bytes.decode, io.BytesIO(text))

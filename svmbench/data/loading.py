@@ -1,6 +1,6 @@
 """The three loaders: training data, a test set, and rows to predict."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
 from svmbench.data.cells import counted, listed, shown
 from svmbench.data.dataset import Dataset, NewRows, width_of
-from svmbench.data.labels import choose_sides, class_weights, encode, normal_classes
+from svmbench.data.labels import choose_coding, class_weights, encode
 from svmbench.data.limits import MAX_FEATURE_INDEX, check_dense_size
 from svmbench.data.options import ReadOptions
 from svmbench.data.reading import Reading
@@ -29,10 +29,6 @@ def load_data(source: Any, options: ReadOptions | None = None) -> Dataset:
     name, source = locate(source)
     with _naming(name):
         reading = _read(source, Request(options))
-        sides: dict[str, Any] = {"labels": (-1, 1) if options.task == "novelty" else ()}
-        if reading.labels is not None and options.task != "regression":
-            choose = choose_sides if options.task == "classes" else normal_classes
-            sides = choose(reading.labels, options.positive)
         schema = Schema(
             width=width_of(reading.X),
             layout=options.layout,
@@ -40,10 +36,11 @@ def load_data(source: Any, options: ReadOptions | None = None) -> Dataset:
             index_base=reading.index_base,
             decimal=reading.decimal,
             task=options.task,
-            **sides,
+            imputes=options.missing == "impute",
+            label_shares=_label_shares(reading, options),
+            **choose_coding(reading.labels, options),
         )
-        y = _y(reading, schema)
-        class_weight = class_weights(options.class_weight, schema)
+        y, class_weight = encode(reading, schema), class_weights(options.class_weight, schema)
     data = Dataset(name, reading.X, y, schema, reading.notes, reading.weights, class_weight)
     if options.task == "novelty" and (y < 0).any():
         note = f"left out {counted(int((y < 0).sum()), 'row')} of classes not named in positive="
@@ -56,7 +53,7 @@ def load_test(source: Any, schema: Schema, options: ReadOptions | None = None) -
     name, source = locate(source)
     with _naming(name):
         reading = _read(source, _matching(schema, options, scored=True))
-        y = _y(reading, schema)
+        y = encode(reading, schema)
     notes = (_summary(name, y, schema), *reading.notes)
     return Dataset(name, reading.X, y, schema, notes, unseen=reading.unseen)
 
@@ -66,28 +63,22 @@ def load_rows(source: Any, schema: Schema, options: ReadOptions | None = None) -
     name, source = locate(source)
     with _naming(name):
         reading = _read(source, _matching(schema, options, scored=False))
-    y, labels, notes = None, reading.labels, reading.notes
-    if labels is not None and labels.values:
+    y, summary = None, f"{name}: {counted(reading.X.shape[0], 'row')}"
+    if reading.labels is not None and reading.labels.values:
         try:
-            if (labels.codes < 0).any():
-                raise InputError(f"{reading.where(labels.first_row(-1))} has none")
-            y = _y(reading, schema)
+            y = encode(reading, schema)
+            summary = _summary(name, y, schema)
         except InputError as reason:
-            notes += (f"the labels are ignored: {reason}",)
-    summary = (
-        f"{name}: {counted(reading.X.shape[0], 'row')}" if y is None else _summary(name, y, schema)
-    )
-    return NewRows(name, reading.X, y, (summary, *notes), reading.dropped, reading.unseen)
-
-
-def _y(reading: Reading, schema: Schema) -> Array:
-    if reading.labels is None:
-        return frozen(np.ones(reading.X.shape[0]))
-    return encode(reading.labels, schema, reading.where)
+            reading.notes += (f"the labels are ignored: {reason}",)
+    return NewRows(name, reading.X, y, (summary, *reading.notes), reading.dropped, reading.unseen)
 
 
 def _matching(schema: Schema, options: ReadOptions | None, scored: bool) -> Request:
     options = replace(options or ReadOptions(), layout=schema.layout, task=schema.task)
+    if options.missing == "impute" and not schema.imputes:
+        raise InputError("the model keeps no medians; train it with missing=impute, or use drop")
+    if schema.imputes and options.missing == "refuse":
+        options = replace(options, missing="impute")
     return Request(options, schema, scored)
 
 
@@ -105,15 +96,15 @@ def _naming(name: str) -> Iterator[None]:
 
 def _read(source: Any, request: Request) -> Reading:
     """The checks that every source goes through."""
-    reading = request.read(source)
+    reading, options = request.read(source), request.options
     if not reading.X.shape[0]:
         raise InputError("there are no rows")
     if not request.uses_labels:
         reading.labels = None
     elif request.scored and reading.labels is None:
         raise InputError("there are no labels; add them, as a column, as y or first on each line")
-    _check_shape(reading.X, request.options.layout, request.schema)
-    _handle_missing(reading, request)
+    _check_shape(reading.X, options.layout, request.schema)
+    reading.settle_missing(options, request.scored, training=request.schema is None)
     if reading.weights is not None:
         if (bad := (reading.weights < 0) | np.isinf(reading.weights)).any():
             row = int(bad.argmax())
@@ -122,10 +113,13 @@ def _read(source: Any, request: Request) -> Reading:
                 "weights must be finite and at least 0"
             )
         reading.weights = frozen(reading.weights)
-    if request.options.layout == "gram" and is_sparse(reading.X):
+    if options.layout == "gram" and is_sparse(reading.X):
         check_dense_size(reading.X.shape, "a precomputed kernel is dense, so use fewer rows")
         reading.X = reading.X.toarray()
-    reading.X = frozen(reading.X) if reading.X.ndim == 1 else as_matrix(reading.X)
+    if not is_sparse(reading.X):
+        reading.X = frozen(reading.X)
+    elif options.missing != "impute":  # Else the `Scaler` does this, once the gaps are filled.
+        reading.X = as_matrix(reading.X)
     return reading
 
 
@@ -150,68 +144,24 @@ def _check_shape(X: Samples, layout: Layout, schema: Schema | None) -> None:
         )
 
 
-def _handle_missing(reading: Reading, request: Request) -> None:
-    def first(rows: Array, what: str, infinite: bool = False) -> str:
-        row = int(rows.argmax())
-        cell = reading.fault and reading.fault(row, infinite)
-        return cell or f"{reading.where(row)} has {what}"
-
-    X = reading.X
-    incomplete = np.zeros(X.shape[0], dtype=bool)
-    if X.ndim == 1:
-        incomplete[:] = [text is None for text in X]
-    elif not np.isfinite((X.data if is_sparse(X) else X).sum()):
-        if (infinite := _rows_with(np.isinf, X)).any():
-            fault = first(infinite, "an infinite value (inf)", infinite=True)
-            raise InputError(f"{fault}; correct it or remove the row")
-        incomplete = _rows_with(np.isnan, X)
-    if reading.weights is not None:
-        incomplete |= np.isnan(reading.weights)
-    unlabelled = np.zeros_like(incomplete)
-    if request.scored and reading.labels is not None:
-        unlabelled = reading.labels.codes < 0
-    incomplete |= unlabelled
-    if not incomplete.any():
-        return
-    what = "no label" if unlabelled[incomplete.argmax()] else "a missing value (NaN)"
-    if request.options.missing == "refuse":
-        fault = first(incomplete, what)
-        raise InputError(f"{fault}; fill it in, or leave out such rows with missing=drop")
-    if request.options.layout == "gram" and request.schema is None:
-        fault = first(incomplete, what)
-        raise InputError(f"{fault}; a precomputed kernel must be complete, so fill it in")
-    if incomplete.all():
-        raise InputError("every row has a missing value; name the emptiest columns in drop=")
-    reading.drop(incomplete)
-
-
-def _rows_with(test: Callable[[Array], Array], X: Samples) -> Array:
-    """A mask of the rows that have a value which passes the test."""
-    mask = np.zeros(X.shape[0], dtype=bool)
-    if is_sparse(X):
-        mask[np.searchsorted(X.indptr, np.flatnonzero(test(X.data)), "right") - 1] = True
-    else:
-        mask[np.flatnonzero(test(X)) // X.shape[1]] = True
-    return mask
+def _label_shares(reading: Reading, options: ReadOptions) -> tuple[float, ...]:
+    X, labels = reading.X, reading.labels
+    if not labels or is_sparse(X) or (options.task, options.layout) != ("classes", "features"):
+        return ()
+    numbers = [value for value in labels.values if isinstance(value, int) and abs(value) < 2**53]
+    return tuple(np.isin(X[:: 1 + len(X) // 10_000, [0, -1]], numbers).mean(axis=0).tolist())
 
 
 def _summary(name: str, y: Array, schema: Schema) -> str:
-    positives = int((y > 0).sum())
     size = {
-        "features": f"{counted(len(y), 'row')}, {counted(schema.width, 'feature')}",
-        "strings": counted(len(y), "string"),
-        "gram": f"{len(y):,} x {schema.width:,} kernel values",
-    }
-    if schema.task == "regression":
-        return f"{name}: {size[schema.layout]}; targets from {y.min():g} to {y.max():g}"
-    if schema.task == "novelty":
-        return f"{name}: {size[schema.layout]}"
-    if len(schema.labels) > 2:
-        counts = np.bincount(class_numbers(y), minlength=len(schema.labels))
-        classes = (f"{shown(c)} ({k:,})" for c, k in zip(schema.labels, counts, strict=True))
-        return f"{name}: {size[schema.layout]}; {len(counts)} classes: {listed(classes)}"
-    negative, positive = map(shown, schema.labels)
-    return (
-        f"{name}: {size[schema.layout]}; +1 is {positive} ({positives:,}), "
-        f"-1 is {negative} ({len(y) - positives:,})"
-    )
+        "features": f"{name}: {counted(len(y), 'row')}, {counted(schema.width, 'feature')}",
+        "strings": f"{name}: {counted(len(y), 'string')}",
+        "gram": f"{name}: {len(y):,} x {schema.width:,} kernel values",
+    }[schema.layout]
+    if schema.task != "classes":
+        return size + f"; targets from {y.min():g} to {y.max():g}" * (schema.task == "regression")
+    counts = np.bincount(class_numbers(y), minlength=len(schema.labels))
+    classes = [f"{shown(label)} ({k:,})" for label, k in zip(schema.labels, counts, strict=True)]
+    if len(classes) > 2:
+        return f"{size}; {len(classes)} classes: {listed(classes)}"
+    return f"{size}; +1 is {classes[1]}, -1 is {classes[0]}"

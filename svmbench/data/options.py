@@ -33,19 +33,23 @@ class ReadOptions:
     layout: Layout = "features"
     seed: int = 0
     task: Task = "classes"
+    verbatim: Any = ()
 
     def __post_init__(self) -> None:
         vars(self).update(
             positive=_several(self.positive),
             drop=_several(self.drop),
             categorical=_several(self.categorical),
+            verbatim=_several(self.verbatim),
             decimal={".": "point", ",": "comma"}.get(str(self.decimal), self.decimal),
             missing=self.missing or "refuse",
             encoding=str(self.encoding or "utf-8"),
             class_weight=_class_weight(self.class_weight),
         )
-        if self.missing not in ("refuse", "drop"):
-            raise InputError(f"missing must be refuse or drop, not {self.missing!r}")
+        if self.missing not in ("refuse", "drop", "impute"):
+            raise InputError(f"missing must be refuse, drop or impute, not {self.missing!r}")
+        if self.missing == "impute" and self.layout != "features":
+            raise InputError("missing=impute fills in features, which this kernel lacks; use drop")
         if self.header is not None and not isinstance(self.header, bool):
             raise InputError(f"header must be true or false, not {self.header!r}")
         if self.decimal not in (None, "point", "comma"):

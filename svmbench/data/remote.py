@@ -1,6 +1,7 @@
 """`libsvm:NAME` and `openml:NAME`, downloaded once and cached by the packages that fetch them."""
 
 import difflib
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -19,8 +20,13 @@ def fetch_libsvm(name: str) -> tuple[Any, Any]:
         nearest = difflib.get_close_matches(name, libsvmdata.ALL_DATASETS, 3, cutoff=0.3)
         fix = f"the nearest are {', '.join(nearest)}" if nearest else "see libsvmdata.supported"
         raise InputError(f"libsvmdata has no such set; {fix}")
+    dataset = libsvmdata.ALL_DATASETS[name]
+    file = name.replace("_test", ".t")
+    if re.fullmatch(r"w\da(\.t)?", file) and dataset.dataset_file != file:
+        # libsvmdata 0.5 fetches w1a under these names, and may have cached it under them.
+        dataset = type(dataset)(f"{file}.own", file, dataset.task_name, dataset.n_features)
     try:
-        X, y = libsvmdata.fetch_dataset(name)
+        X, y = dataset.get_X_y()
     except (OSError, RuntimeError, ValueError, EOFError) as error:
         raise _not_fetched(error) from error
     if is_sparse(y):

@@ -1,4 +1,4 @@
-"""Feature scaling, fitted on training rows and applied to any."""
+"""Imputing and scaling, fitted on training rows and applied to any."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +9,7 @@ from svmbench.arrays import Array, Samples, as_matrix, is_sparse
 from svmbench.data.limits import check_dense_size
 from svmbench.data.schema import Layout
 from svmbench.errors import InputError
+from svmbench.kernels.functions import Gaussian, Kernel, Linear
 
 SCALINGS = ("none", "standard", "minmax")
 
@@ -18,6 +19,7 @@ _DENSE_ENOUGH = 0.25
 # A feature with this many times the usual spread decides every distance alone.
 _DOMINANT = 30
 _ROWS_GLANCED_AT = 1000
+_VECTORS = ("centre", "spread", "medians")
 
 
 def scaling_advice(X: Samples) -> str | None:
@@ -36,18 +38,25 @@ def scaling_advice(X: Samples) -> str | None:
 class Scaler:
     """x -> (x - centre) / spread. `standard` gives mean 0 and variance 1; `minmax` gives [-1, 1].
 
-    A constant column has spread 1. Large sparse data is divided but not centred (`centre` is
-    None): it stays sparse, and a linear or Gaussian SVM is the same wherever the origin lies.
+    `medians` first fill the missing values. A constant column has spread 1. Large sparse data is
+    divided but not centred (`centre` is None), so that it stays sparse; `variance` is then what
+    its entries would have had.
     """
 
     method: str = "none"
     centre: Array | None = field(default=None, repr=False)
     spread: Array | None = field(default=None, repr=False)
+    medians: Array | None = field(default=None, repr=False)
+    variance: float | None = None
 
     @classmethod
-    def fit(cls, method: str | None, X: Samples, layout: Layout = "features") -> "Scaler":
+    def fit(
+        cls, method: str | None, X: Samples, layout: Layout = "features", impute: bool = False
+    ) -> "Scaler":
+        medians = _medians(X) if impute else None
         if method is None or method == "none":
-            return cls()
+            return cls(medians=medians)
+        X = cls(medians=medians).transform(X)
         if method not in SCALINGS:
             raise InputError(f"scale must be none, standard or minmax, not {method!r}")
         if layout != "features" or X.ndim == 1:
@@ -63,36 +72,71 @@ class Scaler:
             centre, spread = _mean_and_deviation(X, np.maximum(-low, high))
         constant = (low == high) | (spread == 0)
         centre[constant], spread[constant] = low[constant], 1.0
-        return cls(method, None if is_sparse(X) else centre, spread)
+        if not is_sparse(X):
+            return cls(method, centre, spread, medians)
+        mean, deviation = _mean_and_deviation(X, np.maximum(-low, high))
+        variance = np.mean((deviation / spread) ** 2) + np.var((mean - centre) / spread)
+        return cls(method, None, spread, medians, float(variance))
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        if self.spread is None or self.centre is not None:
-            return ()
-        return (f"scale={self.method} divides the sparse features without centring them",)
+    def kernel_for(self, kernel: Kernel, free_bias: bool = True) -> Kernel:
+        """The kernel that gives the model of the centred data, if this data was not centred."""
+        if self.variance is None or (isinstance(kernel, Linear) and free_bias):
+            return kernel
+        if not isinstance(kernel, Gaussian):
+            raise InputError(
+                f"scale={self.method} cannot centre this much sparse data, and this SVM depends on "
+                "the origin; use scale=none, kernel=rbf, or fewer rows with subsample="
+            )
+        if kernel.gamma is None and kernel.sigma is None and self.variance > 0:
+            return Gaussian(1 / (np.size(self.spread) * self.variance))
+        return kernel
 
     def transform(self, X: Samples) -> Samples:
+        if self.medians is not None:
+            X = _filled(X, self.medians)
         if self.spread is None:
             return X
-        if X.shape[1:] != self.spread.shape:
+        if (X := as_matrix(X)).shape[1:] != self.spread.shape:
             raise InputError(f"the scaling has {len(self.spread)} features, but X is {X.shape}")
         if not is_sparse(X):
             return as_matrix((X if self.centre is None else X - self.centre) / self.spread)
         if self.centre is not None:
             check_dense_size(X.shape, "use scale=none, or fewer rows at a time")
             return self.transform(X.toarray())
-        X = X.tocsr()
         return as_matrix(type(X)((X.data / self.spread[X.indices], X.indices, X.indptr), X.shape))
 
     def to_json(self) -> dict[str, Any]:
         """Plain values that `json.dumps` takes; floats survive the trip exactly."""
-        centre, spread = (None if v is None else v.tolist() for v in (self.centre, self.spread))
-        return {"method": self.method, "centre": centre, "spread": spread}
+        vectors = {name: getattr(self, name) for name in _VECTORS}
+        return {"method": self.method} | {
+            k: v if v is None else v.tolist() for k, v in vectors.items()
+        }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Scaler":
-        vectors = (stored["centre"], stored["spread"])
-        return cls(stored["method"], *(None if v is None else np.array(v, float) for v in vectors))
+        vectors = {k: np.array(stored[k], float) for k in _VECTORS if stored.get(k) is not None}
+        return cls(stored["method"], **vectors)
+
+
+def _medians(X: Samples) -> Array:
+    """0 for a column with no values, as for one that is mostly zeros."""
+    medians, columns = np.zeros(X.shape[1]), np.arange(X.shape[1])
+    if is_sparse(X):
+        columns = np.flatnonzero(2 * np.bincount(X.indices) >= X.shape[0])
+        X = X[:, columns].toarray()
+    known = ~np.isnan(X).all(axis=0)
+    medians[columns[known]] = np.nanmedian(X[:, known], axis=0)
+    return medians
+
+
+def _filled(X: Samples, medians: Array) -> Samples:
+    if np.shape(X)[1:] != medians.shape:
+        raise InputError(f"the model has {len(medians)} features, but X is {np.shape(X)}")
+    if not is_sparse(X):
+        return as_matrix(np.where(np.isnan(X := np.asarray(X, float)), medians, X))
+    X = X.tocsr().astype(float)
+    X.data = np.where(np.isnan(X.data), medians[X.indices], X.data)
+    return as_matrix(X)
 
 
 def _flat(vector: Any) -> Array:

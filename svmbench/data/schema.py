@@ -1,6 +1,6 @@
 """What a model must remember of its training data in order to read new rows the same way."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -19,11 +19,17 @@ Role: TypeAlias = Literal["number", "category", "text", "label", "weight", "unus
 
 @dataclass(frozen=True)
 class Column:
-    """One column of a table. `name` is None where the table has no header."""
+    """One column of a table. `name` is None where the table has no header.
+
+    With `folds`, full-width letters and a final full stop make no new category; models that were
+    stored without it keep their reading. In a `verbatim` column, only an empty cell is missing.
+    """
 
     name: str | None
     role: Role
     categories: tuple[Label, ...] = ()
+    folds: bool = False
+    verbatim: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,9 @@ class Schema:
     `positive=` joined classes, `classes` lists them all, `positives` those that are +1, and the
     first label is "not <positive>".
     `columns` is empty unless the data was a table. `index_base` is the index of the first feature
-    in LIBSVM text, and `decimal` the decimal mark that the table was seen to use.
+    in LIBSVM text, and `decimal` the decimal mark that the table was seen to use. With
+    `imputes`, a missing feature is NaN until the `Scaler` fills it. `label_shares` say how often
+    the first and the last feature had the value of a label.
     """
 
     labels: tuple[Label, ...]
@@ -46,6 +54,8 @@ class Schema:
     index_base: int | None = None
     decimal: str | None = None
     task: Task = "classes"
+    imputes: bool = False
+    label_shares: tuple[float, ...] = ()
 
     def decode(self, y: Array) -> Array:
         """y, or predictions in its coding, in the user's own terms."""
@@ -66,26 +76,16 @@ class Schema:
         return names or [f"x{number}" for number in range(1, self.width + 1)]
 
     def to_json(self) -> dict[str, Any]:
-        """Plain values that `json.dumps` takes. They identify a run, so defaults add nothing."""
-        stored = asdict(self)
-        if self.task == "classes":
-            del stored["task"]
-        return stored
+        """Plain values that `json.dumps` takes."""
+        return {**vars(self), "columns": [dict(vars(column)) for column in self.columns]}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Schema":
-        columns = (Column(c["name"], c["role"], tuple(c["categories"])) for c in stored["columns"])
-        return cls(
-            labels=tuple(stored["labels"]),
-            width=stored["width"],
-            layout=stored["layout"],
-            columns=tuple(columns),
-            classes=tuple(stored["classes"]),
-            positives=tuple(stored["positives"]),
-            index_base=stored["index_base"],
-            decimal=stored["decimal"],
-            task=stored.get("task", "classes"),
-        )
+        def fields(stored: dict[str, Any]) -> dict[str, Any]:
+            return {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
+
+        columns = [Column(**fields(column)) for column in stored["columns"]]
+        return cls(**fields({**stored, "columns": columns}))
 
 
 def class_numbers(y: Array) -> Array:

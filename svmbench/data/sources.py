@@ -10,25 +10,28 @@ from svmbench.arrays import is_sparse
 from svmbench.data import objects
 from svmbench.data.builtin import BUILT_IN
 from svmbench.data.dataset import Dataset
-from svmbench.data.files import TextFile, find_file
+from svmbench.data.files import OPENERS, find_file, read_text
+from svmbench.data.formats import FORMATS, Sheet, read_format
 from svmbench.data.libsvm import looks_like_libsvm, read_libsvm
 from svmbench.data.options import ReadOptions
 from svmbench.data.reading import Reading
 from svmbench.data.remote import FETCHERS
 from svmbench.data.schema import Schema
 from svmbench.data.tables.delimited import read_table
-from svmbench.data.tables.features import matching_reading, training_reading
+from svmbench.data.tables.dialect import Dialect
+from svmbench.data.tables.features import gather, training_reading
+from svmbench.data.tables.matching import match_columns
 from svmbench.data.tables.table import Table
 from svmbench.errors import InputError
 
-_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".feather", ".json", ".jsonl", ".arff"}
-_OTHER_FORMATS |= {".mat", ".pkl", ".npy", ".h5", ".rds", ".sav", ".dta", ".tar", ".tgz"}
-_COLUMN_KEYS = ("label", "weight", "text", "drop", "categorical")
+_OTHER_FORMATS = ".feather .json .jsonl .pkl .npy .h5 .rds .sav .dta .tar .tgz"
+_REMOTE = tuple(f"{scheme}:" for scheme in FETCHERS)
+_COLUMN_KEYS = ("label", "weight", "text", "drop", "categorical", "verbatim")
 
 
 def locate(source: Any) -> tuple[str, Any]:
     """A name for the data, and the source with a file's name resolved to its `Path`."""
-    if isinstance(source, str) and (source in BUILT_IN or _is_remote(source)):
+    if isinstance(source, str) and (source in BUILT_IN or source.startswith(_REMOTE)):
         return source, source
     if isinstance(source, str | os.PathLike):
         path = find_file(source, BUILT_IN)
@@ -36,10 +39,6 @@ def locate(source: Any) -> tuple[str, Any]:
     if isinstance(source, Dataset):
         return source.name, (source.X, source.schema.decode(source.y), source.row_weights)
     return "DataFrame" if objects.is_frame(source) else "arrays", source
-
-
-def _is_remote(name: str) -> bool:
-    return ":" in name and name.partition(":")[0] in FETCHERS
 
 
 @dataclass(frozen=True)
@@ -67,11 +66,8 @@ class Request:
         if objects.is_frame(source):
             return self._table(objects.as_table(source))
         needs_labels = self.scored and self.uses_labels
-        if (
-            isinstance(source, tuple)
-            and len(source) in (2, 3)
-            and (needs_labels or _is_table(source[0]))
-        ):
+        is_pair = isinstance(source, tuple) and len(source) in (2, 3)
+        if is_pair and (needs_labels or _is_table(source[0])):
             return self._arrays(*source)
         if needs_labels:
             raise InputError(
@@ -81,11 +77,18 @@ class Request:
         return self._arrays(source)
 
     def _file(self, path: Path) -> Reading:
-        if path.suffix.lower() == ".npz":
-            return self._arrays(*objects.read_npz(path))
-        if other := _OTHER_FORMATS.intersection(s.lower() for s in path.suffixes[-2:]):
-            raise InputError(f"{other.pop()} files are not read; save it as CSV or .npz")
-        text = TextFile(path, str(self.options.encoding))
+        encoding = str(self.options.encoding)
+        kind = (Path(path.stem) if path.suffix.lower() in OPENERS else path).suffix.lower()
+        if kind in _OTHER_FORMATS.split():
+            raise InputError(f"{kind} files are not read; save it as CSV, Parquet or .npz")
+        if kind in FORMATS:
+            content = read_format(kind, path, encoding)
+            if not isinstance(content, Sheet):
+                return self.read(content)
+            table = read_table(content.text, self.options, self.schema, Dialect(","))
+            table.notes += content.notes
+            return self._table(table)
+        text = read_text(path, encoding)
         if not looks_like_libsvm(text, self.schema):
             return self._table(read_table(text, self.options, self.schema))
         self._refuse_column_keys(_COLUMN_KEYS, "LIBSVM text")
@@ -95,7 +98,7 @@ class Request:
         table.decimal = self.options.decimal
         if self.schema is None:
             return training_reading(table, self.options, labelled and self.uses_labels)
-        return matching_reading(table, self.schema, self.options)
+        return gather(table, *match_columns(table, self.schema, self.options), self.options)
 
     def _arrays(self, X: Any, y: Any = None, weights: Any = None) -> Reading:
         self._refuse_column_keys(("label",), "data whose labels come as y")
@@ -106,7 +109,8 @@ class Request:
             reading = Reading(objects.as_samples(X), None)
         n = reading.X.shape[0]
         if y is not None:
-            reading.labels = objects.as_labels(y, n)
+            labels = objects.as_labels(y, n)
+            reading.labels = labels if self.schema else labels.merged(labels=True)
         if weights is not None:
             self._refuse_column_keys(("weight",), "data that comes with weights")
             reading.weights = objects.as_weights(weights, n)

@@ -23,11 +23,6 @@ def with_cell(rows, line, cell, separator=","):
     return rows
 
 
-@pytest.fixture(autouse=True)
-def many_blocks(monkeypatch):
-    monkeypatch.setattr("svmbench.data.files._BLOCK", 2000)
-
-
 @pytest.fixture
 def in_bulk(monkeypatch):
     monkeypatch.delattr(_Reader, "_read_row_by_row")
@@ -147,6 +142,6 @@ def test_both_roads_give_the_same_data_or_refusal(read, monkeypatch, seed):
     rng = random.Random(seed)
     tables = [damaged_table(rng) for _ in range(40)]
     quick = list(map(outcome, tables))
-    monkeypatch.setattr(_Reader, "_read_in_bulk", lambda reader: None)
+    monkeypatch.setattr(_Reader, "_read_in_bulk", lambda reader, usual: (None, None))
     assert quick == list(map(outcome, tables))
     assert sum(isinstance(found, tuple) for found in quick) > 10

@@ -19,9 +19,9 @@ def csv(**columns):
 @pytest.mark.parametrize(
     ("columns", "keys"),
     [
-        ({"a": A, "CLASS": TWO, "b": OTHER_TWO}, {}),
+        ({"a": OTHER_TWO, "TARGET": TWO, "b": OTHER_TWO}, {}),
         ({"a": OTHER_TWO, "b": TWO}, {}),
-        ({"a": A, "b": TWO, "c": B}, {}),
+        ({"a": B, "b": TWO, "c": A}, {}),
         ({"x": A, "y": B, "z": TWO}, {}),
         ({"y": OTHER_TWO, "label": TWO, "z": A}, {}),
         ({"a": TWO, "label": OTHER_TWO}, {"label": "a"}),
@@ -38,9 +38,9 @@ def test_the_label_column(read, columns, keys):
 @pytest.mark.parametrize(
     ("columns", "keys", "cause"),
     [
-        ({"a": TWO, "b": OTHER_TWO, "c": A}, {}, "columns 'a', 'b' have two; name it with label="),
+        ({"a": TWO, "b": OTHER_TWO, "c": A}, {}, "columns 'a', 'b' could each be the label"),
         ({"class": TWO, "target": OTHER_TWO, "c": A}, {}, "could each be the label"),
-        ({"a": OTHER_TWO, "b": [11, *TWO[1:]]}, {}, "3 values (0, 1, 11; see line 2)"),
+        ({"a": A, "b": [11, *TWO[1:]]}, {}, "3 values (0, 1, 11), and 11 is only on line 2"),
         ({"a": TWO, "b": A, "label": [None] * N}, {}, "column 'label': a value is missing"),
         ({"a": A, "label": [1] * N}, {}, "needs two classes"),
         ({"a": A, "b": TWO}, {"label": "c"}, "no column 'c'; use one of 'a', 'b'"),
@@ -49,7 +49,7 @@ def test_the_label_column(read, columns, keys):
         ({"a": A, "b": TWO}, {"label": "b", "drop": "a"}, "no column is left"),
         ({"a": A, "w": -B, "b": TWO}, {"weight": "w"}, "line 3 has the weight -1"),
         ({"a": ["$5"] * N, "b": TWO}, {}, "without units"),
-        ({"a": ["s"] * N, "b": ["t"] * N, "c": TWO}, {}, "columns 'a', 'b'; name each in categ"),
+        ({"a": ["s"] * N, "b": ["t"] * N, "c": TWO}, {}, "columns 'a', 'b', for categorical="),
         ({"a": ["s"] * N, "b": ["t"] * N, "c": TWO}, {"layout": "strings"}, "text="),
         ({"a": A, "b": B, "c": TWO}, {"layout": "strings"}, "needs a column of text"),
     ],
@@ -100,6 +100,7 @@ def test_some_classes_against_the_rest(read):
         ("tweet_id", np.arange(N) * 10**6 + 10**18),
         ("tweet_id", np.arange(N) + 10**18),
         ("No", np.arange(N) + 1),
+        ("day", np.arange(N)),
     ],
 )
 def test_ids_are_left_out_with_a_note(read, name, values):
@@ -114,7 +115,7 @@ def test_ids_are_left_out_with_a_note(read, name, values):
         ("Id", A, {}),
         ("acid", np.arange(N) * 2, {}),
         ("index", B, {}),
-        ("day", np.arange(N), {}),
+        ("day", np.arange(N), {"drop": "none"}),
         ("id", B, {"drop": "none"}),
     ],
 )

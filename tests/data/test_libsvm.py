@@ -80,15 +80,13 @@ def test_a_long_file_written_by_scikit_learn_comes_back(tmp_path, zero_based):
     ],
 )
 @pytest.mark.parametrize("before", [3, 600])
-def test_faults_name_their_line(refusal, monkeypatch, line, cause, before):
-    monkeypatch.setattr("svmbench.data.files._BLOCK", 6000)
+def test_faults_name_their_line(refusal, line, cause, before):
     message = refusal("# top\n" + "-1 1:1 2:1 3:1\n" * before + line + "\n1 1:2\n")
     assert f"line {before + 2}" in message
     assert cause in message
 
 
-def test_a_long_run_of_labels_alone(read, monkeypatch):
-    monkeypatch.setattr("svmbench.data.files._BLOCK", 6000)
+def test_a_long_run_of_labels_alone(read):
     data = read(CLEAN * 20 + "-1\n" * 6000)
     assert (data.X.shape, data.X.nnz) == ((6060, 3), 60)
 

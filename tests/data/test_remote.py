@@ -100,3 +100,18 @@ def test_openml_names(openml_cache, name):
 def test_openml_without_a_connection(openml_cache):
     with pytest.raises(InputError, match="not be fetched"):
         load_data("openml:8")
+
+
+@pytest.mark.parametrize("name", ["w3a", "w6a.t"])
+def test_a_libsvm_name_fetches_that_set(libsvm_cache, tmp_path, monkeypatch, name):
+    def download(url, path, **keys):
+        path.write_text("1 1:1\n-1 2:1\n" * (2 if url.endswith(f"/{name}") else 1))
+
+    monkeypatch.setattr("libsvmdata.abstraction.download", download)
+    monkeypatch.setattr("libsvmdata.libsvm.LIBSVM_DATA_HOME", tmp_path)
+    stale = name.replace(".t", "_test")
+    sparse.save_npz(tmp_path / f"{stale}_X", sparse.csc_matrix(np.eye(3)))
+    np.save(tmp_path / f"{stale}_y", [1.0, -1.0, 1.0])
+    assert load_data(f"libsvm:{name}").n == 4
+    monkeypatch.setattr("libsvmdata.abstraction.download", offline)
+    assert load_data(f"libsvm:{name}").n == 4

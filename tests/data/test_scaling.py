@@ -5,6 +5,8 @@ import pytest
 from scipy import sparse
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
+import svmbench
+from svmbench import Gaussian, Linear, Polynomial
 from svmbench.data import Scaler
 from svmbench.errors import InputError
 
@@ -29,7 +31,6 @@ def test_large_sparse_data_stays_sparse_and_differs_only_by_a_shift(method):
     scaler = Scaler.fit(method, wide)
     scaled = scaler.transform(wide)
     assert scaled.nnz == wide.nnz
-    assert "without centring" in scaler.notes[0]
     shift = scaled[:, :4].toarray() - PEERS[method].fit_transform(TRAINING)
     assert np.ptp(shift, axis=0).max() < 1e-13
 
@@ -46,3 +47,37 @@ def test_none_and_refusals():
         Scaler.fit("robust", TRAINING)
     with pytest.raises(InputError, match="not to a Gram matrix"):
         Scaler.fit("standard", np.eye(2), "gram")
+
+
+@pytest.mark.parametrize("method", PEERS)
+def test_uncentred_data_gets_the_gamma_of_the_centred(method, monkeypatch):
+    monkeypatch.setattr("svmbench.data.scaling._SMALL", 0)
+    X = RNG.normal(5, 1, (60, 9)) * (RNG.random((60, 9)) < [0.05] * 8 + [1])
+    scaler = Scaler.fit(method, sparse.csr_array(X))
+    centred = PEERS[method].fit_transform(X)[:, np.ptp(X, axis=0) > 0]
+    variance = np.var(np.pad(centred, [(0, 0), (0, 9 - centred.shape[1])]))
+    assert scaler.kernel_for(Gaussian()).gamma == pytest.approx(1 / (9 * variance))
+    assert scaler.kernel_for(Gaussian(2.0)) == Gaussian(2.0)
+    assert scaler.kernel_for(Linear()) == Linear()
+    for kernel, free_bias in ((Polynomial(), True), (Linear(), False)):
+        with pytest.raises(InputError, match="use scale=none"):
+            scaler.kernel_for(kernel, free_bias)
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_medians_come_from_the_training_rows(form):
+    X = np.array([[1, 0, np.nan], [np.nan, 0, np.nan], [2, np.nan, np.nan], [9, 5, np.nan]])
+    scaler = Scaler.from_json(Scaler.fit("none", form(X), impute=True).to_json())
+    filled = scaler.transform(form([[np.nan] * 3, [100, 100, 100]]))
+    assert sparse.csr_array(filled).toarray().tolist() == [[2, 0, 0], [100, 100, 100]]
+    assert Scaler.fit("standard", form(X), impute=True).centre[0] == 3.5
+
+
+def test_a_model_keeps_its_medians_and_a_category_for_missing(write, tmp_path):
+    rows = ["size,town,label", "2,Oslo,a", ",Oslo,a", "4,,a", "9,Rome,b", "7,Rome,b", "8,Rome,"]
+    keys = {"categorical": "town", "missing": "impute", "solver": "smo", "kernel": "linear"}
+    svmbench.run(data=write("\n".join(rows)), output=tmp_path / "study", **keys)
+    model = svmbench.load_model(tmp_path / "study")
+    assert model.schema.feature_names == ["size", "town=Oslo", "town=Rome", "town=(missing)"]
+    found = svmbench.predict(model, write("size,town\n?,Rome\n3,\n", "new.csv")).decision_values
+    assert found == pytest.approx(model.decision_function([[5.5, 0, 1, 0], [3, 0, 0, 1]]))

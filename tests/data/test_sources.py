@@ -169,7 +169,7 @@ def test_unknown_names_folders_and_formats(tmp_path, write):
         "qqq.csv": "check the path, or use one of breast_cancer",
         "q" * 5000: "cannot open",
         tmp_path: "is a folder",
-        write("PK", "book.xlsx"): "save it as CSV",
+        write("{}", "rows.json"): "save it as CSV",
     }
     for source, cause in causes.items():
         with pytest.raises(InputError, match=cause):

@@ -2,34 +2,27 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
+from statistics import mode
 from typing import NamedTuple
 
 from svmbench.data.cells import folded, is_number
-from svmbench.data.labels import finder
 from svmbench.data.limits import MAX_LINE_LENGTH
 from svmbench.data.schema import Layout, Schema
+from svmbench.data.values import holds
 from svmbench.errors import InputError
 
 SPACES = " "
-_SEPARATORS = ("\t", ";", ",", "|")
 
 
 class Row(NamedTuple):
-    first_line: int
+    line: int
     last_line: int
     cells: list[str]
 
 
-class BrokenQuotes(InputError):
-    pass
-
-
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     """`SPACES` stands for any run of spaces and tabs. Unless `quoted`, a quote is plain text."""
 
     separator: str
@@ -37,112 +30,78 @@ class Dialect:
 
     def rows(self, lines: Iterable[str], strict: bool = True) -> Iterator[Row]:
         """Every row with anything in it, its cells stripped."""
+        if self.separator == SPACES:
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        elif self.quoted:
+            padded = re.compile(rf'("(?:[^"]|"")*+")(?: +(?=[{self.separator}\n]))?')
+            lines = (padded.sub(r"\1", line) if '" ' in line else line for line in lines)
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
-        reader = csv.reader(
-            self._tidied(lines),
-            delimiter=self.separator,
-            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
-            skipinitialspace=True,
-            strict=strict,
-        )
-        done = 0
+        form = {"delimiter": self.separator, "quotechar": '"' if self.quoted else None}
+        reader, done = csv.reader(lines, skipinitialspace=True, strict=strict, **form), 0
         try:
             for cells in reader:
                 if any(cells := list(map(str.strip, cells))):
                     yield Row(done + 1, reader.line_num, cells)
                 done = reader.line_num
         except csv.Error as error:
-            raise BrokenQuotes(
+            raise InputError(
                 f"line {done + 1} opens a quote that does not close at the end of its cell; "
                 "close it, and double each quote inside a quoted cell"
             ) from error
 
-    def _tidied(self, lines: Iterable[str]) -> Iterator[str]:
-        if self.separator == SPACES:
-            return (line.replace("\t", " ").strip() + "\n" for line in lines)
-        if not self.quoted:
-            return iter(lines)
-        padded = re.compile(rf'("(?:[^"]|"")*+")(?: +(?=[{self.separator}\n]))?')
-        return (padded.sub(r"\1", line) if '" ' in line else line for line in lines)
+
+def typical(rows: list[Row]) -> list[list[str]]:
+    """The rows that show what the data is like: the later ones, of the commonest length."""
+    later = _later(rows)
+    length = mode(map(len, reversed(later)))
+    return [cells for cells in later if len(cells) == length]
 
 
-def usual_length(rows: list[Row]) -> int:
-    """The commonest number of cells, going by the rows that cannot be titles."""
-    return Counter(len(row.cells) for row in reversed(body(rows))).most_common(1)[0][0]
-
-
-def body(rows: list[Row]) -> list[Row]:
-    """The rows that show what the data is like: the later ones, without comments."""
+def _later(rows: list[Row]) -> list[list[str]]:
     rows = [row for row in rows if not row.cells[0].startswith("#")] or rows
-    return rows[(len(rows) + 1) // 3 :]
+    return [row.cells for row in rows[(len(rows) + 1) // 3 :]]
 
 
 def choose_dialect(lines: list[str], layout: Layout, schema: Schema | None) -> Dialect:
     """The separator that cuts these first lines most evenly and finds the most numbers."""
-    # Of the comments at the top, only the last may be a header.
-    comments = next((at for at, line in enumerate(lines) if line[0] not in "#\n"), 0)
-    lines = lines[max(0, comments - 1) :]
-    text = "".join(lines).replace("\t", "\t" + SPACES)
-    present = [separator for separator in (*_SEPARATORS, SPACES) if separator in text]
-    if present == [","] and schema is None and layout != "strings":
+    lines = [line for line in lines if line[0] != "#"] or lines
+    text, is_text = "".join(lines).replace("\t", "\t" + SPACES), layout == "strings"
+    present = [separator for separator in ("\t", ";", ",", "|", SPACES) if separator in text]
+    if present == [","] and schema is None and not is_text:
         return Dialect(",")
-    samples = {
-        separator: rows
-        for separator in present
-        if (rows := list(islice(Dialect(separator).rows(lines, strict=False), 60)))
-        and usual_length(rows) > 1
-    }
-    if schema is not None and layout == "strings":
+    bodies, even, numeric = {}, {}, {}
+    for separator in present:
+        rows = list(islice(Dialect(separator).rows(lines, strict=False), 60))
+        if not rows or len((body := typical(rows))[0]) < 2:
+            continue
+        even[separator] = len(body) / len(_later(rows))
         # Strings to predict may come one a line, commas and all.
-        samples = {s: rows for s, rows in samples.items() if _resembles(rows, schema, s)}
-    spaced = samples.pop(SPACES, None)
-    if not samples:
-        return Dialect(SPACES if spaced else "\t" if layout == "strings" else ",")
-    best = next(iter(samples))
-    if len(samples) > 1:
-        best = max(samples, key=lambda s: _evenness(samples[s]) + _numeric_share(samples[s]))
-    if spaced and layout != "strings" and _is_spaced(spaced, samples[best], best):
-        return Dialect(SPACES)
+        if not (schema and is_text) or _resembles(rows, schema, separator, even[separator]):
+            bodies[separator] = cells = [cell for cells in body for cell in cells[:20]]
+            size = sum(len(cell) for cell in cells if is_number(cell))
+            numeric[separator] = size / max(1, sum(map(len, cells)))
+    spaced = bodies.pop(SPACES, None)
+    if not bodies:
+        is_spaced = spaced and (even[SPACES] > 0.8 or not is_text)
+        return Dialect(SPACES if is_spaced else "\t" if is_text else ",")
+    best = max(bodies, key=lambda separator: even[separator] + numeric[separator])
+    if spaced and not is_text and even[SPACES] > 0.8 and numeric[SPACES] > numeric[best]:
+        # As in `1,5 2,5 yes`, or numbers aligned with both tabs and spaces.
+        several = any(re.match(r"[-+.,\deE]+ +[-+]?\d", cell) for cell in bodies[best])
+        marks = all(is_number(cell) and cell[-1] != "," for cell in spaced if "," in cell)
+        marks = marks and not re.search(r"[^\W\d],[^\W\d]", text)
+        best = SPACES if {",": marks, "\t": several}.get(best) else best
     # For a model of one feature, 1,5 may be that feature.
     lone = best == "," and schema is not None and (schema.width, schema.decimal) == (1, "comma")
-    if lone and all(len(r.cells) == 1 or is_number(",".join(r.cells)) for r in samples[best]):
-        return Dialect(";")
-    return Dialect(best)
+    return Dialect(";" if lone and all(map(is_number, text.split()[1:])) else best)
 
 
-def _evenness(rows: list[Row]) -> float:
-    length, sample = usual_length(rows), body(rows)
-    return sum(len(row.cells) == length for row in sample) / len(sample)
-
-
-def _numeric_share(rows: list[Row]) -> float:
-    cells = [cell for row in body(rows) for cell in row.cells[:20]]
-    return sum(len(cell) for cell in cells if is_number(cell)) / max(1, sum(map(len, cells)))
-
-
-def _resembles(rows: list[Row], schema: Schema, separator: str) -> bool:
+def _resembles(rows: list[Row], schema: Schema, separator: str, evenness: float) -> bool:
     """Whether, cut like this, the rows show a training column's name or a column of labels."""
-    names = {folded(column.name) for column in schema.columns if column.name}
-    length = usual_length(rows)
-    top = [row.cells for row in rows[:5] if len(row.cells) == length][:1]
-    if separator != SPACES and any(folded(cell) in names for cells in top for cell in cells):
+    names, body = {folded(column.name) for column in schema.columns if column.name}, typical(rows)
+    top = next((row.cells for row in rows[:5] if len(row.cells) == len(body[0])), [])
+    if separator != SPACES and names.intersection(map(folded, top)):
         return True
-    find = finder([*schema.classes, *schema.labels, "", "?"])
-    columns = zip(*(row.cells for row in body(rows) if len(row.cells) == length), strict=True)
-    return _evenness(rows) > 0.8 and any(None not in map(find, column) for column in columns)
-
-
-def _is_spaced(spaced: list[Row], other: list[Row], separator: str) -> bool:
-    """As in `1,5 2,5 yes`, or numbers aligned with both tabs and spaces."""
-    if _evenness(spaced) <= 0.8 or _numeric_share(spaced) <= _numeric_share(other):
-        return False
-    if separator == ",":
-        return all(is_number(c) for row in body(spaced) for c in row.cells[:20] if "," in c)
-
-    def is_several_numbers(cell: str) -> bool:
-        words = cell.split(None, 2)[:2]
-        return len(words) == 2 and all(map(is_number, words)) and not is_number(cell)
-
-    sample = body(other)
-    several = sum(any(map(is_several_numbers, row.cells[:20])) for row in sample)
-    return separator == "\t" and 2 * several >= len(sample)
+    labels, columns = [*schema.classes, *schema.labels, "", "?"], zip(*body, strict=True)
+    are_targets = schema.task == "regression" and all(is_number(cells[-1]) for cells in body)
+    return evenness > 0.8 and (are_targets or any(holds(labels, column) for column in columns))

@@ -1,48 +1,170 @@
 """Where the data starts: past any titles, and past the header if there is one."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from operator import gt
+from collections import Counter
+from itertools import takewhile
+from statistics import median_low
 
-from svmbench.data.cells import folded, is_number, is_word, numbers_and_words, shown, value_of
-from svmbench.data.tables.dialect import SPACES, Row, body, usual_length
+from svmbench.data.cells import folded, is_number, is_numeric, is_word, shown, value_of
+from svmbench.data.options import ReadOptions
+from svmbench.data.schema import Schema
+from svmbench.data.tables.dialect import SPACES, Row, typical
 from svmbench.errors import InputError
 
 LABEL_NAMES = ("label", "class", "target", "y")
 
 
-@dataclass(frozen=True)
 class Head:
-    """A data row has `width` cells. Those past `required` are empty here, and may be left off."""
+    """The `titles`, the `header` and its `names`, judged from a file's first rows and lines.
 
-    titles: list[Row]
-    header: Row | None
-    names: list[str] | None
-    width: int
-    required: int
-
-
-def find_head(
-    rows: list[Row], separator: str, header: bool | None, names: Iterable[str], guess: bool
-) -> Head:
-    """Judge the first rows of a file. `header` is the user's word on it, if any.
-
-    `names` are column names to expect. With `guess`, a row that is merely unlike the others in a
-    table of words is a header too.
+    A data row has `width` cells. Those past `required` are empty here, and may be left off.
     """
-    sample = _Sample(rows, {*LABEL_NAMES, *map(folded, names)})
-    lead = rows[: sample.start_of_data()]
-    at = None if header is False else sample.header_among(lead)
-    if at is None:
-        start = next((i for i, row in enumerate(lead) if not sample.is_title(row.cells)), len(lead))
-        if start < len(rows) and (sample.is_header(start, guess) if header is None else header):
-            at = start
+
+    def __init__(
+        self, rows: list[Row], lines: list[str], options: ReadOptions, schema: Schema | None
+    ) -> None:
+        self._rows, self._lines, self._is_training = rows, lines, schema is None
+        self._known = {folded(c.name) for c in (schema.columns if schema else ()) if c.name}
+        keys = (options.label, options.text, options.weight, *options.drop, *options.categorical)
+        self._expected = {*LABEL_NAMES, *self._known, *(folded(k) for k in keys if k is not None)}
+        body = typical(rows)
+        self.width, self.required = len(body[0]), max(map(_reach, body))
+        self._filled = median_low(self.width - cells.count("") for cells in body)
+        self._numeric = list(map(is_numeric, zip(*body[:: 1 + len(body) // 10], strict=True)))
+
+        at = None if options.header is False else self._find_header(bool(options.header))
+        self.header = None if at is None else rows[at]
+        self.titles = rows[
+            : len([*takewhile(self._is_title, range(len(rows)))]) if at is None else at
+        ]
+        self.names = None if at is None else self._cells(at)
+        if self.names:
+            self.names += [""] * (self.width - len(self.names))
+            self.width, self.required = len(self.names), max(self.required, _reach(self.names))
+
+    def refuse_misfit(self, separator: str) -> None:
+        """A header of the wrong length means that the rows are cut wrongly; it is no title."""
+        if self.header or not self.titles or (row := self.titles[-1]).cells[0].startswith("#"):
+            return
+        words = [cell for cell in row.cells if cell]
+        terse = len(words) > 2 and all(len(cell.split()) <= 2 and is_word(cell) for cell in words)
+        like_names = len(words) > 1 and (terse or self._expected & set(map(folded, words)))
+        if (like_names and separator != SPACES) or self._lacks_row_names(len(self.titles) - 1):
+            raise InputError(
+                f"the header on line {row.line} has {_reach(row.cells)} names, but the rows have "
+                f"{self.required} cells; name each column, and quote cells that hold the separator"
+            )
+
+    def _find_header(self, surely: bool) -> int | None:
+        """The best of the rows above the data that are unlike it, or else the first row of data."""
+        ranked = []
+        for at, row in enumerate(self._rows):
+            if not self._is_full(cells := self._cells(at)):
+                continue
+            familiar, strange, named = self._likeness(at, cells)
+            if named or strange > familiar:
+                ranked.append((named, row.cells[0][:1] != "#", len({"", *cells}), at))
+            elif not row.cells[0].startswith("# ") and not ranked:
+                return at if surely or self._is_series(at, strange) else None
+            elif not row.cells[0].startswith("# "):
+                break
+        # More than two such rows are no title and header, but data with words among its numbers.
+        best = [rank[-1] for rank in ranked if rank[:-1] == max(ranked)[:-1]]
+        return best[-1 if len(best) <= 2 else 0] if best else None
+
+    def _cells(self, at: int) -> list[str]:
+        """As a header. numpy writes one as a comment, and R leaves out the row names' cell."""
+        cells = self._rows[at].cells
+        if cells[0] == "#" and len(cells) > self.width:
+            return cells[1:]
+        if cells[0].startswith("# "):
+            return [cells[0].lstrip("# "), *cells[1:]]
+        if not self._lacks_row_names(at):
+            return list(cells)
+        quoted = all(self._lines[row.line - 1][0] == '"' for row in self._rows[at:])
+        counting = [row.cells[0] for row in self._rows[at + 1 : at + 3]] in (["0", "1"], ["1", "2"])
+        named = self._expected & {folded(cells[0]), folded(cells[-1])}
+        return [""] * bool(quoted or counting or named) + cells
+
+    def _lacks_row_names(self, at: int) -> bool:
+        cells = self._rows[at].cells
+        if not 2 <= len(cells) == self.required - 1 or not all(map(is_word, cells)):
+            return False
+        first = [row.cells[0] for row in self._rows[at + 1 :]]
+        return len(set(first)) == len(first) and all(c.isdigit() or is_word(c) for c in first)
+
+    def _is_full(self, cells: list[str]) -> bool:
+        filled = 2 * sum(map(bool, cells)) > self._filled or (self.required == 2 and not cells[0])
+        return filled and _reach(cells) <= self.width and self.required <= len(cells)
+
+    def _below(self, at: int, j: int) -> Counter[str]:
+        rows = (row.cells for row in self._rows[at + 1 :] if row.cells != self._rows[at].cells)
+        return Counter(folded(cells[j]) for cells in rows if len(cells) >= self.required)
+
+    def _likeness(self, at: int, cells: list[str]) -> tuple[int, int, bool]:
+        """How many cells suit their columns, how many are strange there, and if one is a name."""
+        familiar = strange = 0
+        named = (
+            2 * len(self._known & set(map(folded, cells))) > len(cells) if self._known else False
+        )
+        named = named and not counts_up(cells) and at + 1 < len(self._rows)
+        for j, cell in enumerate(cells[: self.required]):
+            if self._numeric[j]:
+                familiar, strange = familiar + is_number(cell), strange + is_word(cell)
+                named |= folded(cell) in self._expected and is_word(cell)
+            elif cell and (j < 100 or j == self.required - 1):
+                below = self._below(at, j)
+                # Where few values are alone, a new one is a surprise.
+                lone = list(below.values()).count(1)
+                is_settled = below.total() > max(2, lone) and lone <= max(1, below.total() / 20)
+                familiar += (is_common := folded(cell) in below)
+                is_lone = _reach(cells) == 1 < self._filled
+                strange += not is_common and is_settled and (self._is_training or is_lone)
+                is_name = folded(cell) in self._expected and is_word(cell) and not is_common
+                named |= is_name and (len(cell) > 1 or strange > familiar)  # y may be an answer.
+        return familiar, strange, named
+
+    def _is_title(self, at: int) -> bool:
+        """Whether a row above data that has no header could not be one of its rows."""
+        cells, last = self._rows[at].cells, self.required - 1
+        end = cells[_reach(cells) - 1]
+        ends_well = is_number(end) if self._numeric[last] else folded(end) in self._below(at, last)
+        if cells[0].startswith("#"):
+            return self._numeric[0] or not (ends_well and self._is_full(cells))
+        if ends_well or self._is_full(cells):
+            return False
+        familiar, strange, _ = self._likeness(at, cells)
+        return strange > familiar or (len(cells) == 1 and not familiar)
+
+    def _is_series(self, at: int, strange: int) -> bool:
+        """Whether rising numbers, such as years or pandas' 0, 1, 2, name the columns."""
+        row, cells = self._rows[at], self._rows[at].cells[: self.required]
+        count = len(self._rows) - at - 1
+        if counts_up(cells) or counts_up(cells, 1):
+            if len(cells) >= 5 or not cells[0]:
+                return True
+            if count < 10 and not self._known >= {*cells} and (cells[0] == "1" or len(cells) == 2):
+                return False  # A few points typed by hand often start like this.
+            columns = [set(map(value_of, self._below(at, j))) for j in range(len(cells))]
+            unlike = any(not any(isinstance(value, int) for value in c) for c in columns)
+            third = any(
+                len(c) == 2 and int(n) not in c for c, n in zip(columns, cells, strict=True)
+            )
+            if third or (unlike and cells[0] == "0"):
+                return True
+            is_unclear = unlike or cells[0] == "0"
         else:
-            if start and header is None and separator != SPACES:
-                sample.refuse_misfit(rows[start - 1])
-            return Head(rows[:start], None, None, sample.width, sample.required)
-    found = sample.names_in(at)
-    return Head(rows[:at], rows[at], found, len(found), max(sample.required, _filled_length(found)))
+            series = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 9]
+            if not (len(series) == len(cells) - strange > 1 and series == sorted(set(series))):
+                return False
+            if strange > 1:
+                return True
+            is_unclear = bool(strange) or 1900 < series[0] == series[-1] + 1 - len(series) < 2100
+        if is_unclear:
+            raise InputError(
+                f"line {row.line} ({shown(' '.join(cells))}) could be a header or data; "
+                "say header=true or header=false"
+            )
+        return False
 
 
 def counts_up(names: list[str], start: int = 0) -> bool:
@@ -53,172 +175,6 @@ def counts_up(names: list[str], start: int = 0) -> bool:
     return len(names) > 1 and (names == expected or with_label)
 
 
-def _filled_length(cells: list[str]) -> int:
+def _reach(cells: list[str]) -> int:
+    """The number of cells, without the empty ones at the end."""
     return next((length for length in range(len(cells), 0, -1) if cells[length - 1]), 0)
-
-
-class _Sample:
-    """The first rows, and which of their columns hold numbers."""
-
-    def __init__(self, rows: list[Row], expected: set[str]) -> None:
-        self.rows, self.expected, self.width = rows, expected, usual_length(rows)
-        typical = [row.cells for row in body(rows) if len(row.cells) == self.width]
-        self.required = max(map(_filled_length, typical))
-        self.numeric = [
-            j
-            for j, cells in enumerate(zip(*typical[:: 1 + len(typical) // 10], strict=True))
-            if gt(*numbers_and_words(cells))
-        ]
-
-    def _numbers_and_words(self, cells: list[str]) -> tuple[int, int]:
-        """How many of each a row has where the data has numbers."""
-        return numbers_and_words([cells[j] for j in self.numeric if j < len(cells)])
-
-    def _is_shaped_like_data(self, cells: list[str]) -> bool:
-        filled = sum(map(bool, cells))
-        mostly_filled = 2 * filled > self.required or (self.required == 2 and not cells[0])
-        return mostly_filled and _filled_length(cells) <= self.width and self.required <= len(cells)
-
-    def _expects(self, cells: Iterable[str]) -> bool:
-        return any(is_word(cell) for cell in cells if folded(cell) in self.expected)
-
-    def _below(self, at: int) -> list[list[str]]:
-        rows = (row.cells for row in self.rows[at + 1 :])
-        return [c for c in rows if len(c) >= self.required and c != self.rows[at].cells]
-
-    def start_of_data(self) -> int:
-        """The first row that cannot be a title. It may still be a header."""
-        wordy: list[int] = []
-        for at, (_, _, cells) in enumerate(self.rows):
-            if cells[0].startswith("# ") or not self._is_shaped_like_data(cells):
-                continue
-            numbers, words = self._numbers_and_words(cells)
-            if numbers > words or not self.numeric or self._has_common_word(at):
-                return at
-            wordy += [at] * all(cells[1 : self.required])
-            if len(wordy) > 2:  # Too many complete rows to be titles and a header.
-                return wordy[0]
-        return len(self.rows)
-
-    def _has_common_word(self, at: int) -> bool:
-        cells = self.rows[at].cells[: min(self.required, 100)]
-        columns = zip(*self._below(at), strict=False)
-        return any(
-            column.count(cell) > 1 and is_word(cell)
-            for cell, column in zip(cells, columns, strict=False)
-        )
-
-    def is_title(self, cells: list[str]) -> bool:
-        numbers = sum(map(is_number, cells))
-        if cells[0].startswith("#"):
-            return True
-        if self.required <= len(cells) <= self.width:
-            return not numbers and not self._is_shaped_like_data(cells)
-        return 2 * numbers < sum(map(bool, cells))
-
-    def header_among(self, lead: list[Row]) -> int | None:
-        """The fullest of the rows above the data that have words where it has numbers."""
-        ranked = []
-        for at, row in enumerate(lead):
-            cells = self._uncommented(row.cells)
-            numbers, words = self._numbers_and_words(cells)
-            named = self._expects(cells)
-            plain = self._is_shaped_like_data(cells) and words and (named or not numbers)
-            if plain or self._lacks_row_names(cells, at):
-                ranked.append((named, not row.cells[0].startswith("#"), sum(map(bool, cells)), at))
-        return max(ranked)[-1] if ranked else None
-
-    def _uncommented(self, cells: list[str]) -> list[str]:
-        """numpy.savetxt writes its header as a comment."""
-        if cells[0] == "#" and len(cells) > self.width:
-            return cells[1:]
-        return [cells[0].lstrip("# "), *cells[1:]] if cells[0].startswith("# ") else cells
-
-    def _lacks_row_names(self, cells: list[str], at: int) -> bool:
-        """R's write.table gives its first column, the row names, no cell in the header."""
-        if not 2 <= len(cells) == self.required - 1 or not all(map(is_word, cells)):
-            return False
-        first = [row.cells[0] for row in self.rows[at + 1 :]]
-        counting = all(cell.isdigit() for cell in first) and first[:2] in (["0", "1"], ["1", "2"])
-        like_names = counting or (self._expects(cells[-1:]) or self._expects(cells[:1]))
-        fractions = any(is_number(cell) and not cell.isdigit() for cell in first)
-        return like_names and not fractions and len(set(first)) == len(first)
-
-    def names_in(self, at: int) -> list[str]:
-        cells = self._uncommented(self.rows[at].cells)
-        if self._lacks_row_names(cells, at):
-            cells = ["", *cells]
-        if len(cells) < self.required or _filled_length(cells) > self.width:
-            raise self._misfit(self.rows[at])
-        return cells + [""] * (self.width - len(cells))
-
-    def refuse_misfit(self, row: Row) -> None:
-        """A header of the wrong length means that the rows are cut wrongly; it is no title."""
-        cells = [cell for cell in row.cells if cell]
-        terse = len(cells) > 2 and all(len(cell.split()) <= 2 and is_word(cell) for cell in cells)
-        if not row.cells[0].startswith("#") and len(cells) > 1 and (terse or self._expects(cells)):
-            raise self._misfit(row)
-
-    def _misfit(self, row: Row) -> InputError:
-        return InputError(
-            f"the header on line {row.first_line} has {_filled_length(row.cells)} names, but the "
-            f"rows have {self.required} cells; name each column, and quote cells that hold the "
-            "separator"
-        )
-
-    def is_header(self, at: int, guess: bool) -> bool:
-        """Whether a row that has the shape of data names the columns all the same."""
-        row, below = self.rows[at], self._below(at)
-        cells = row.cells[: self.required]
-        counting = counts_up(cells) or counts_up(cells, 1)
-        # The values below each cell that does not recur, among the cells that could tell.
-        seen = {
-            j: {folded(value_of(other[j])) for other in below}
-            for j, cell in enumerate(cells)
-            if len(cells) < 5 or (j < 100 and is_word(cell)) or j == len(cells) - 1
-        }
-        new = {j: values for j, values in seen.items() if folded(value_of(cells[j])) not in values}
-        telling = len(new) == len(seen) or len(below) > 9  # A lone y may be a rare answer.
-        if self._expects(cells[j] for j in new if len(cells[j]) > 1 or telling):
-            return True
-        # Columns of few values, of which the cell is not one.
-        few = range(1, max(2, len(below) // 5) + 1) if len(below) >= 4 else [2]
-        odd = [j for j, values in new.items() if len(values) in few]
-        if not self.numeric:
-            odd_words = sum(is_word(cells[j]) for j in odd)
-            return guess and len(cells) > 1 and odd_words > len(seen) - len(new)
-        third_class = [cells[j] for j in odd if len(new[j]) == 2]
-        if counting:
-            return self._is_counting_header(row, below, bool(third_class))
-        words = self._numbers_and_words(cells)[1]
-        if words == len(self.numeric) > 1:
-            return True
-        if not any(map(is_word, third_class)):
-            return False
-        if words:
-            return True
-        years = [value_of(cell) for cell in cells if cell.isascii() and cell.isdigit()]
-        if len(below) >= 10 and len(years) == len(cells) - 1 > 1 and years == sorted(set(years)):
-            raise _unclear(row)
-        return False
-
-    def _is_counting_header(self, row: Row, below: list[list[str]], third_class: bool) -> bool:
-        """0,1,2 is a header if it does not fit the rows below, and could be either if it does."""
-        first, columns = row.cells[0], range(self.required)
-        if self.required >= 5 or not first:
-            return True
-        if len(below) < 10 and (first == "1" or self.required == 2):
-            return False  # A few points typed by hand often start like this.
-        if third_class:
-            return True
-        unlike = any(not any(cells[j].lstrip("+-").isdigit() for cells in below) for j in columns)
-        if unlike != (first == "0"):
-            raise _unclear(row)
-        return unlike
-
-
-def _unclear(row: Row) -> InputError:
-    return InputError(
-        f"line {row.first_line} ({shown(' '.join(row.cells))}) could be a header or data; "
-        "say header=true or header=false"
-    )

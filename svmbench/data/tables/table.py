@@ -1,44 +1,48 @@
 """Columns of cells, from a file or a DataFrame, before anything is decided about them."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.data import cells
-from svmbench.data.cells import Words
-from svmbench.data.labels import Coded, Where, holds
 from svmbench.data.reading import row_number
+from svmbench.data.schema import Role
+from svmbench.data.values import Coded
 from svmbench.errors import InputError
+
+# A name that a shell and Hydra both leave as it is.
+_PLAIN_NAME = re.compile(r"(?!(?i:true|false|null|none|auto|inf|nan)$)[A-Za-z][\w.-]*", re.ASCII)
 
 
 @dataclass(eq=False)
 class Table:
     """Each column is numbers (NaN where missing) or words. `names` is None without a header.
 
-    Of the decimal marks, `decimal` is the one that the user named, `seen_decimal` the one that
-    the numbers show, and `usual_decimal` the one to assume without either. `categorical` holds the
-    columns that a DataFrame declares to be categories. `as_written` gives a file's cell by row and
-    position.
+    `as_written` gives a file's cell by row and position. Of the decimal marks, `decimal` is the
+    one that the user named, `seen_decimal` the one that the numbers show, and `usual_decimal` the
+    one to assume without either. The source declares the `categorical` columns; in the `verbatim`
+    ones, only an empty cell is missing.
     """
 
     names: list[str] | None
-    columns: list[Array | Words]
-    where: Where = row_number
+    columns: list[Array | Coded]
+    where: Callable[[int], str] = row_number
+    as_written: Callable[[int, int], str] = lambda row, position: ""
     notes: tuple[str, ...] = ()
-    decimal: str | None = None
     seen_decimal: str | None = None
     usual_decimal: str | None = "point"
+    decimal: str | None = None
     categorical: tuple[int, ...] = ()
-    as_written: Callable[[int, int], str] | None = None
-    _readings: dict[int, dict[str, Array]] = field(default_factory=dict, init=False)
-    _coded: dict[int, Coded] = field(default_factory=dict, init=False)
+    verbatim: set[int] = field(default_factory=set)
+    _readings: dict[int, dict[str, Array]] = field(default_factory=dict)
+    _coded: dict[tuple[int, bool], Coded] = field(default_factory=dict)
 
     @property
     def n(self) -> int:
@@ -50,51 +54,54 @@ class Table:
 
     @cached_property
     def folded_names(self) -> list[str]:
-        return list(map(cells.folded, self.names or [""] * len(self.columns)))
+        return list(map(cells.folded, self.names)) if self.names else [""] * len(self.columns)
 
     def name(self, position: int) -> str | None:
         return None if self.names is None else self.names[position]
 
-    def title(self, position: int) -> str:
-        """The column as a message names it, and as the user would name it in a key."""
-        name = self.name(position)
-        return cells.shown(name) if name else str(position)
+    def titles(self, positions: Sequence[int]) -> str:
+        titles = cells.listed(cells.shown(self.name(j) or j) for j in positions)
+        return titles if self.names else f"{titles} (counting from 0)"
 
-    def titles(self, positions: Any) -> str:
-        counting = "" if self.names else " (counting from 0)"
-        return cells.listed(map(self.title, positions)) + counting
-
-    def mention(self, positions: Sequence[int]) -> str:
+    def mention(self, *positions: int) -> str:
         return f"column{'s' * (len(positions) > 1)} {self.titles(positions)}"
 
     def place(self, row: int, position: int) -> str:
-        return f"{self.where(row)}, {self.mention([position])}"
+        return f"{self.where(row)}, {self.mention(position)}"
+
+    def key(self, position: int) -> str:
+        """The column as it can be pasted into a key."""
+        name, names = self.name(position) or "", self.names or []
+        if _PLAIN_NAME.fullmatch(name) and names.count(name) == 1:
+            return name
+        return str(position - len(names) * (str(position) in names and name != str(position)))
 
     def find(self, column: Any, key: str) -> int:
         """The position of the column that the user named in `key`."""
-        for spelling in (str, cells.folded):
-            named = [
-                j for j, name in enumerate(self.names or ()) if spelling(name) == spelling(column)
-            ]
+        for names, name in ((self.names, str(column)), (self.folded_names, cells.folded(column))):
+            named = [j for j, other in enumerate(names or ()) if other == name and self.names]
             if len(named) > 1:
-                raise InputError(
-                    f"{key}: columns {cells.listed(named)} share that name; use a position"
-                )
+                raise InputError(f"{key}: {len(named)} columns share that name; use a position")
             if named:
                 return named[0]
         position = cells.value_of(str(column))
         if isinstance(position, int) and -len(self.columns) <= position < len(self.columns):
             return position % len(self.columns)
-        names = f"one of {self.titles(self.positions)}, or " if self.names else ""
+        titles = f"one of {self.titles(self.positions)}, or " if self.names else ""
         raise InputError(
-            f"{key}: there is no column {cells.shown(column)}; use {names}a position from 0 to "
+            f"{key}: there is no column {cells.shown(column)}; use {titles}a position from 0 to "
             f"{len(self.columns) - 1}"
         )
+
+    def spellings(self, position: int) -> list[str]:
+        """What the cells of a column of words say, with few repeats."""
+        column = self.columns[position]
+        return list(map(str.strip, column.values)) if isinstance(column, Coded) else []
 
     def readings(self, position: int) -> dict[str, Array]:
         """As `cells.readings`: empty unless every cell is a number or missing."""
         column = self.columns[position]
-        if not isinstance(column, Words):
+        if not isinstance(column, Coded):
             return {"any": column}
         if position not in self._readings:
             self._readings[position] = {
@@ -104,11 +111,6 @@ class Table:
             }
         return self._readings[position]
 
-    def spellings(self, position: int) -> list[str]:
-        """What the cells of a column of words say, with few repeats."""
-        column = self.columns[position]
-        return list(map(str.strip, column.spellings)) if isinstance(column, Words) else []
-
     def settle_decimal(self, positions: list[int]) -> None:
         """Note the mark of those columns of numbers that read in only one way, if they agree."""
         marks = {next(iter(r)) for r in map(self.readings, positions) if len(r) == 1} - {"any"}
@@ -117,9 +119,9 @@ class Table:
 
     def numbers(self, position: int) -> Array:
         """The column as numbers, or a refusal that names the cell in the way."""
-        found = self.readings(position)
-        if not found:
-            raise self._not_numbers(position)
+        if not (found := self.readings(position)):
+            fix = "or name the column in drop= or categorical="
+            raise InputError(f"{self.why_not_numbers(position)}, {fix}")
         if len(found) == 1:
             return next(iter(found.values()))
         has_commas = "," in "".join(self.spellings(position))
@@ -133,65 +135,73 @@ class Table:
             "decimal=comma; say which"
         )
 
-    def _not_numbers(self, position: int) -> InputError:
+    def why_not_numbers(self, position: int) -> str:
         column, spellings = self.columns[position], self.spellings(position)
-        assert isinstance(column, Words)
+        assert isinstance(column, Coded)
         marks = [self.decimal] if self.decimal else ["point", "comma"]
         code = max(len(cells.leading_numbers(spellings, mark)) for mark in marks)
-        row, text = int((column.codes == code).argmax()), spellings[code]
+        row, text = column.first_row(code), spellings[code]
         cell = f"{self.place(row, position)}: {cells.shown(text)}"
         if cells.is_number(text):
-            return InputError(f"{cell} has another decimal mark than the rest; use one throughout")
+            return f"{cell} has another decimal mark than the rest; use one throughout"
         fix = "write it like -1.5, without units" if cells.is_amount(text) else "correct it"
         if not (row or self.names):
             fix += ", pass header=true if that line names the columns"
-        return InputError(
-            f"{cell} is not a number; {fix}, or name the column in drop= or categorical="
-        )
+        return f"{cell} is not a number; {fix}"
 
     def coded(self, position: int) -> Coded:
-        """The column as labels or categories."""
-        if position not in self._coded:
-            self._coded[position] = Coded.of(self.columns[position], self._value)
-        return self._coded[position]
+        """The column as labels or categories, in every spelling that it has."""
+        column, verbatim = self.columns[position], position in self.verbatim
 
-    def _value(self, cell: str) -> Any:
-        cell = cell.strip()
-        return None if cells.is_missing(cell) else cells.value_of(cell, self.decimal)
+        def value(cell: str) -> Any:
+            cell = cell.strip()
+            is_gap = not cell if verbatim else cells.is_missing(cell)
+            return None if is_gap else cells.value_of(cell, self.decimal)
 
-    def labels(self, position: int) -> Coded:
-        """As `coded`, but NA beside just one other word (EU, say) is a class."""
+        if (position, verbatim) not in self._coded:
+            coded = column.read(value) if isinstance(column, Coded) else Coded.of_numbers(column)
+            self._coded[position, verbatim] = coded
+        return self._coded[position, verbatim]
+
+    def classes(self, position: int) -> Coded:
+        """As `coded`, in one spelling each. NA beside just one other word (EU, say) is a class."""
+        if len(self.coded(position).values) == 1 and self.is_text(position):
+            spellings = set(self.spellings(position)) - {""}
+            self.verbatim |= (
+                {position} if len(spellings) == 2 and spellings & {"NA", "null"} else set()
+            )
         coded = self.coded(position)
-        if len(coded.values) == 1 and isinstance(coded.values[0], str):
-            words = Coded.of(self.columns[position], lambda cell: cell.strip() or None)
-            if len(words.values) == 2 and {"NA", "null"} & set(words.values):
-                return words
-        return coded.without_case()
+        return coded if position in self.verbatim else coded.merged(labels=True)
 
-    def has_two_values(self, position: int, including: Sequence[Any] = ()) -> bool:
-        column = self.columns[position]
-        if not isinstance(column, Words):  # A glance rules out most columns of a long table.
-            glance = list(filterfalse(math.isnan, set(column[:: 1 + self.n // 500].tolist())))
-            if len(glance) > 2 or (len(glance) == 2 and not holds(glance, including)):
-                return False
-        values = self.labels(position).values
-        return len(values) == 2 and holds(values, including)
+    def gaps(self, position: int, role: Role) -> Array:
+        """A mask of the rows whose cell is missing."""
+        if role == "text":
+            return np.array([not self.columns[position][row] for row in range(self.n)])
+        if role in ("number", "weight") and (found := self.readings(position)):
+            return np.isnan(next(iter(found.values())))
+        return self.coded(position).codes < 0
+
+    def verbatim_hint(self, position: int) -> str:
+        """Among words, NA may be North America."""
+        marks = [w for w in self.spellings(position) if cells.is_missing(w) and w.isalpha()]
+        if not marks or position in self.verbatim or not self.is_text(position):
+            return ""
+        return f" (verbatim={self.key(position)} keeps {cells.shown(marks[0])} as a value)"
 
     def is_empty(self, position: int) -> bool:
         column = self.columns[position]
-        if isinstance(column, Words):
-            return all(cells.is_missing(cell.strip()) for cell in column.spellings)
+        if isinstance(column, Coded):
+            return all(cells.is_missing(cell.strip()) for cell in column.values)
         return math.isnan(column[0]) and bool(np.isnan(column).all())
 
     def is_text(self, position: int) -> bool:
         """Whether it is mostly words, and so no column of numbers with a slip or units in it."""
         column = self.columns[position]
-        if not isinstance(column, Words) or self.readings(position):
+        if not isinstance(column, Coded) or self.readings(position):
             return False
-        common = Counter(column.codes[:: 1 + self.n // 1000].tolist()).most_common(100)
         balance = 0
-        for code, count in common:
-            cell = column.spellings[code].strip()
+        for code, count in Counter(column.codes[:: 1 + self.n // 1000].tolist()).most_common(100):
+            cell = column.values[code].strip()
             is_numeric = cells.is_number(cell) or cells.is_amount(cell)
             balance += count * (-1 if is_numeric else cells.is_word(cell))
         return balance > 0

@@ -45,6 +45,7 @@ def model_bytes(saved: SavedModel) -> bytes:
         "w": model.w,
         "centre": saved.scaler.centre,
         "spread": saved.scaler.spread,
+        "medians": saved.scaler.medians,
         "gram_columns": saved.gram_columns,
         **vector_arrays,
     }
@@ -180,7 +181,7 @@ def _unpacked(
         norm=float(header["norm"]),
         **dict(zip(_PER_POINT, arrays["points"], strict=True)),
     )
-    scaler = Scaler(header["scale"], arrays.get("centre"), arrays.get("spread"))
+    scaler = Scaler(header["scale"], *map(arrays.get, ("centre", "spread", "medians")))
     count = len(model.support)
     _require(model.coef.shape == (count,) and np.isfinite(model.coef).all(), "bad coefficients")
     _require(np.isin(model.support, np.arange(len(model.y))).all(), "bad support rows")

@@ -31,8 +31,7 @@ class SavedModel:
         """g(x) for each unscaled row; it is positive for the second of `schema.labels`."""
         if hasattr(X, "columns"):  # A DataFrame's columns are matched by name.
             X = load_rows(X, self.schema, ReadOptions(layout=self.schema.layout)).X
-        if self.scaler.spread is not None:
-            X = self.scaler.transform(as_matrix(X))
+        X = self.scaler.transform(X)
         if self.gram_columns is not None:
             X = as_matrix(X)
             if X.shape[1] != self.schema.width:

@@ -23,7 +23,7 @@ CONFIGS = Path(str(resources.files("svmbench.configs")))
 MAX_RUNS = 1_000_000
 GROUPS = ("solver", "kernel", "svm")
 READING = (
-    *("label", "positive", "drop", "categorical", "missing"),
+    *("label", "positive", "drop", "categorical", "verbatim", "missing"),
     *("encoding", "header", "decimal", "text", "weight", "class_weight"),
 )
 LIMITS = ("gap_tol", "kkt_tol", "time_limit", "max_iter", "memory_limit")
@@ -32,9 +32,9 @@ WHOLE_STUDY = ("jobs", "cluster", "debug", "experiment", "description", "output"
 #: The `description` of one case.
 CAPTION = "case description"
 PATHS = {"data", "test", "output", "experiment"}
-COLUMNS = {"label", "drop", "categorical", "text", "weight"}
+COLUMNS = {"label", "drop", "categorical", "verbatim", "text", "weight"}
 #: Keys of which a list is one value.
-LISTS = {"drop", "categorical", "positive", "metrics"}
+LISTS = {"drop", "categorical", "verbatim", "positive", "metrics"}
 #: Hydra's grammar rejects many letters of paths and column names, and reads 2024_01 as a number.
 AS_TYPED = {*PATHS, *COLUMNS, *LISTS, "encoding", "cluster", "description", "data_help"}
 

@@ -42,7 +42,7 @@ class Part:
             test = data.take(test_rows, train_rows)
         elif test is not None and data.schema.layout == "gram":
             test = test.take(np.arange(test.n), train_rows)
-        scaler = Scaler.fit(split.scale, train.X, data.schema.layout)
+        scaler = Scaler.fit(split.scale, train.X, data.schema.layout, data.schema.imputes)
         train = replace(train, X=scaler.transform(train.X))
         test = test and replace(test, X=scaler.transform(test.X))
         return cls(data, train, test, scaler, train_rows, test_rows)
@@ -94,6 +94,7 @@ class Poser:
         part = self._keep("part", job.split, lambda: Part.of(self._inputs, job.split))
         # The limits decide whether a supplied matrix gets its proof.
         shared, kernel = None, (job.kernel.digest, job.limits.time_limit, job.limits.memory_limit)
+        origin = part.scaler.variance and job.svm  # Uncentred data suits only some SVMs.
         if job.shares_folds:
             key = replace(job.split, fold=None), kernel
             shared = self._keep("shared", key, lambda: self._shared(job, memory_limit))
@@ -101,11 +102,13 @@ class Poser:
         def bind() -> tuple[Gram, bool]:
             if shared:
                 return shared[0].subset(shared[1].searchsorted(part.train_rows)), True
-            gram = make_gram(job.kernel.kernel(), part.train.X, _check(job, memory_limit))
+            free_bias = job.svm.variant.bias == "free" and job.svm.task != "novelty"
+            function = part.scaler.kernel_for(job.kernel.kernel(), free_bias)
+            gram = make_gram(function, part.train.X, _check(job, memory_limit))
             kept = store(gram, memory_limit) if job.reuse else gram
             return kept, kept is not gram
 
-        gram, stored = self._keep("gram", (job.split, kernel, job.reuse), bind)
+        gram, stored = self._keep("gram", (job.split, kernel, job.reuse, origin), bind)
         problem = Problem(gram, part.train.y, weighted_bounds(job.C, part.train.weights))
         return Posed(part, problem, _warm_start(job, part.train.weights), stored, shared)
 
