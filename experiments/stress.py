@@ -17,8 +17,9 @@ from svmbench.arrays import Array
 from svmbench.core.lookup import solver_names
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Limits, Status
-from svmbench.core.solving import Result, solve
 from svmbench.kernels.functions import Gaussian, Kernel, Linear, Polynomial
+from svmbench.learning.result import Result
+from svmbench.learning.training import solve
 
 _GAP_TOL = 1e-6
 _GRACE_SECONDS = 5.0

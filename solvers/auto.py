@@ -9,7 +9,8 @@ from svmbench.core.batch import Batch
 from svmbench.core.control import Control
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Limits, Solution
-from svmbench.kernels.linear import LinearGram
+from svmbench.core.terms import Terms
+from svmbench.kernels.features import Features
 
 from .block_smo import BlockSMO
 from .block_smo.batch import solve_blocks
@@ -21,11 +22,14 @@ _FEW_ROWS, _MOST_ROWS, _ROWS_A_FEATURE = 600, 4000, 8
 _TALL_LIMIT, _SQUARE_LIMIT, _WIDE_LIMIT = 1e4, 1e3, 1e8
 # Below this C K_ii, newton's few passes over a large matrix cost less than SMO's kernel values.
 _EASY_LIMIT, _MANY_ENTRIES = 5, 4e5
+_NARROW_MARGIN = 0.1
 
 
 @dataclass(frozen=True)
 class Auto:
     """`newton` for most linear problems and `block_smo` otherwise. The message names the choice."""
+
+    takes, thread_safe = "all", True
 
     def solve(self, problem: Problem, control: Control) -> Solution:
         if _suits_newton(problem):
@@ -37,30 +41,37 @@ class Auto:
 
     def solve_batch(self, batch: Batch, limits: Limits) -> tuple[Array, Array]:
         """`block_smo`'s inner loop, for about as long as Newton's method would take."""
-        gram, sizes = batch.gram, batch.starts[1:] - batch.starts[:-1]
-        if not isinstance(gram, LinearGram):
+        gram, sizes = batch.gram.features(), batch.starts[1:] - batch.starts[:-1]
+        if gram is None:
             return solve_blocks(batch, limits, 5e5 + 4 * sizes**2)
-        if _is_stiff(gram, int(sizes.max()), float(batch.C.max())):
+        if _is_stiff(gram, int(sizes.max()), _price(batch.terms)):
             # Classes that lie apart are still separated at once, in a step or two a row.
             return solve_blocks(batch, limits, 1e5 + sizes**2)
         return solve_blocks(batch, limits, 1e6 + sizes**2)
 
 
 def _suits_newton(problem: Problem) -> bool:
-    gram = problem.gram
-    if not isinstance(gram, LinearGram):
+    if (gram := problem.gram.features()) is None:
         return False
     n, d = gram.X.shape
     is_tall = n > _ROWS_A_FEATURE * d
     if n > (_FEW_ROWS if is_tall or is_sparse(gram.packed) else _MOST_ROWS):
         return True
-    C = float(problem.C.max())
+    C = _price(problem.terms)
     if n >= _FEW_ROWS and n * d > _MANY_ENTRIES and C * gram.diagonal().mean() < _EASY_LIMIT:
         return True
     return _is_stiff(gram, n, C)
 
 
-def _is_stiff(gram: LinearGram, n: int, C: float) -> bool:
+def _price(terms: Terms) -> float:
+    """The C of a two-class SVM that is about as hard for SMO."""
+    if terms.d is not None and terms.d.any():
+        return 0.5 / float(terms.d[terms.C > 0].min())
+    # A nu machine's margin is not known in advance, and may be narrow.
+    return float(terms.C.max()) / (float(np.abs(terms.r).mean()) or _NARROW_MARGIN)
+
+
+def _is_stiff(gram: Features, n: int, C: float) -> bool:
     """Whether SMO may crawl on n of these samples."""
     size, d = float(gram.diagonal().sum()) / gram.n, gram.X.shape[1]
     if C == np.inf:

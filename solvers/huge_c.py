@@ -3,7 +3,8 @@
 import numpy as np
 
 from svmbench.arrays import Array
-from svmbench.core.figures import dot, rounding_spread
+from svmbench.compute.reductions import dot
+from svmbench.core.norms import rounding_spread
 from svmbench.core.problem import Problem
 
 # Every multiplier must be this many times below its bound.
@@ -15,18 +16,20 @@ def clearing_factor(problem: Problem, alpha: Array, scores: Array, w: Array | No
 
     A margin that falls short by e costs the primal C e, so with C = 1e10 mere rounding spoils the
     gap. Scaling alpha by 1 + e costs only e |w|^2. `scores` is K beta, or X w for a
-    model that is given by its `w`.
+    model that is given by its `w`. Only the hinge with a margin of 1 can be cleared so.
     """
     y, C = problem.y, problem.C
-    if problem.hard_margin or (alpha * _FAR_BELOW > C).any():
+    if C.max() == np.inf or (alpha * _FAR_BELOW > C).any() or (problem.r != 1).any():
         return 1.0
-    safe = scores - y * (1e-12 + cushions(problem, alpha, w))
-    least_margin = (safe[(y > 0) & (C > 0)].min() - safe[(y < 0) & (C > 0)].max()) / 2
+    safe = y * problem.spread(scores) - (1e-12 + cushions(problem, alpha, w))
+    sides = [safe[(y == sign) & (C > 0)].min() for sign in (1, -1)]
+    least_margin = sum(sides) / 2 if len(problem.sums) else min(sides)
     return 1 / least_margin if least_margin > 0.5 else 1.0
 
 
 def cushions(problem: Problem, alpha: Array, w: Array | None = None) -> Array:
-    """By how much each margin must pass 1 for rounding to leave no doubt that it does."""
+    """By how much each margin must pass its aim for rounding to leave no doubt that it does."""
     roots, roundings = problem.gram.lengths(), problem.gram.entry_roundings
-    spread = rounding_spread(alpha * roots, roundings) if w is None else np.sqrt(dot(w, w))
-    return 4.5e-16 * roots * spread
+    sizes = np.abs(problem.beta(alpha)) * roots
+    spread = rounding_spread(sizes, roundings) if w is None else np.sqrt(dot(w, w))
+    return problem.spread(4.5e-16 * spread * roots)

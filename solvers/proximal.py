@@ -2,12 +2,14 @@
 
 A proximal step maximises D(alpha) - |alpha - centre|^2 / (2 s). Its answer is
 
-    alpha = clip(centre + s (1 - m), 0, C),
+    alpha = clip(centre + s t, 0, C),
 
-where the margins m belong to the (w, b) that minimises a convex, piecewise quadratic function with
-gradient (w - sum alpha_i y_i phi(x_i), -y'alpha). Only the unclipped rows enter its Hessian, and
-the term in 1/s keeps every system definite, duplicates and low rank included. As s grows, one
-proximal step becomes the plain Newton step on the free multipliers.
+where the slacks t belong to the w and the offsets b that minimise a convex, piecewise quadratic
+function. Its gradient is w - sum alpha_i y_i phi(x_i), and what each group's sum lacks. Only the
+unclipped variables enter its Hessian, and the term in 1/s keeps every system definite, duplicates
+and low rank included. As s grows, one proximal step becomes the plain Newton step on the free
+multipliers. A term -d |alpha|^2 / 2 in D shrinks the centre by 1 - s d, so at s = 1/d the step is
+the whole problem.
 """
 
 from collections.abc import Callable
@@ -26,57 +28,59 @@ _LINE_SEARCH_STEPS = 60
 
 
 class Direction(NamedTuple):
-    """A Newton step (dw, db): what it adds to the margins, |dw|^2, db, and how to take it."""
+    """A Newton step (dw, db): what it takes from the slacks, |dw|^2, its damping, how to take it."""
 
     margins: Array
     squared_norm: float
-    bias: float
+    damped: float
     take: Callable[[float], None]
 
 
 class Space(Protocol):
     """Where w lives: among the features, or as an expansion over rows."""
 
-    def direction(self, alpha: Array, free: Array, s: float, damping: float) -> Direction:
-        """Solve Newton's system; `damping` joins the Hessian's entry for b.
-
-        Raises LinAlgError if s is too large for float64.
-        """
+    def direction(self, alpha: Array, free: Array, s: float) -> Direction:
+        """Solve Newton's system. Raises LinAlgError if s is too large for float64."""
         ...
 
 
 class ProximalNewton:
-    """Iterates from `alpha`, given the shortfalls 1 - m of the space's current (w, b)."""
+    """Iterates from `alpha`, given the slacks of the space's current (w, b)."""
 
     def __init__(
-        self, space: Space, alpha: Array, shortfalls: Array, C: Array, s: float, largest_s: float
+        self,
+        space: Space,
+        alpha: Array,
+        slacks: Array,
+        C: Array,
+        s: float,
+        largest_s: float,
+        d: float = 0.0,
     ) -> None:
-        self.space, self.C, self.s, self.largest_s = space, C, min(s, largest_s), largest_s
-        self.shortfalls = shortfalls
-        self.centre = alpha
-        self._newton_steps = 0
-        self.alpha, self._free, _ = _clip(alpha, shortfalls, C, self.s)
+        self.space, self.C, self.slacks, self._d = space, C, slacks, d
+        self.largest_s = min(largest_s, 1 / d) if d else largest_s
+        self._recentre(alpha, min(s, self.largest_s))
 
     def step(self) -> Array | None:
         """One Newton step. Returns the new multipliers if that completes a proximal step."""
         s, free = self.s, self._free
-        # With no free row the function is linear in b; the line search then finds the next kink.
-        damping = 0.0 if len(free) else s
         try:
-            move = self.space.direction(self.alpha, free, s, damping)
+            move = self.space.direction(self.alpha, free, s)
         except np.linalg.LinAlgError:
             self.largest_s = s / 10
             return self.retry(s / 10)
-        decrement = move.squared_norm + damping * move.bias**2
+        decrement = move.squared_norm + move.damped
         decrement += s * float(np.square(move.margins[free]).sum())
         length = _line_search(
-            self.centre, self.shortfalls, self.C, s, move.margins, move.squared_norm, decrement
+            self._anchor, self.slacks, self.C, s, move.margins, move.squared_norm, decrement
         )
         move.take(length)
-        self.shortfalls -= length * move.margins
-        self.alpha, self._free, moved = _clip(self.centre, self.shortfalls, self.C, s)
+        self.slacks -= length * move.margins
+        self.alpha, self._free, moved = _clip(self._anchor, self.slacks, self.C, s)
         self._newton_steps += 1
         exact = abs(length - 1) < 1e-9 and np.array_equal(free, self._free)
+        if self._d:
+            moved = float(np.square(self.alpha - self.centre).sum())
         close = decrement <= _INEXACTNESS * moved / s
         if not (exact or close or length == 0):
             # Where an unsolved step ends, the multipliers may be far worse than its centre.
@@ -84,9 +88,9 @@ class ProximalNewton:
         growth = 10.0 if self._newton_steps <= 2 else 4 if self._newton_steps <= 8 else 2
         return self._recentre(self.alpha, min(growth * s, self.largest_s))
 
-    def reset(self, shortfalls: Array) -> None:
-        """Go on from freshly computed shortfalls."""
-        self.shortfalls = shortfalls
+    def reset(self, slacks: Array) -> None:
+        """Go on from freshly computed slacks."""
+        self.slacks = slacks
         self._recentre(self.centre, self.s)
 
     def retry(self, s: float) -> Array:
@@ -95,7 +99,8 @@ class ProximalNewton:
 
     def _recentre(self, centre: Array, s: float) -> Array:
         self.centre, self.s, self._newton_steps = centre, s, 0
-        self.alpha, self._free, _ = _clip(centre, self.shortfalls, self.C, s)
+        self._anchor = centre * (1 - s * self._d) if self._d else centre
+        self.alpha, self._free, _ = _clip(self._anchor, self.slacks, self.C, s)
         return centre
 
 
@@ -107,10 +112,19 @@ def solve_definite(matrix: Array, right: Array) -> Array:
     return solution
 
 
+def damping_for(border: Array, s: float) -> Array:
+    """What joins the Hessian's entry for each offset, given the free variables' group columns.
+
+    The function is linear in the offset of a group with no free variable. The line search then
+    finds the next kink.
+    """
+    return s * ~border.any(axis=0)
+
+
 def solve_in_rows(
-    K: Array, s: float, right: Array, border: Array, imbalance: float, damping: float
-) -> tuple[Array, float]:
-    """(K + I/s) v + db border = right, with border'v + imbalance = damping db. Overwrites K.
+    K: Array, s: float, right: Array, border: Array, imbalance: Array, damping: Array
+) -> tuple[Array, Array]:
+    """(K + I/s) v + border db = right, with border'v + imbalance = damping db. Overwrites K.
 
     The free rows' decision values change by -v/s. Use that, and not K times the step, whose
     rounding s would magnify into the multipliers.
@@ -118,18 +132,20 @@ def solve_in_rows(
     if not len(K):
         return right, imbalance / damping
     K.reshape(-1)[:: len(K) + 1] += 1 / s
-    particular, unit = solve_definite(K, np.array([right, border]).T).T
-    db = (border @ particular + imbalance) / (border @ unit + damping)
-    return particular - db * unit, float(db)
+    solved = solve_definite(K, np.column_stack([right, border]))
+    sums, db = border.T @ solved, imbalance
+    if len(damping):
+        db = solve_definite(sums[:, 1:] + np.diag(damping), sums[:, 0] + imbalance)
+    return solved[:, 0] - solved[:, 1:] @ db, db
 
 
 @reassociated
-def _clip(centre: Array, shortfalls: Array, C: Array, s: float) -> tuple[Array, Array, float]:
+def _clip(centre: Array, slacks: Array, C: Array, s: float) -> tuple[Array, Array, float]:
     """alpha, the rows that are not clipped, and |alpha - centre|^2."""
     alpha, free = np.empty(len(C)), np.empty(len(C), np.intp)
     moved, count = 0.0, 0
     for i in range(len(C)):
-        alpha[i] = min(max(centre[i] + s * shortfalls[i], 0.0), C[i])
+        alpha[i] = min(max(centre[i] + s * slacks[i], 0.0), C[i])
         moved += (alpha[i] - centre[i]) ** 2
     for i in range(len(C)):
         free[np.uintp(count)] = i
@@ -139,7 +155,7 @@ def _clip(centre: Array, shortfalls: Array, C: Array, s: float) -> tuple[Array, 
 
 @compiled
 def _line_search(
-    centre: Array, shortfalls: Array, C: Array, s: float, dm: Array, dw2: float, decrement: float
+    centre: Array, slacks: Array, C: Array, s: float, dm: Array, dw2: float, decrement: float
 ) -> float:
     """The root of the slope, which is piecewise linear and rising: Newton inside a bracket."""
     if not 0 < decrement < np.inf:
@@ -150,7 +166,7 @@ def _line_search(
     for _ in range(_LINE_SEARCH_STEPS):
         if length > horizon:
             horizon = 1.5 * length if horizon == 0 else np.inf
-            count = _movers(centre, shortfalls, C, s, dm, horizon, rows)
+            count = _movers(centre, slacks, C, s, dm, horizon, rows)
         rise, curvature = _slope_change(rows[0, :count], rows[1], rows[2], s, length)
         slope = rise + length * dw2 - decrement
         if abs(slope) <= 1e-3 * decrement:
@@ -164,12 +180,12 @@ def _line_search(
 
 @compiled
 def _movers(
-    centre: Array, shortfalls: Array, C: Array, s: float, dm: Array, horizon: float, rows: Array
+    centre: Array, slacks: Array, C: Array, s: float, dm: Array, horizon: float, rows: Array
 ) -> int:
     """Pack the unclipped alpha, C and dm of the rows that a step up to `horizon` can move."""
     count = 0
     for i in range(len(C)):
-        before = centre[i] + s * shortfalls[i]
+        before = centre[i] + s * slacks[i]
         after, place = before - s * horizon * dm[i], np.uintp(count)
         rows[0, place], rows[1, place], rows[2, place] = before, C[i], dm[i]
         count += ((before >= 0) | (after >= 0)) & ((before <= C[i]) | (after <= C[i]))

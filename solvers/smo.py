@@ -14,7 +14,7 @@ import numpy as np
 from svmbench.arrays import Array
 from svmbench.compute.jit import compiled, inlined
 from svmbench.core.control import Control
-from svmbench.core.optimality import best_bias
+from svmbench.core.offsets import best_offsets
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
 
@@ -142,7 +142,7 @@ class _Run:
         self.cache = RowCache.of(problem.gram, 2 * self.cache_bytes)
         self.alpha = np.zeros(n) if start is None else start.copy()
         self.G = self._fresh_G()
-        self.b = 0.0 if start is None else best_bias(self.G, problem.y, problem.C)
+        self.b = 0.0 if start is None else best_offsets(problem.dual, problem.y - self.G)[0]
         self.random = np.random.default_rng(control.seed)
         self.steps = 0
         self.stopped: Status | None = None

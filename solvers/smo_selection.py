@@ -11,7 +11,8 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.compute.jit import inlined
-from svmbench.core.optimality import can_fall, can_rise, rank, violating_pair
+from svmbench.compute.reductions import sort_key
+from svmbench.core.optimality import can_fall, can_rise, violating_pair
 
 from .smo_cache import NONE, RowCache
 
@@ -106,7 +107,7 @@ def _platt_pair(
                 return i, j
             if top == np.inf:
                 # A poor b makes many false violators. The extremes of G expose them at a glance.
-                top, bottom = violating_pair(state.alpha, state.G, state.y, state.C)
+                top, bottom = violating_pair(state.alpha, state.G, state.y, state.C, 0.0)
     return NONE, NONE
 
 
@@ -163,7 +164,7 @@ def _ranked(value: float, index: int, mask: int) -> int:
 
     A loop that keeps the largest integer vectorises, where one that finds an arg-max does not.
     """
-    return (rank(value) | mask) - index
+    return (sort_key(value) | mask) - index
 
 
 @inlined

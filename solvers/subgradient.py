@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmbench.arrays import Array
+from svmbench.arrays import Array, frozen
 from svmbench.compute.jit import compiled
-from svmbench.core.certificate import certify
+from svmbench.core.certifying import certify
 from svmbench.core.control import Control
-from svmbench.core.optimality import best_bias
+from svmbench.core.offsets import best_offsets
+from svmbench.core.optimality import Dual
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution
 from svmbench.errors import Unsupported
@@ -184,7 +185,9 @@ def _descend_by_rows(watched: _Watched, K: Array, start: float, steps: int) -> N
 @compiled
 def _update_pull(G: Array, y: Array, C: Array, pull: Array, change: Array) -> float:
     """s is C_i where m_i < 1 and 0 where m_i > 1; those with m_i = 1 share out y's = 0. Gives b."""
-    b = best_bias(G, y, C)
+    b = best_offsets(
+        Dual(y, frozen(np.ones(len(y))), C, frozen(np.zeros(len(y))), frozen(np.zeros(1))), y - G
+    )[0]
     # s_i y_i is at the top of its range where G_i > b, and at the bottom, C_i lower, where G_i < b.
     imbalance, tied = 0.0, 0.0
     for i in range(len(y)):

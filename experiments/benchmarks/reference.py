@@ -14,11 +14,11 @@ from scipy import sparse
 from sklearn.linear_model import SGDClassifier
 from sklearn.svm import SVC
 
-from svmbench.core.certificate import certify
+from svmbench.core.certifying import certify
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Limits, Solution
-from svmbench.core.solving import solve
 from svmbench.kernels.functions import Gaussian, Kernel, Linear, Polynomial
+from svmbench.learning.training import solve
 
 from .racing import race
 from .shapes import SHAPES, generate

@@ -25,14 +25,17 @@ from threadpoolctl import threadpool_limits
 import svmbench
 from svmbench.arrays import Array, Samples, is_sparse
 from svmbench.compute.threads import thread_count, using_threads
+from svmbench.core.backend import Solver
 from svmbench.core.control import Control
 from svmbench.core.lookup import make_solver
 from svmbench.core.problem import Problem
-from svmbench.core.protocol import Limits, Solver, Status
-from svmbench.core.solving import Result, solve
+from svmbench.core.protocol import Limits, Status
 from svmbench.data import ReadOptions, load_data
 from svmbench.kernels.functions import Gaussian, Kernel, Linear, Polynomial
 from svmbench.kernels.layout import in_layout
+from svmbench.kernels.workspace import Workspace
+from svmbench.learning.result import Result
+from svmbench.learning.training import solve
 from svmbench.results.ratios import PEER_GAP
 
 from .cases import CASES
@@ -82,7 +85,7 @@ def _matrix_product_rate() -> float:
 
 
 def _shares(problem: Problem) -> str:
-    profile, cold = cProfile.Profile(), problem.cold()
+    profile, cold = cProfile.Profile(), problem.using(Workspace())
     profile.runcall(make_solver("auto").solve, cold, Control(cold, _USUAL))
     timings = pstats.Stats(profile).get_stats_profile()
     parts = {"tiles": ["share"], "cached rows": ["parallel_map"], "SMO": ["block_steps"]}

@@ -32,6 +32,7 @@ class BlockSMO:
     `float64`.
     """
 
+    takes, thread_safe = "all", True
     working_set: int | None = None
     precision: str = "mixed"
 
@@ -44,17 +45,18 @@ class BlockSMO:
         search = Search(problem, control, self.working_set, self.precision == "mixed")
         kkt_tol = control.kkt_tol or math.inf
         target = 0.9 * max(_FIRST_TARGET, min(kkt_tol, control.gap_tol or math.inf, 0.1))
-        best, least, idle_rounds = Solution(search.multipliers()), math.inf, 0
+        target *= 1.0 if control.kkt_tol else float(abs(problem.r).mean()) or 1.0
+        best, least, idle_rounds = Solution(search.state.multipliers()), math.inf, 0
         while not (stopped := search.descend(target)):
-            violation, scores = search.verify()
-            alpha = search.multipliers()
+            violation = search.verify()
+            alpha, scores = search.state.multipliers(), search.state.scores()
             factor = clearing_factor(problem, alpha, scores) if control.gap_tol else 1.0
             solution = Solution(factor * alpha, iterations=search.steps)
             # kkt_tol is met in its strict form, with exact bounds, as LIBSVM meets it.
             shortfall = violation / (0.99 * kkt_tol)
             if shortfall <= 1 or control.gap_tol:
                 # A small problem gets the very certificate that its answer will.
-                known = factor * scores if problem.n > SMALL else None
+                known = factor * scores if problem.size > SMALL else None
                 shortfall = max(shortfall, control.shortfall(solution, known, strict=True))
             if shortfall <= 1:
                 return solution
@@ -73,4 +75,4 @@ class BlockSMO:
                 return replace(best, iterations=search.steps, message=message)
             elif not search.single and (idle_rounds or not reached):
                 search.polish(target)
-        return Solution(search.multipliers(), iterations=search.steps, stopped=stopped)
+        return Solution(search.state.multipliers(), iterations=search.steps, stopped=stopped)

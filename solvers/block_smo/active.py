@@ -1,4 +1,4 @@
-"""The rows still in play, packed together."""
+"""The variables still in play, packed together."""
 
 import math
 from typing import Any
@@ -7,48 +7,57 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.compute.jit import reassociated
+from svmbench.compute.reductions import from_sort_key, sort_key
 from svmbench.compute.simd import VECTOR_BYTES, aligned
-from svmbench.core.optimality import rank, unrank, violating_pair
+from svmbench.core.optimality import Ends, find_ends
 from svmbench.core.problem import Problem
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.tables import combine_rows
 
-from .inner import State
+from .inner import Block
 
 
 class ActiveSet:
-    """`alpha`, `G`, `y` and `C` of the problem's `rows`. Blocks are positions among them."""
+    """`alpha`, `G`, `y` and `C` of the variables `rows`. Blocks are positions among them.
+
+    `grams` are the Hessian as it is, and as the search computes it in the precision `dtype`.
+    """
 
     def __init__(
         self,
         problem: Problem,
-        gram: Gram,
+        grams: tuple[Gram, Gram],
         dtype: np.dtype[Any],
         rows: Array,
         alpha: Array,
         G: Array,
     ) -> None:
-        cells = problem.gram.cells()
+        self.exact, self._gram = grams
+        self.groups, cells = len(problem.sums), self.exact.cells()
         if cells is not None:
             rows = rows[cells[rows].argsort(kind="stable")]
         self.is_local = cells is not None
         self.rows, self.previous = rows, rows[:0]
         self.alpha, self.G, self.y, self.C = alpha[rows], G[rows], problem.y[rows], problem.C[rows]
-        self._gram, self.dtype, self._roots = gram, dtype, problem.gram.lengths()[rows]
+        self.dtype, self._roots = dtype, self.exact.lengths()[rows]
+        self._largest_aim = float(np.abs(problem.r[rows]).max())
         self._whole: Array | None = None
 
-    def ends(self) -> tuple[float, float]:
-        return violating_pair(self.alpha, self.G, self.y, self.C)
+    def ends(self) -> Ends:
+        return find_ends(self.alpha, self.G, self.y, self.C, self.groups)
 
     def noise(self) -> tuple[float, float]:
         """The typical and the worst rounding error of G in the working precision."""
         reach, squares, total = _sizes(self.alpha, self._roots)
         eps = float(np.finfo(self.dtype).eps)
-        return eps * (1 + reach * math.sqrt(squares)), eps * reach * total
+        return eps * (self._largest_aim + reach * math.sqrt(squares)), eps * reach * total
 
-    def state(self, block: Array) -> State:
-        """Copies of a block's alpha, G, y and C."""
-        return self.alpha[block], self.G[block], self.y[block], self.C[block]
+    @property
+    def everyone(self) -> Block:
+        return Block(self.alpha, self.G, self.y, self.C, self.groups)
+
+    def copy_of(self, block: Array) -> Block:
+        return Block(self.alpha[block], self.G[block], self.y[block], self.C[block], self.groups)
 
     def keep(self, stay: Array) -> None:
         """Drop the rows where `stay` is false."""
@@ -87,7 +96,7 @@ class ActiveSet:
 def _sizes(alpha: Array, roots: Array) -> tuple[float, float, float]:
     reach, squares, total = 0, 0.0, 0.0
     for i in range(len(alpha)):
-        reach = max(reach, rank(roots[i]))
+        reach = max(reach, sort_key(roots[i]))
         squares += (alpha[i] * roots[i]) ** 2
         total += alpha[i] * roots[i]
-    return unrank(reach), squares, total
+    return from_sort_key(reach), squares, total

@@ -7,6 +7,7 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.core.control import Control
+from svmbench.core.optimality import Ends
 from svmbench.kernels.cached import WORTH_CACHING
 from svmbench.kernels.gram import Gram
 
@@ -37,7 +38,7 @@ class BlockSolver:
 
     def __init__(self, gram: Gram, control: Control, size: int | None) -> None:
         self.steps, self.newtons = 0, 0
-        self._gram, self._control = gram, control
+        self._entry_cost, self._control = gram.entry_cost, control
         self._size = size or (_CACHED_BLOCK if gram.entry_cost > WORTH_CACHING else _BLOCK)
         self._whole = size or _WHOLE
         if gram.n > SMALL:
@@ -46,72 +47,74 @@ class BlockSolver:
             self._size, self._whole = min(self._size, fitting), min(self._whole, fitting)
         self._smo_nanoseconds, self._newton_price = 0.0, 1.0
 
-    def improve(self, active: ActiveSet, target: float, violation: float) -> bool:
+    def improve(self, active: ActiveSet, target: float, ends: Ends) -> bool:
         """False if rounding left nothing to gain."""
         budget = self._smo_nanoseconds / self._newton_price
-        if budget > 1e6 and self.newton(active, target, violation, budget):
+        if budget > 1e6 and self.newton(active, target, ends.violation, budget):
             return True
         if active.is_local and len(active.rows) > 4 * _REGION:
-            return self._region(active, target)
-        return self._smo(active, target)
+            return self._region(active, target, ends)
+        return self._smo(active, target, ends)
 
-    def _region(self, active: ActiveSet, target: float) -> bool:
+    def _region(self, active: ActiveSet, target: float, ends: Ends) -> bool:
         """Several blocks within one neighbourhood, and only then an update of all the rest."""
         inside = np.zeros(len(active.rows), bool)
-        inside[_neighbours(active, _REGION)] = True
+        inside[_neighbours(active, ends, _REGION)] = True
         region = copy.copy(active)
         region.keep(inside)
         for _ in range(_REGION_BLOCKS):
-            if self._control.limit_reached(self.steps) or not self._smo(region, target):
+            if self._control.limit_reached(self.steps):
+                break
+            if not self._smo(region, target, region.ends()):
                 break
         return active.move(inside.nonzero()[0], region.alpha, active.dtype)
 
-    def _smo(self, active: ActiveSet, target: float) -> bool:
+    def _smo(self, active: ActiveSet, target: float, ends: Ends) -> bool:
         control, everyone = self._control, len(active.rows)
         settled = self.steps > 0 and everyone <= self._whole
         share = _INNER_SHARE if everyone > SMALL or control.tracing else 0.0
         if active.is_local and everyone > self._whole:
-            block, share = _neighbours(active, min(self._size, _LOCAL_BLOCK)), _LOCAL_SHARE
+            block, share = _neighbours(active, ends, min(self._size, _LOCAL_BLOCK)), _LOCAL_SHARE
         else:
-            block = _choose(active, everyone if settled else self._size, active.previous, 0.5)
+            block = _choose(active, ends, everyone if settled else self._size, active.previous, 0.5)
         most = min(2000 + _STEPS_A_ROW * len(block), (control.max_iter or math.inf) - self.steps)
-        K, state = active.block(block), active.state(block)
+        K, state = active.block(block), active.copy_of(block)
         steps = block_steps(K, K.diagonal(), None, state, 0.9 * target, share, int(most))
         self.steps += steps
         self._smo_nanoseconds += steps * step_nanoseconds(len(block) * K.itemsize)
         active.previous = block
-        return active.move(block, state[0], K.dtype)
+        return active.move(block, state.alpha, K.dtype)
 
     def newton(self, active: ActiveSet, target: float, violation: float, budget: float) -> bool:
         """Solve for the free multipliers and the worst violators, if `budget` nanoseconds do."""
         free = np.flatnonzero((active.alpha > 0) & (active.alpha < active.C))
         fitting = math.isqrt(int(min(self._control.memory_limit, _NEWTON_BYTES) / 24))
         size = min(len(active.rows), fitting, len(free) + max(1024, len(free) // 2))
-        cost = newton_cost(size, len(free), self._gram.entry_cost)
+        cost = newton_cost(size, len(free), self._entry_cost)
         if budget < cost or size < min(len(active.rows), len(free) + 16):
             return False
-        block = _choose(active, size, free, 1.0)
+        block = _choose(active, active.ends(), size, free, 1.0)
         # Rows outside the block will undo anything finer.
         goal = target / 4 if len(block) == len(active.rows) else max(target / 4, violation / 1e3)
-        K = self._gram.block(active.rows[block], active.rows[block])
-        alpha = newton_on_block(K, *active.state(block), goal, self._control)
+        K = active.exact.block(active.rows[block], active.rows[block])
+        alpha = newton_on_block(K, active.copy_of(block), goal, self._control)
         moved = active.move(block, alpha, K.dtype)
         self.steps, self.newtons = self.steps + moved, self.newtons + 1
         self._smo_nanoseconds, self._newton_price = 0.0, 0.5 if moved else 2.0
         return moved
 
 
-def _choose(active: ActiveSet, size: int, preferred: Array, share: float) -> Array:
+def _choose(active: ActiveSet, ends: Ends, size: int, preferred: Array, share: float) -> Array:
     if len(active.rows) <= size:
         return np.arange(len(active.rows))
-    return working_set(active.alpha, active.G, active.y, active.C, preferred, size, share)
+    return working_set(active.everyone, ends, preferred, size, share)
 
 
-def _neighbours(active: ActiveSet, size: int) -> Array:
+def _neighbours(active: ActiveSet, ends: Ends, size: int) -> Array:
     """Under a narrow kernel only neighbours interact, so only a block of them settles anything.
 
-    A few violators from afar join them, which carry the balance y'alpha = 0 between places.
+    A few violators from afar join them, which carry each group's sum between places.
     """
-    first = worst_stretch(active.alpha, active.G, active.y, active.C, size)
-    afar = _choose(active, max(4, size // 8), active.rows[:0], 0.0)
+    first = worst_stretch(active.everyone, ends, size)
+    afar = _choose(active, ends, max(4, size // 8), active.rows[:0], 0.0)
     return np.append(np.arange(first, first + size), afar[(afar < first) | (afar >= first + size)])

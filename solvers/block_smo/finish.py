@@ -5,10 +5,11 @@ import numpy as np
 from svmbench.arrays import Array
 from svmbench.compute.threads import single_threaded_blas
 from svmbench.core.control import Control
-from svmbench.core.multipliers import make_feasible
-from svmbench.core.optimality import violating_pair
+from svmbench.core.feasibility import make_feasible
+from svmbench.core.optimality import find_ends, group_columns
 
-from ..proximal import Direction, ProximalNewton, solve_in_rows
+from ..proximal import Direction, ProximalNewton, damping_for, solve_in_rows
+from .inner import Block
 
 _EXPECTED_STEPS, _MOST_STEPS = 12, 300
 # Cholesky needs 1/s to stand above the rounding of K.
@@ -28,49 +29,49 @@ class _BlockSpace:
     Multipliers are measured in the same units, so that large samples do not set the pace for all.
     """
 
-    def __init__(self, K: Array, y: Array, alpha: Array, roots: Array) -> None:
-        self._K, self._y, self._start, self._border = K, y, alpha, 1 / roots
+    def __init__(self, K: Array, y: Array, alpha: Array, border: Array) -> None:
+        self._K, self._y, self._start, self._border = K, y, alpha, border
+        self._units = np.square(border).sum(axis=0) / len(border) + 1e-300
         self._u = np.zeros(len(y))
 
-    def direction(self, alpha: Array, free: Array, s: float, damping: float) -> Direction:
+    def direction(self, alpha: Array, free: Array, s: float) -> Direction:
         K, border, change = self._K, self._border, self._y * (alpha - self._start)
         du, rows = change - self._u, K[free]
-        damping *= float(border.mean()) ** 2
+        damping = damping_for(border[free], s) * self._units
         system = rows.take(free, axis=1), s, -(rows @ du), border[free], change @ border, damping
         v, db = solve_in_rows(*system)
         du[free] += v
         scores = K @ du
-        moves = scores + db * border
+        moves = scores + border @ db
         moves[free] = -v / s
 
         def take(length: float) -> None:
             self._u += length * du
 
         squared_norm = max(0.0, float(du @ scores))
-        return Direction(self._y * moves, squared_norm, db * float(border.mean()), take)
+        return Direction(self._y * moves, squared_norm, float(damping @ db**2), take)
 
 
-def newton_on_block(
-    K: Array, alpha: Array, G: Array, y: Array, C: Array, target: float, control: Control
-) -> Array:
-    """The best multipliers found with the same y'alpha; `alpha` itself if none are better.
+def newton_on_block(K: Array, block: Block, target: float, control: Control) -> Array:
+    """The best multipliers found with the same sums; the block's own if none are better.
 
     Overwrites K.
     """
-    top, bottom = violating_pair(alpha, G, y, C)
-    if not top - bottom > target:
+    alpha, G, y, C, groups = block
+    ends = find_ends(alpha, G, y, C, groups)
+    if not ends.violation > target:
         return alpha
-    G = G - (top + bottom) / 2
+    G, columns = G - np.where(y > 0, ends.centre_plus, ends.centre_minus), group_columns(y, groups)
     diagonal = K.diagonal()
-    roots = np.sqrt(np.where(diagonal > 0, diagonal, diagonal.max() or 1.0))
+    roots = np.sqrt(np.where(diagonal > 0, diagonal, max(diagonal.max(), 0.0) or 1.0))
     K /= roots
     K /= roots[:, None]
     start = alpha * roots
     # The first step may move a multiplier by a small share of the largest.
-    s = max(1.0, 0.1 * start.max() * roots[start.argmax()] / (top - bottom))
-    space = _BlockSpace(K, y, start, roots)
+    s = max(1.0, 0.1 * start.max() * roots[start.argmax()] / ends.violation)
+    space = _BlockSpace(K, y, start, columns / roots[:, None])
     method = ProximalNewton(space, start, y * G / roots, C * roots, s, _LARGEST_S)
-    best, best_gain, balance, idle = alpha, 0.0, float(y @ alpha), 0
+    best, best_gain, sums, idle = alpha, 0.0, (y * alpha) @ columns, 0
     # A step that rounding has ruined may overflow; it shows no gain, and is not taken.
     with single_threaded_blas(), np.errstate(all="ignore"):
         for _ in range(_MOST_STEPS):
@@ -80,11 +81,10 @@ def newton_on_block(
                 continue
             if not (scaled * roots).max() < _ALL_ROUNDING:
                 break
-            proposal = make_feasible(np.where(scaled < method.C, scaled / roots, C), y, C, balance)
+            proposal = make_feasible(np.where(scaled < method.C, scaled / roots, C), y, C, sums)
             change = y * (proposal - alpha)
             drop = roots * (K @ (roots * change))
-            high, low = violating_pair(proposal, G - drop, y, C)
-            if high - low <= target:
+            if find_ends(proposal, G - drop, y, C, groups).violation <= target:
                 return proposal
             if (gain := float(change @ (G - drop / 2))) > best_gain:
                 best, best_gain = proposal, gain

@@ -1,4 +1,4 @@
-"""The decomposition loop: which rows are in play, and in which precision."""
+"""The decomposition loop: which variables are in play, and in which precision."""
 
 import math
 
@@ -6,83 +6,78 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.core.control import Control
-from svmbench.core.optimality import violating_pair
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
 from svmbench.kernels.cached import WORTH_CACHING, CachedGram
 
 from ..huge_c import cushions
-from .active import ActiveSet
 from .blocks import SMALL, BlockSolver
-from .gradient import Gradient
-from .selection import clearances, growing_samples
+from .selection import clearances, fill_up, growing_samples
+from .state import State
 
+# These four are in the search's unit, which is the margin where there is one.
 # A sample is solved to this violation, and all rows to the second before they are first rechecked.
 _SAMPLE_TARGET, _ROUGH_TARGET = 0.5, 0.2
 # Rows this close to violating come into play too, while the model is still rough.
 _ROUGH_ROOM = 0.2
-# Rows are set aside once that leaves at most this share of them.
-_SHRINK_TO = 0.8
 # float32 is given up when the error that it leaves in G could be this large.
 _TOO_NOISY = 0.02
+_LARGEST_CUSHION = 0.1
+# Rows are set aside once that leaves at most this share of them.
+_SHRINK_TO = 0.8
 # Newton solves that may pass without halving the violation: where rounding may be why, and at all.
 _FUTILE_IN_NOISE, _FUTILE = 4, 200
 _POLISH_NANOSECONDS = 1e9
-_LARGEST_CUSHION = 0.1
 _CACHE_BYTES = 8e8
 
 
 class Search:
     """The multipliers on their way to the optimum."""
 
-    _gradient: Gradient
-    _active: ActiveSet
-    #: The dual's linear term times y: y itself, unless `polish` has raised the margins aimed at.
-    _aims: Array
+    state: State
 
     def __init__(self, problem: Problem, control: Control, size: int | None, mixed: bool) -> None:
         self.problem, self.control, self._stuck = problem, control, False
-        self.single = mixed and problem.n > SMALL and problem.gram.has_single_precision()
+        self.single = mixed and problem.size > SMALL and problem.gram.has_single_precision()
         self._cached = problem.gram.entry_cost > WORTH_CACHING and problem.n > SMALL
         self._blocks = BlockSolver(problem.gram, control, size)
-        self._alpha = np.zeros(problem.n) if control.warm_start is None else control.warm_start
+        alpha = np.zeros(problem.size) if control.warm_start is None else control.warm_start
         # A cached row spans all samples, so a sample would save nothing while the cache lasts.
-        whole = self._alpha.any() or (self._cached and 4 * problem.n**2 < 8 * _CACHE_BYTES)
-        self._samples = [np.arange(problem.n)] if whole else growing_samples(problem.y)
-        self._restart()
+        whole = alpha.any() or (self._cached and 4 * problem.n**2 < 8 * _CACHE_BYTES)
+        self._samples = [np.arange(problem.size)] if whole else growing_samples(problem.y)
+        self._has_margin = bool(problem.r.min() == problem.r.max() > 0)
+        #: The size of a G that matters: the margin, or else how far G is spread over the rows.
+        self.unit = float(problem.r[0]) if self._has_margin else math.inf
+        if not alpha.any():
+            self._fill(alpha, self._samples[-1])
+        self._restart(alpha)
 
     @property
     def steps(self) -> int:
         return self._blocks.steps
 
-    def multipliers(self) -> Array:
-        self._alpha[self._active.rows] = self._active.alpha
-        return self._alpha.copy()
-
     def use_double_precision(self) -> None:
-        self._write_back()
         self.single = False
-        self._restart()
+        self._restart(self.state.multipliers())
 
     def descend(self, target: float) -> Status | None:
         """Go on until no pair violates by more than `target`, or rounding stands in the way."""
         self._stuck = False
         gradual = len(self._samples) > 1
+        if self.unit == math.inf and (stopped := self._find_unit(target)):
+            return stopped
         while len(self._samples) > 1:
-            if stopped := self._solve_active(max(target, _SAMPLE_TARGET)):
+            if stopped := self._solve_active(max(target, _SAMPLE_TARGET * self.unit)):
                 return stopped
-            self._samples.pop()
-            self._write_back()
-            self._gradient.update(self._samples[-1], self._alpha)
-            self._activate_near(self._samples[-1], _ROUGH_ROOM)
+            self._grow()
         if gradual:
             # A sample's model misjudges some rows. Find them before polishing, not after.
-            if stopped := self._solve_active(max(target, _ROUGH_TARGET)):
+            if stopped := self._solve_active(max(target, _ROUGH_TARGET * self.unit)):
                 return stopped
-            self._recheck(_ROUGH_ROOM)
+            self._recheck(_ROUGH_ROOM * self.unit)
         steps_at_recheck = -1
         while not (stopped := self._solve_active(target)):
-            everyone = len(self._active.rows) == self.problem.n
+            everyone = len(self.state.active.rows) == self.problem.size
             if everyone or self.steps == steps_at_recheck:
                 break
             self._recheck(0.0)
@@ -94,72 +89,100 @@ class Search:
     def polish(self, target: float) -> None:
         """Newton's method out of turn, where rounding has stopped SMO short.
 
-        Where the gap counts, each margin now aims above 1 by its own rounding. That costs P
+        Where the gap counts, each margin now aims higher by its own rounding. That costs P
         little, while a margin in doubt costs C times the doubt.
         """
-        if self.control.gap_tol:
-            y = self.problem.y
-            aims = y * (1 + np.minimum(4 * cushions(self.problem, self._alpha), _LARGEST_CUSHION))
-            self._write_back()
-            self._gradient.shift(aims - self._aims)
-            self._aims = aims
-            self._activate(self._active.rows)
-        self._blocks.newton(self._active, target, 0.0, _POLISH_NANOSECONDS)
+        problem, state = self.problem, self.state
+        if self.control.gap_tol and not problem.sums.any():
+            doubts = 4 * cushions(problem, state.multipliers())
+            state.aim_at(problem.y * (problem.r + np.minimum(doubts, _LARGEST_CUSHION * self.unit)))
+        self._blocks.newton(state.active, target, 0.0, _POLISH_NANOSECONDS)
 
-    def verify(self) -> tuple[float, Array]:
-        """The violation and K beta, in float64 for every row that they could depend on."""
-        y, active = self.problem.y, self._active
-        if self.problem.n <= SMALL:  # Nothing was set aside, and one product does it.
-            G = active.G = self._aims - self.problem.gram.product(active.alpha * y)
-            top, bottom = active.ends()
+    def verify(self) -> float:
+        """The violation, with G in float64 for every variable that it could depend on."""
+        state = self.state
+        if self.problem.size <= SMALL:  # Nothing was set aside, and one product does it.
+            state.alpha[:] = state.active.alpha
+            state.G[:] = state.active.G[:] = state.aims - state.exact.product(
+                state.alpha * self.problem.y
+            )
         else:
-            self._write_back()
-            if self.control.gap_tol:  # The gap is relative to P, which every support vector enters.
-                self._gradient.update((self._alpha > 0).nonzero()[0], self._alpha)
-            self._activate(self._gradient.verify(self._alpha))
-            G = self._gradient.G
-            top, bottom = violating_pair(self._alpha, G, y, self.problem.C)
-        return top - bottom, self._aims - G
+            state.write_back()
+            if self.control.gap_tol or not self._has_margin:  # Every support vector enters P.
+                state.update((state.alpha > 0).nonzero()[0])
+            state.activate(state.verify())
+        return state.ends().violation
 
-    def _restart(self) -> None:
-        self._dtype = np.dtype(np.float32 if self.single else np.float64)
-        self._gram, self._aims = self.problem.gram, self.problem.y
+    def _restart(self, alpha: Array) -> None:
+        gram = self.problem.gram
         if self._cached:
             room = min(_CACHE_BYTES, self.control.memory_limit / 2)
-            self._gram = CachedGram(self._gram, self._dtype, room)
-        self._gradient = Gradient(self.problem, self._gram, self._dtype)
-        if self._alpha.any():
-            self._gradient.update(self._samples[-1], self._alpha)
-        self._activate(self._samples[-1])
+            gram = CachedGram(gram, np.dtype(np.float32 if self.single else np.float64), room)
+        self.state = State(self.problem, alpha, gram, self.single)
+        if alpha.any():
+            self.state.update(self._samples[-1])
+        self.state.activate(self._samples[-1])
 
-    def _activate(self, rows: Array) -> None:
-        G = self._gradient.G
-        self._active = ActiveSet(self.problem, self._gram, self._dtype, rows, self._alpha, G)
+    def _fill(self, alpha: Array, order: Array) -> None:
+        """Give the present sample its share of the groups' sums."""
+        problem, sample = self.problem, self._samples[-1]
+        if problem.sums.any():
+            groups, C = problem.groups, problem.C
+            shares = 1.0 if len(self._samples) == 1 else C[sample] @ groups[sample] / (C @ groups)
+            fill_up(alpha, problem.y, C, shares * problem.sums, order)
 
-    def _activate_near(self, rows: Array, room: float) -> None:
-        """Play on with those of `rows` that violate against the present ends, or nearly do."""
-        state = self._alpha, self._gradient.G, self.problem.y, self.problem.C
-        near = rows[clearances(*state, *self._active.ends())[rows] <= room]
-        self._activate(np.sort(near) if len(near) else rows)
+    def _find_unit(self, target: float) -> Status | None:
+        """Solve the first sample until its violation is small beside the spread of its G."""
+        sample = self._samples[-1]
+        while True:
+            state, steps = self.state, self.steps
+            self.unit = self._spread(sample)
+            violation = state.active.ends().violation
+            if len(self._samples) == 1 or violation <= max(target, _SAMPLE_TARGET * self.unit):
+                return None
+            stopped = self._solve_active(max(target, _ROUGH_TARGET * self.unit))
+            if stopped or self.steps == steps or self._stuck:
+                return stopped
+            self.state.write_back()
+            self.state.update(sample)
+            self.state.activate(sample)
+
+    def _spread(self, sample: Array) -> float:
+        return float(self.state.G[sample[self.problem.C[sample] > 0]].std()) + 1e-300
+
+    def _grow(self) -> None:
+        """Take on the next sample, and play on with those of its variables that matter."""
+        self._samples.pop()
+        state, sample = self.state, self._samples[-1]
+        state.write_back()
+        state.update(sample)
+        self.unit = self.unit if self._has_margin else self._spread(sample)
+        room = state.clearances(state.active.ends())[sample]
+        near = room <= _ROUGH_ROOM * self.unit
+        if self.problem.sums.any():  # The worst violators take up what the sums now lack.
+            before = state.alpha[sample]
+            self._fill(state.alpha, sample[np.where(before > 0, np.inf, room).argsort()])
+            near |= state.alpha[sample] != before
+            state.update(sample[near])
+        state.activate(sample[near] if near.any() else sample)
 
     def _recheck(self, room: float) -> None:
-        self._write_back()
-        self._activate_near(self._gradient.recheck(self._alpha, *self._active.ends()), room)
-
-    def _write_back(self) -> None:
-        active = self._active
-        self._alpha[active.rows] = active.alpha
-        self._gradient.record(active.rows, active.G, self._alpha)
+        state, ends = self.state, self.state.active.ends()
+        state.write_back()
+        fresh = state.recheck(ends)
+        near = fresh[state.clearances(ends)[fresh] <= room]
+        state.activate(np.sort(near) if len(near) else fresh)
 
     def _solve_active(self, target: float) -> Status | None:
         least, newtons = math.inf, self._blocks.newtons
         while True:
-            top, bottom = self._active.ends()
-            if top - bottom < least / 2:
-                least, newtons = top - bottom, self._blocks.newtons
-            typical, worst = self._active.noise()
+            active = self.state.active
+            ends = active.ends()
+            if ends.violation < least / 2:
+                least, newtons = ends.violation, self._blocks.newtons
+            typical, worst = active.noise()
             futile = self._blocks.newtons - newtons
-            if self.single and (typical > _TOO_NOISY or futile > _FUTILE_IN_NOISE):
+            if self.single and (typical > _TOO_NOISY * self.unit or futile > _FUTILE_IN_NOISE):
                 self.use_double_precision()
                 least = math.inf
                 continue
@@ -167,23 +190,18 @@ class Search:
                 self._stuck = True
                 return None
             enough = target if self.single else max(target, typical)
-            if not top - bottom > enough:
+            if not ends.violation > enough:
                 return None
             if stopped := self.control.limit_reached(self.steps):
                 return stopped
-            self._shrink(top, bottom)
-            if not self._blocks.improve(self._active, enough, top - bottom):
+            if len(active.rows) > SMALL:
+                stay = clearances(active.alpha, active.G, active.y, active.C, ends) <= 0
+                if np.count_nonzero(stay) <= _SHRINK_TO * len(stay):
+                    self.state.write_back()
+                    active.keep(stay)
+            if not self._blocks.improve(active, enough, ends):
                 if not self.single:
                     return None
                 self.use_double_precision()
             if self.control.tracing:
-                self.control.report(Solution(self.multipliers(), iterations=self.steps))
-
-    def _shrink(self, top: float, bottom: float) -> None:
-        active = self._active
-        if len(active.rows) <= SMALL:
-            return
-        stay = clearances(active.alpha, active.G, active.y, active.C, top, bottom) <= 0
-        if np.count_nonzero(stay) <= _SHRINK_TO * len(stay):
-            self._write_back()
-            active.keep(stay)
+                self.control.report(Solution(self.state.multipliers(), iterations=self.steps))

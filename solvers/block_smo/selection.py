@@ -4,7 +4,9 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.compute.jit import compiled, reassociated
-from svmbench.core.optimality import can_fall, can_rise
+from svmbench.core.optimality import Ends, can_fall, can_rise, centred, sign_of
+
+from .inner import Block
 
 _SMALLEST_SAMPLE, _GROWTH = 1400, 3
 _PIECE = 64
@@ -27,15 +29,26 @@ def growing_samples(y: Array) -> list[Array]:
 
 
 @compiled
-def working_set(
-    alpha: Array, G: Array, y: Array, C: Array, previous: Array, size: int, share: float
-) -> Array:
+def fill_up(alpha: Array, y: Array, C: Array, sums: Array, order: Array) -> None:
+    """Raise multipliers to their bounds, in this order, until each group has its sum."""
+    for group in range(len(sums)):
+        sign, lacking = sign_of(group, len(sums)), abs(sums[group])
+        for j in range(len(y)):
+            lacking -= alpha[j] * (y[j] * sign >= 0)
+        for j in order:
+            if lacking > 0 and y[j] * sign >= 0:
+                new = min(C[j], alpha[j] + lacking)
+                alpha[j], lacking = new, lacking - (new - alpha[j]) if new == C[j] else 0.0
+
+
+@compiled
+def working_set(state: Block, ends: Ends, previous: Array, size: int, share: float) -> Array:
     """The newest free members of `previous`, up to a share, then violators from both ends of G.
 
     Rows are dealt into buckets and each bucket gives its best for either end. That takes one
     vectorised pass where sorting would take many, and still includes the worst pair.
     """
-    n = len(alpha)
+    (alpha, G, y, C, _), n = state, len(state.y)
     chosen, taken = np.empty(size, np.intp), np.zeros(n, np.bool_)
     kept = 0
     for i in previous:
@@ -48,11 +61,12 @@ def working_set(
     for start in range(0, n, buckets):
         for k in range(min(buckets, n - start)):
             i = np.uintp(start + k)
-            higher = can_rise(alpha[i], y[i], C[i]) & (G[i] > tops[k]) & ~taken[i]
-            lower = can_fall(alpha[i], y[i], C[i]) & (G[i] < bottoms[k]) & ~taken[i]
-            tops[k] = G[i] if higher else tops[k]
+            g = centred(G[i], y[i], ends)
+            higher = can_rise(alpha[i], y[i], C[i]) & (g > tops[k]) & ~taken[i]
+            lower = can_fall(alpha[i], y[i], C[i]) & (g < bottoms[k]) & ~taken[i]
+            tops[k] = g if higher else tops[k]
             top_starts[k] = start if higher else top_starts[k]
-            bottoms[k] = G[i] if lower else bottoms[k]
+            bottoms[k] = g if lower else bottoms[k]
             bottom_starts[k] = start if lower else bottom_starts[k]
     count = 0
     for k in range(buckets):
@@ -68,30 +82,33 @@ def working_set(
 
 
 @compiled
-def clearances(alpha: Array, G: Array, y: Array, C: Array, top: float, bottom: float) -> Array:
+def clearances(alpha: Array, G: Array, y: Array, C: Array, ends: Ends) -> Array:
     """How far each G may move before its multiplier is part of a violating pair."""
     room = np.empty(len(alpha))
-    top, bottom = max(top, bottom), min(top, bottom)
     for i in range(len(alpha)):
-        above = bottom - G[i] if can_rise(alpha[i], y[i], C[i]) else np.inf
-        below = G[i] - top if can_fall(alpha[i], y[i], C[i]) else np.inf
-        room[i] = min(above, below)
+        g = centred(G[i], y[i], ends)
+        above = -g if can_rise(alpha[i], y[i], C[i]) else np.inf
+        below = g if can_fall(alpha[i], y[i], C[i]) else np.inf
+        nearer = min(above, below)
+        reach = ends.reach_plus if y[i] > 0 else ends.reach_minus
+        room[i] = nearer - reach if nearer < np.inf else np.inf
     return room
 
 
 @reassociated
-def worst_stretch(alpha: Array, G: Array, y: Array, C: Array, length: int) -> int:
+def worst_stretch(state: Block, ends: Ends, length: int) -> int:
     """Where the `length` consecutive rows start whose squared violations sum highest."""
-    n, total, free = len(alpha), 0.0, 0
+    (alpha, G, y, C, groups), n, total, free = state, len(state.y), 0.0, 0
     for i in range(n):
         is_free = (alpha[i] > 0) & (alpha[i] < C[i])
-        total, free = total + G[i] * is_free, free + is_free
-    b, pieces = total / max(free, 1), -(-n // _PIECE)
+        total, free = total + centred(G[i], y[i], ends) * is_free, free + is_free
+    b, pieces = total / max(free, 1) * (groups == 1), -(-n // _PIECE)
     running, span, best, start = np.zeros(pieces + 1), length // _PIECE, -1.0, 0
     for piece in range(pieces):
         total = 0.0
         for i in range(np.uintp(piece * _PIECE), np.uintp(min((piece + 1) * _PIECE, n))):
-            total += (G[i] - b) ** 2 * can_rise(alpha[i], y[i] if G[i] > b else -y[i], C[i])
+            g = centred(G[i], y[i], ends) - b
+            total += g * g * can_rise(alpha[i], y[i] if g > 0 else -y[i], C[i])
         running[piece + 1] = running[piece] + total
         first = max(0, piece + 1 - span)
         if running[piece + 1] - running[first] > best:

@@ -7,15 +7,15 @@ import numpy as np
 
 from svmbench.compute.threads import single_threaded_blas
 from svmbench.core.control import Control
-from svmbench.core.multipliers import make_feasible
+from svmbench.core.feasibility import make_feasible
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution
 from svmbench.errors import Unsupported
-from svmbench.kernels.linear import LinearGram
 
 from ..huge_c import clearing_factor
 from ..proximal import ProximalNewton
 from .descent import Descent
+from .design import Design
 from .space import STIFF, FeatureSpace
 
 _MOST_STEPS = 30_000
@@ -32,34 +32,35 @@ _TINY, _MANY = 30, 2000
 class Newton:
     """Proximal point steps on the dual, each solved in (w, b) by semismooth Newton.
 
-    The bias is not penalised. The number of steps hardly depends on C or on the data's scale,
-    and sparse data stays sparse. On wide data, where those steps are dear, passes of coordinate
-    descent come first.
+    The number of steps hardly depends on C or on the data's scale, and sparse data stays sparse.
+    On wide data, where those steps are dear, passes of coordinate descent come first.
     """
 
+    takes, thread_safe = "all", True
+
     def solve(self, problem: Problem, control: Control) -> Solution:
-        if not isinstance(problem.gram, LinearGram):
+        if (features := problem.gram.features()) is None:
             raise Unsupported("newton takes only the linear kernel; use solver=block_smo")
         with single_threaded_blas():
-            return _iterate(problem, problem.gram, control)
+            return _iterate(problem, Design(problem, features), control)
 
 
-def _iterate(problem: Problem, gram: LinearGram, control: Control) -> Solution:
-    y, C = problem.y, problem.C
-    start = np.zeros(problem.n) if control.warm_start is None else control.warm_start
-    descent, shortfalls = Descent(problem, gram, start), np.ones(problem.n)
+def _iterate(problem: Problem, design: Design, control: Control) -> Solution:
+    y, C, sums = problem.y, problem.C, problem.sums
+    start = np.zeros(problem.size) if control.warm_start is None else control.warm_start
+    descent = Descent(problem, design.features, start)
+    w, b = np.zeros(design.width), np.zeros(len(sums))
     if descent.affordable_passes:
         if solution := descent.run(control):
             return solution
-        start = make_feasible(descent.alpha, y, C)
-        w, b = descent.w, descent.b
-        shortfalls -= y * (gram.scores(w) + b)
-    else:
-        w, b = np.zeros(gram.X.shape[1]), 0.0
-    space = FeatureSpace(gram, y, control, w, b)
-    unit = max(float(gram.diagonal().mean()), 1e-150)
-    s = min(float(C.max()), _FIRST_S / unit)
-    method = ProximalNewton(space, start, shortfalls, C, s, _LARGEST_S / unit)
+        start, w, b = make_feasible(descent.alpha, y, C, sums), descent.w, b + descent.b
+    space = FeatureSpace(problem, design, control, w, b)
+    slacks = space.slacks() if descent.passes else design.scaled(problem.r).copy()
+    unit = max(float(problem.gram.diagonal().mean()), 1e-150)
+    # A first step need be no longer than takes a multiplier to its bound.
+    s = min(float(C.max()) / (float(np.abs(problem.r).mean()) or 1.0), _FIRST_S / unit)
+    centre = design.unscaled(start)
+    method = ProximalNewton(space, centre, slacks, C, s, _LARGEST_S / unit, design.d)
     best, least = Solution(start, w=space.w.copy()), math.inf
     steps, idle, total, last = descent.passes, 0, 0.0, math.inf
     # On a classroom example, two more steps cost nothing and give the digits that one expects.
@@ -68,14 +69,15 @@ def _iterate(problem: Problem, gram: LinearGram, control: Control) -> Solution:
         steps += 1
         if (alpha := method.step()) is None:
             continue
+        alpha = design.scaled(alpha)
         before, total = total, float(alpha.sum())
         if abs(total - before) > _TRAVELLING * total and problem.n > _MANY and not control.tracing:
             continue
         if method.s * unit > STIFF:
-            method.reset(1 - y * (gram.scores(space.w) + space.b))
-        scores = y * (1 - method.shortfalls) - space.b
+            method.reset(space.slacks())
+        scores = space.scores(method.slacks)
         factor = clearing_factor(problem, alpha, scores, space.w) if control.gap_tol else 1.0
-        solution = Solution(make_feasible(alpha, y, C), w=factor * space.w, iterations=steps)
+        solution = Solution(make_feasible(alpha, y, C, sums), w=factor * space.w, iterations=steps)
         control.report(solution)
         shortfall = control.shortfall(solution, factor * scores, strict=True)
         if shortfall <= 1 and spare_steps:
@@ -84,7 +86,7 @@ def _iterate(problem: Problem, gram: LinearGram, control: Control) -> Solution:
             # The running margins drift from w's own, so confirm with those.
             if (shortfall := control.shortfall(solution, strict=True)) <= 1:
                 return solution
-            method.reset(1 - y * (gram.scores(space.w) + space.b))
+            method.reset(space.slacks())
         arrived = abs(total - before) < 1e-6 * total
         idle = 0 if shortfall < 0.8 * least else idle + (arrived or method.s == method.largest_s)
         worse, last = shortfall > 1.1 * last, shortfall
@@ -96,5 +98,5 @@ def _iterate(problem: Problem, gram: LinearGram, control: Control) -> Solution:
         if idle >= _PATIENCE:
             return replace(best, iterations=steps, message="rounding allows no more progress")
     if least == math.inf:
-        best = Solution(make_feasible(method.centre, y, C), w=space.w)
+        best = Solution(make_feasible(design.scaled(method.centre), y, C, sums), w=space.w)
     return replace(best, iterations=steps, stopped=stopped)

@@ -2,7 +2,7 @@
 
 There a Newton system is dear, while the problem is often so well conditioned that a few dozen
 passes over the rows solve it. y'alpha = 0 is held by an augmented Lagrangian whose multiplier is b,
-so the bias is not penalised.
+so a free bias is not penalised. Other sums are left to Newton's method.
 """
 
 import random
@@ -11,13 +11,14 @@ import numpy as np
 
 from svmbench.arrays import Array, frozen, is_sparse
 from svmbench.compute.jit import compiled, reassociated
+from svmbench.compute.reductions import dot
 from svmbench.compute.simd import item, prefetch
 from svmbench.core.control import Control
-from svmbench.core.figures import dot
-from svmbench.core.multipliers import make_feasible
+from svmbench.core.feasibility import make_feasible
+from svmbench.core.optimality import Dual
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution
-from svmbench.kernels.linear import LinearGram
+from svmbench.kernels.features import Features
 
 from ..huge_c import clearing_factor
 
@@ -41,7 +42,7 @@ _NO_INDICES = frozen(np.empty(0, np.int32))
 
 
 class Descent:
-    def __init__(self, problem: Problem, gram: LinearGram, alpha: Array) -> None:
+    def __init__(self, problem: Problem, gram: Features, alpha: Array) -> None:
         self._problem, self._gram, X = problem, gram, gram.packed
         (n, d), self._unit = X.shape, float(gram.diagonal().mean())
         sparse = is_sparse(X)
@@ -55,21 +56,25 @@ class Descent:
         self.affordable_passes = 0.0
         if factorisation > 1:
             self.affordable_passes = min(_FACTORISATIONS * factorisation, _MOST_PASSES)
-        is_easy = problem.C.max() * self._unit < _EASY * (X.size / n) ** 0.5 and n > _FEW_ROWS
+        self._C = 0.5 / problem.d[problem.C > 0] if problem.is_squared else problem.C
+        is_easy = self._C.max() * self._unit < _EASY * (X.size / n) ** 0.5 and n > _FEW_ROWS
         self._free_passes = _EASY_PASSES if is_easy else 0.1 * self.affordable_passes
-        self.affordable_passes = max(self.affordable_passes, self._free_passes)
-        self.alpha, self.w, self.b = alpha.copy(), gram.weights(alpha * problem.y), 0.0
+        self.affordable_passes = (
+            0.0 if problem.sums.any() else max(self.affordable_passes, self._free_passes)
+        )
+        self.alpha, self.w, self.b = alpha.copy(), gram.weights(problem.beta(alpha)), 0.0
         self.passes = 0
 
     def run(self, control: Control) -> Solution | None:
         """A solution that meets the tolerances; None if the passes or a limit ran out first."""
         problem, draws = self._problem, random.Random(control.seed)
-        y, C, diagonal = problem.y, problem.C, problem.gram.diagonal()
-        penalty = usual = _PENALTY * self._unit + _LEAST_PULL / float(C.sum()) + 1e-150
+        y, C, diagonal = problem.y, problem.C, problem.spread(problem.gram.diagonal()) + problem.d
+        pull = _PENALTY * self._unit + _LEAST_PULL / float(self._C.sum())
+        penalty = usual = len(problem.sums) * pull + 1e-150
         imbalance, before = dot(self.alpha, y), 0.0
-        order = np.flatnonzero(C)
-        active, state = len(order), (self.alpha, y, C, diagonal)
-        budget, least = self.affordable_passes * problem.n, np.inf
+        order, aim = np.flatnonzero(C), float(np.abs(problem.r).mean())
+        active, state = len(order), (self.alpha, diagonal, problem.dual)
+        budget, least = self.affordable_passes * problem.size, np.inf
         visits, since_all, violation, target = 0, 0, np.inf, (control.kkt_tol or 1e-2) / 2
         while visits < budget and not control.limit_reached(self.passes):
             visits, self.passes = visits + active + self._overhead, self.passes + 1
@@ -85,7 +90,7 @@ class Descent:
             self.b += penalty * change
             before, imbalance = imbalance, imbalance + change
             least, spent = min(least, violation), visits / budget
-            if visits > self._free_passes * problem.n and least > 10 ** (-_DIGITS * spent):
+            if visits > self._free_passes * problem.size and least > aim * 10 ** (-_DIGITS * spent):
                 return None  # Not on course.
             if violation <= target and is_whole:
                 solution, shortfall = self._judge(control)
@@ -98,7 +103,7 @@ class Descent:
 
     def _judge(self, control: Control) -> tuple[Solution, float]:
         problem, factor = self._problem, 1.0
-        alpha = make_feasible(self.alpha.copy(), problem.y, problem.C)
+        alpha = make_feasible(self.alpha.copy(), problem.y, problem.C, problem.sums)
         if control.gap_tol:
             factor = clearing_factor(problem, alpha, self._gram.scores(self.w), self.w)
         solution = Solution(alpha, w=factor * self.w, iterations=self.passes)
@@ -120,7 +125,7 @@ def _shuffled(rows: Array, seed: int) -> Array:
 @reassociated
 def _one_pass(
     X: tuple[Array, Array, Array],
-    state: tuple[Array, Array, Array, Array],
+    state: tuple[Array, Array, Dual],
     order: Array,
     w: Array,
     b: float,
@@ -132,31 +137,36 @@ def _one_pass(
 
     Rows that press on their bound harder than anything violated last time go to the end of `order`.
     """
-    (values, features, starts), (alpha, y, C, diagonal) = X, state
+    (values, features, starts), (alpha, diagonal, (y, r, C, ridge, _)) = X, state
+    n = len(starts) - 1 if len(starts) else len(values) // len(w)
     kept, violation, change, d, last = 0, 0.0, 0.0, len(w), len(order) - 1
     for position in range(len(order)):
         i, score = np.uintp(order[position]), 0.0
+        row = np.uintp(order[position] - n * (order[position] >= n))
         # Rows come in random order, which the processor cannot foresee.
         later, soon = order[min(position + 8, last)], order[min(position + 3, last)]
         prefetch(alpha, later)
         prefetch(y, later)
         prefetch(C, later)
         prefetch(diagonal, later)
+        prefetch(r, later)
+        prefetch(ridge, later)
+        later, soon = later - n * (later >= n), soon - n * (soon >= n)
         if len(starts):
             prefetch(starts, later)
             for p in range(starts[soon], starts[soon + 1], 8):
                 prefetch(values, p)
                 prefetch(features, p)
-            first, end = np.uintp(starts[i]), np.uintp(item(starts, np.intp(i) + 1))
+            first, end = np.uintp(starts[row]), np.uintp(item(starts, np.intp(row) + 1))
             for p in range(first, end):
                 score += values[p] * w[np.uintp(features[p])]
         else:
             for p in range(soon * d, soon * d + min(d, 64), 8):
                 prefetch(values, p)
-            first = end = i * np.uintp(d)
+            first = end = row * np.uintp(d)
             for k in range(np.uintp(d)):
                 score += values[first + k] * w[k]
-        shortfall = 1 - y[i] * (score + b + penalty * change)
+        shortfall = r[i] - ridge[i] * alpha[i] - y[i] * (score + b + penalty * change)
         new = min(max(alpha[i] + _OVERSHOOT * shortfall / (diagonal[i] + penalty), 0.0), C[i])
         if new != alpha[i] or 0 < new < C[i] or abs(shortfall) <= last_violation:
             order[position], order[kept] = order[kept], i

@@ -1,20 +1,20 @@
 """Three forms of Newton's system for the linear kernel.
 
-With X1 = [X, 1] of the free rows it is (diag(1, .., 1, 0) + s X1'X1) (dw, db) = pull. Late steps
-change few of the free rows, so the two matrices are amended, not built anew. Each `cost` is in
-nanoseconds, roughly, for k free rows.
+With A = [X, border] of the free variables it is (diag(1, .., 1, damping) + s A'A) (dw, db) = pull.
+Late steps change few of them, so the two matrices are amended, not built anew. Each `cost` is in
+nanoseconds, roughly, for k free variables.
 """
 
 import numpy as np
 
-from svmbench.arrays import Array, is_sparse
+from svmbench.arrays import Array
 from svmbench.compute.jit import compiled
 from svmbench.core.control import Control
-from svmbench.kernels.linear import LinearGram
 from svmbench.kernels.stored import READ_COST
 from svmbench.kernels.tables import fill_block
 
 from ..proximal import solve_definite, solve_in_rows
+from .design import Design
 
 _CG_TOLERANCE = 1e-2
 _MOST_CG_STEPS = 1000
@@ -25,105 +25,112 @@ _AMENDED = 0.3
 _RESIDUE = 1e-4
 
 
-def _row_length(gram: LinearGram) -> float:
-    return gram.packed.size / gram.n + 1
-
-
 class InFeatures:
-    """Cholesky of the (d + 1) x (d + 1) matrix."""
+    """Cholesky of the matrix with a row for each feature and each offset."""
 
-    def __init__(self, gram: LinearGram) -> None:
-        self._gram, self._X, self._d = gram, gram.packed, gram.X.shape[1]
-        self._held, self._sum, self._mass = np.zeros(gram.n, bool), np.empty(0), np.inf
+    def __init__(self, design: Design) -> None:
+        self._design, self._d = design, design.width
+        self._held, self._sum, self._mass = np.zeros(design.size, bool), np.empty(0), np.inf
 
     def cost(self, k: int) -> float:
-        pair_cost = 0.4 if is_sparse(self._X) else 0.03
-        building = k * _row_length(self._gram) ** 2 * pair_cost
+        building = k * self._design.row_length**2 * (0.4 if self._design.is_sparse else 0.03)
         return _AMENDED * building + 2 * self._d**2 + self._d**3 / 100
 
-    def solve(self, pull: Array, free: Array, s: float) -> Array:
+    def solve(self, pull: Array, free: Array, s: float, damping: Array) -> Array:
         d, wanted = self._d, np.zeros(len(self._held), bool)
         wanted[free] = True
         entering, leaving = (wanted > self._held).nonzero()[0], (wanted < self._held).nonzero()[0]
         if len(entering) + len(leaving) >= len(free) or 1e-16 * self._mass * s > _RESIDUE:
-            self._sum, self._mass, entering, leaving = np.zeros((d + 1, d + 1)), 0.0, free, free[:0]
+            self._sum, self._mass = np.zeros((len(pull), len(pull))), 0.0
+            entering, leaving = free, free[:0]
         self._add(entering, 1.0)
-        self._mass = max(self._mass, float(self._sum.trace()) - self._sum[d, d])
+        self._mass = max(self._mass, float(self._sum.diagonal()[:d].sum()))
         self._add(leaving, -1.0)
         self._held, hessian = wanted, self._sum.copy()
         # Where columns are collinear, 1/s alone would drown in the rounding of the sums.
-        diagonal = hessian.reshape(-1)[: -1 : d + 2]
-        diagonal += np.maximum(1 / s, _SUM_ROUNDING * diagonal)
+        diagonal = hessian.reshape(-1)[:: len(pull) + 1]
+        diagonal[:d] += np.maximum(1 / s, _SUM_ROUNDING * diagonal[:d])
+        diagonal[d:] += damping / s
         return solve_definite(hessian, pull / s)
 
-    def _add(self, rows: Array, sign: float) -> None:
-        if not len(rows):
+    def _add(self, variables: Array, sign: float) -> None:
+        if not len(variables):
             return
-        X, d = self._X, self._d
-        if is_sparse(X):
-            _add_outer_products(X.data, X.indices, X.indptr, rows, sign, self._sum)
+        design, d = self._design, self._d
+        X, rows = design.features.packed, design.rows(variables)
+        scales = design.scaled(np.ones(len(rows)), variables)
+        if design.is_sparse:
+            _add_outer_products(X.data, X.indices, X.indptr, rows, sign * scales**2, self._sum)
         else:
             corner, change = self._sum[:d, :d], np.add if sign > 0 else np.subtract
             for start in range(0, len(rows), 4096):
                 part = X.take(rows[start : start + 4096], axis=0)
+                if design.scale is not None:
+                    part *= scales[start : start + 4096, None]
                 change(corner, part.T @ part, out=corner)
-        self._sum[d, :d] += self._gram.weights(np.full(len(rows), sign), rows)
-        self._sum[d, d] += sign * len(rows)
+        for place, column in enumerate(design.border.take(variables, axis=0).T, d):
+            self._sum[place, :d] += design.weights(sign * column, variables)
+            self._sum[place, place] += sign * (column @ column)
 
 
 class InRows:
-    """Cholesky of the free rows' k x k Gram matrix."""
+    """Cholesky of the free variables' k x k Gram matrix."""
 
-    def __init__(self, gram: LinearGram) -> None:
-        self._gram, self._rows, self._K = gram, np.empty(0, np.intp), np.empty((0, 0))
+    def __init__(self, design: Design) -> None:
+        self._design, self._entry_cost = design, design.features.entry_cost
+        self._free, self._K = np.empty(0, np.intp), np.empty((0, 0))
 
     def cost(self, k: int) -> float:
-        return k**2 * (1 + _AMENDED * self._gram.entry_cost / 50) + k**3 / 100
+        return k**2 * (1 + _AMENDED * self._entry_cost / 50) + k**3 / 100
 
-    def solve(self, pull: Array, free: Array, s: float, damping: float) -> tuple[Array, Array]:
-        """The step, and what it adds to the free rows' decision values."""
-        gram, ones = self._gram, np.ones(len(free))
-        right = -gram.scores(pull[:-1], free)
-        v, db = solve_in_rows(self._matrix(free), s, right, ones, pull[-1], damping)
-        return np.append(pull[:-1] + gram.weights(v, free), db), -v / s
+    def solve(self, pull: Array, free: Array, s: float, damping: Array) -> tuple[Array, Array]:
+        """The step, and what it adds to the free variables' decision values."""
+        design, d = self._design, self._design.width
+        right, border = -design.scores(pull[:d], free), design.border.take(free, axis=0)
+        v, db = solve_in_rows(self._matrix(free), s, right, border, pull[d:], damping)
+        return np.append(pull[:d] + design.weights(v, free), db), -v / s
 
     def _matrix(self, free: Array) -> Array:
-        gram = self._gram
-        if gram.entry_cost <= READ_COST or not len(free):
-            return gram.block(free, free)
+        if self._entry_cost <= READ_COST or not len(free):
+            return self._design.block(free, free)
         K, new = np.empty((len(free), len(free))), np.arange(len(free))
-        if len(self._rows):
-            places = np.searchsorted(self._rows[:-1], free)
+        if len(self._free):
+            places = np.searchsorted(self._free[:-1], free)
             fill_block(self._K, places, places, K)
-            new = (self._rows[places] != free).nonzero()[0]
-        K[new] = fresh = gram.block(free[new], free)
+            new = (self._free[places] != free).nonzero()[0]
+        K[new] = fresh = self._design.block(free[new], free)
         K[:, new] = fresh.T
-        self._rows, self._K = free, K
+        self._free, self._K = free, K
         return K.copy()
 
 
 class ConjugateGradients:
-    """No matrix. b is eliminated by centring the rows, which also removes the top eigenvalue."""
+    """No matrix. Centring each group's rows eliminates b, and also the top eigenvalue."""
 
-    def __init__(self, gram: LinearGram, control: Control) -> None:
-        self._gram, self._control, self._steps = gram, control, 10
+    def __init__(self, design: Design, control: Control) -> None:
+        self._design, self._control, self._steps = design, control, 10
 
     def cost(self, k: int) -> float:
-        return self._steps * (2e4 + 1.2 * k * _row_length(self._gram) + 5 * self._gram.X.shape[1])
+        return self._steps * (2e4 + 1.2 * k * self._design.row_length + 5 * self._design.width)
 
-    def solve(self, pull: Array, free: Array, s: float) -> Array:
-        gram, k = self._gram, len(free)
-        mean = gram.weights(np.full(k, 1 / k), free)
+    def solve(self, pull: Array, free: Array, s: float, damping: Array) -> Array:
+        design, d = self._design, self._design.width
+        border = np.ascontiguousarray(design.border.take(free, axis=0).T)
+        counts = np.square(border).sum(axis=1) + damping / s
+        sums = np.array([design.weights(column, free) for column in border]).reshape(-1, d)
+        means = sums / counts[:, None]
         # Word counts differ by orders of magnitude, and scaling by them saves most of the steps.
         # The rare ones are left alike, or the search would stray from the span of the rows.
-        spread = np.maximum(gram.squared_columns(free) - k * mean**2, 0.0)
+        typical = np.square(design.scaled(np.ones(len(free)), free)).mean()
+        squares = typical * design.features.squared_columns(design.rows(free))
+        spread = np.maximum(squares - (sums * means).sum(axis=0), 0.0)
         scale = 1 / (1 + s * (spread + spread.mean() / 2))
-        residual = pull[:-1] - pull[-1] * mean
-        dw, search = np.zeros(len(residual)), scale * residual
+        residual = pull[:d] - pull[d:] @ means
+        dw, search = np.zeros(d), scale * residual
         size, enough, steps = residual @ search, _CG_TOLERANCE**2 * (residual @ residual), 0
         while residual @ residual > enough and steps < _MOST_CG_STEPS:
-            scores = gram.scores(search, free)
-            image = search + s * gram.weights(scores - scores.mean(), free)
+            scores = design.scores(search, free)
+            image = search + s * design.weights(scores - (border @ scores / counts) @ border, free)
             length = size / (search @ image)
             dw += length * search
             residual -= length * image
@@ -136,17 +143,17 @@ class ConjugateGradients:
                 break
         # What this system took is the forecast for the next; one that failed rules the form out.
         self._steps = max(steps, 10) if steps < _MOST_CG_STEPS else 100 * steps
-        return np.append(dw, pull[-1] / (s * k) - mean @ dw)
+        return np.append(dw, pull[d:] / (s * counts) - means @ dw)
 
 
 @compiled
 def _add_outer_products(
-    values: Array, features: Array, starts: Array, rows: Array, sign: float, lower: Array
+    values: Array, features: Array, starts: Array, rows: Array, factors: Array, lower: Array
 ) -> None:
-    """The lower triangle of X[rows]' X[rows]; each row's features are sorted."""
-    for row in rows:
+    """The lower triangle of X[rows]' diag(factors) X[rows]; each row's features are sorted."""
+    for k, row in enumerate(rows):
         first = np.uintp(starts[row])
         for p in range(first, np.uintp(starts[row + 1])):
-            target, value = np.uintp(features[p]), sign * values[p]
+            target, value = np.uintp(features[p]), factors[k] * values[p]
             for q in range(first, p + np.uintp(1)):
                 lower[target, np.uintp(features[q])] += value * values[q]

@@ -8,9 +8,9 @@ from sklearn.svm import LinearSVC
 
 from svmbench.arrays import Array
 from svmbench.compute.threads import single_threaded_blas
-from svmbench.core.certificate import certify
+from svmbench.core.certifying import certify
 from svmbench.core.control import Control
-from svmbench.core.multipliers import make_feasible
+from svmbench.core.feasibility import make_feasible
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
 from svmbench.errors import Unsupported
@@ -91,5 +91,5 @@ def _with_multipliers(problem: Problem, solution: Solution) -> Solution:
     options = {"maxiter": _BOUND_STEPS, "ftol": 0, "gtol": 0}
     with single_threaded_blas():
         found = minimize(negated_dual, start, jac=True, bounds=Bounds(0, C / unit), options=options)
-    climbed = replace(solution, alpha=make_feasible(found.x * unit, y, C))
+    climbed = replace(solution, alpha=make_feasible(found.x * unit, y, C, problem.sums))
     return climbed if certify(problem, climbed).gap < proof.gap else solution

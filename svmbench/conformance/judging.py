@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from svmbench.conformance.cases import CASES, Case
-from svmbench.core.protocol import Solver, Status
+from svmbench.core.backend import Solver
+from svmbench.core.protocol import Status
 
 if TYPE_CHECKING:
     from svmbench.core.control import Control
     from svmbench.core.problem import Problem
-    from svmbench.core.solving import Result
+    from svmbench.learning.result import Result
 
 # A slow method may stop at its own limit, but on problems this small it must have come close.
 _NEAR = 1e-2
@@ -57,7 +58,7 @@ def judge(
     gap_tol: float = _USUAL_GAP,
 ) -> Verdict:
     """Solve the named case. Whatever the solver raises becomes a failed verdict."""
-    from svmbench.core.solving import solve
+    from svmbench.learning.training import solve
 
     case = _to_tolerance(CASES[name], gap_tol)
     problem = problem_of(case)

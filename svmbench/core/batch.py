@@ -1,42 +1,54 @@
-"""Many small problems at once: one by one, they would cost more in Python than in arithmetic."""
+"""Related problems laid end to end: one by one, small ones cost more in Python than in arithmetic.
 
-from collections.abc import Iterable
+They have the same coefficients and the same certificate as any other `Problem`.
+"""
+
 from dataclasses import dataclass
-from itertools import pairwise, repeat, starmap
-from typing import Protocol
+from functools import cached_property
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from svmbench.arrays import Array, frozen
 from svmbench.compute.jit import compiled
 from svmbench.core.certificate import Certificate
-from svmbench.core.figures import Figures, measure, norms_of_expansion
-from svmbench.core.multipliers import is_feasible
-from svmbench.core.optimality import best_bias
+from svmbench.core.feasibility import breach
+from svmbench.core.measures import Figures, Point, measure
+from svmbench.core.norms import norms_of_expansion
+from svmbench.core.offsets import best_offsets
+from svmbench.core.optimality import Dual
 from svmbench.core.protocol import Limits
+from svmbench.core.terms import Terms
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.linear import LinearGram
-from svmbench.kernels.pairs import PairBlocks, pair_product
+from svmbench.kernels.pairs import PairBlocks, pair_product, pair_size
+
+
+class Stack(NamedTuple):
+    """For compiled code. Problem p has the variables starts[p]:starts[p + 1], and `sums[p]`."""
+
+    blocks: PairBlocks
+    starts: Array
+    dual: Dual
+    sums: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Problems laid end to end: number p has the entries starts[p]:starts[p + 1] of each array.
-
-    `rows` are samples of `gram`, and `blocks` holds their kernel values in float64.
-    """
+    """`rows` has each variable's sample of `gram`, whose float64 values `blocks` holds."""
 
     gram: Gram
     blocks: PairBlocks
     starts: Array
     rows: Array
-    y: Array
-    C: Array
+    terms: Terms
 
-    def __post_init__(self) -> None:
-        vars(self).update(y=frozen(self.y), C=frozen(self.C))
+    @cached_property
+    def stack(self) -> Stack:
+        sums = frozen(self.terms.sums(self.starts[:-1]))
+        return Stack(self.blocks, self.starts, Dual.of(self.terms, sums[0]), sums)
 
 
+@runtime_checkable
 class BatchSolver(Protocol):
     """What a backend may offer beside `solve`."""
 
@@ -45,52 +57,57 @@ class BatchSolver(Protocol):
         ...
 
 
-def certify_batch(batch: Batch, alpha: Array) -> list[Certificate | None]:
-    """What `certify` says of each problem's multipliers; None where they are not feasible."""
-    gram, coef = batch.gram, alpha * batch.y
-    rows = batch.y, batch.C, frozen(gram.lengths()[batch.rows])
-    ws: Iterable[Array | None] = repeat(None)
-    offsets = np.zeros(len(batch.starts) - 1)
-    if isinstance(gram, LinearGram):
-        ws = weights = gram.weights_of_each(coef, batch.rows, batch.starts)
-        offsets = np.einsum("pk,k->p", weights, gram.shift) if gram.shift.any() else offsets
-    figures, valid, (settled, margins, residuals) = _measure_each(
-        batch.blocks, batch.starts, alpha, coef, rows, offsets, gram.entry_roundings
-    )
-    parts = starmap(slice, pairwise(batch.starts.tolist()))
-    return [
-        Certificate(*numbers, coef[at], w, settled[at], margins[at], residuals[at]) if ok else None
-        for numbers, ok, at, w in zip(figures, valid.tolist(), parts, ws, strict=False)
-    ]
+def certify_batch(batch: Batch, alpha: Array) -> tuple[list[Certificate | None], Array]:
+    """Each problem's figures, and the settled multipliers.
+
+    A problem has None where `certify` would have more to do: if its multipliers are not feasible,
+    or its optimum may be zero. K's definiteness is left to the caller.
+    """
+    gram, terms, starts = batch.gram, batch.terms, batch.starts[:-1]
+    roots = frozen(gram.lengths()[batch.rows])
+    figures, valid, settled = _measure_each(batch.stack, alpha, roots, gram.entry_roundings)
+    proofs = [Certificate(*numbers) for numbers in figures]
+    features = gram.features()
+    is_shifted = features is not None and features.shift.any()
+    if terms.origin or terms.constant or is_shifted:
+        in_bias = -features.scores(features.shift)[batch.rows] if features and is_shifted else 0.0
+        moves = np.add.reduceat(alpha * terms.y * (terms.constant + in_bias), starts)
+        for proof, move in zip(proofs, moves.tolist(), strict=True):
+            proof.b += terms.origin + move
+    return [p if ok else None for p, ok in zip(proofs, valid.tolist(), strict=True)], settled
+
+
+@compiled
+def dual_of(stack: Stack, number: int) -> Dual:
+    (y, r, C, d, _), at = stack.dual, slice(stack.starts[number], stack.starts[number + 1])
+    return Dual(y[at], r[at], C[at], d[at], stack.sums[number])
+
+
+@compiled
+def beta_and_scores(stack: Stack, number: int, alpha: Array) -> tuple[Array, Array]:
+    n, y = pair_size(stack.blocks, number), stack.dual.y[stack.starts[number] :]
+    beta = np.zeros(n)
+    for j in range(len(alpha)):
+        beta[np.uintp(j - n * (j >= n))] += alpha[j] * y[j]
+    return beta, pair_product(stack.blocks, number, beta)
 
 
 @compiled
 def _measure_each(
-    blocks: PairBlocks,
-    starts: Array,
-    alphas: Array,
-    coef: Array,
-    rows: tuple[Array, Array, Array],
-    offsets: Array,
-    roundings: float,
+    stack: Stack, alphas: Array, all_roots: Array, roundings: float
 ) -> tuple[list[Figures], Array, Array]:
-    figures, valid, vectors = [], np.empty(len(offsets), np.bool_), np.empty((3, len(alphas)))
-    for pair in range(len(offsets)):
-        at = slice(starts[pair], starts[pair + 1])
-        alpha, y, C, roots = alphas[at], rows[0][at], rows[1][at], rows[2][at]
-        beta, G, margins = coef[at], np.empty(len(y)), vectors[1, at]
-        scores = pair_product(blocks, pair, beta)
-        for i in range(len(y)):
-            G[i] = y[i] - scores[i]
-        b = best_bias(G, y, C)
-        for i in range(len(y)):
-            margins[i] = y[i] * (scores[i] + b)
-        norms = norms_of_expansion(beta, scores, beta, np.zeros(len(y)), roots, roundings)
-        numbers, settled, residuals = measure(
-            alpha, alpha, margins, b - offsets[pair], norms, (y, C, roots)
-        )
+    figures, valid, settled = [], np.empty(len(stack.sums), np.bool_), np.empty(len(alphas))
+    for number in range(len(valid)):
+        start, dual = stack.starts[number], dual_of(stack, number)
+        alpha, arrays = alphas[start : start + len(dual.y)], np.empty((3, len(dual.y)))
+        beta, scores = beta_and_scores(stack, number, alpha)
+        roots = all_roots[start : start + len(beta)]
+        norms = norms_of_expansion(beta, scores, beta, np.zeros(len(beta)), roots, roundings)
+        point = Point(alpha, alpha, scores, best_offsets(dual, scores), roots)
+        numbers = measure(dual, point, norms, arrays)
         figures.append(numbers)
-        valid[pair] = np.isfinite(b) and is_feasible(alpha, y, C, 0.0)
-        for i in range(len(y)):
-            vectors[0, at.start + i], vectors[2, at.start + i] = settled[i], residuals[i]
-    return figures, valid, vectors
+        is_feasible = breach(alpha, dual.y, dual.C, dual.sums)[1]
+        valid[number] = is_feasible and np.isfinite(numbers.b) and numbers.from_zero == np.inf
+        for j in range(len(alpha)):
+            settled[start + j] = arrays[0, j]
+    return figures, valid, settled

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from svmbench.core.protocol import Solver
+from svmbench.core.backend import Solver
 from svmbench.errors import InputError
 
 

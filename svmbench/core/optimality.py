@@ -1,33 +1,55 @@
-"""The bias rule and the worst violating pair, compiled for solvers to share.
+"""The dual's optimality conditions, compiled for the certificate and the solvers to share.
 
-G = y - K beta.
+G = y r - K beta - d y alpha is the dual's gradient in y alpha. Where a function takes a `sign`,
++1 or -1 picks the variables of that sign, and 0 picks all.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from svmbench.arrays import Array
-from svmbench.compute.jit import compiled, inlined, reassociated
-
-# Sums of bounds are equal but for rounding within this share a term, and at most the second.
-_TIE, _WIDEST_TIE = 2.2e-16, 1e-11
-_MAGNITUDE = 2**63 - 1
+from svmbench.arrays import Array, frozen
+from svmbench.compute.jit import compiled, inlined
+from svmbench.compute.reductions import from_sort_key, sort_key
+from svmbench.core.terms import Terms
 
 
-@inlined
-def rank(value: float) -> int:
-    """An integer that sorts like the float. LLVM vectorises a running maximum of integers only."""
-    bits = np.float64(value).view(np.int64)
-    return int(bits ^ ((bits >> 63) & _MAGNITUDE))
+class Dual(NamedTuple):
+    """The arrays of a `Problem`."""
+
+    y: Array
+    r: Array
+    C: Array
+    d: Array
+    sums: Array
+
+    @classmethod
+    def of(cls, terms: Terms, sums: Array) -> "Dual":
+        d = np.zeros(len(terms.y)) if terms.d is None else terms.d
+        return cls(frozen(terms.y), frozen(terms.r), frozen(terms.C), frozen(d), frozen(sums))
 
 
-@inlined
-def unrank(key: int) -> float:
-    return float(np.int64(key ^ ((key >> 63) & _MAGNITUDE)).view(np.float64))
+class Ends(NamedTuple):
+    """The worst violation, and for the variables of each sign, the range of G that it spans.
+
+    A centre estimates the group's offset, and the range reaches that far to either side of it.
+    """
+
+    violation: float
+    centre_plus: float
+    reach_plus: float
+    centre_minus: float
+    reach_minus: float
+
+
+def group_columns(y: Array, groups: int) -> Array:
+    """A column of ones and zeros for each group."""
+    return np.column_stack([y > 0, y < 0]) * 1.0 if groups == 2 else np.ones((len(y), groups))
 
 
 @inlined
 def can_rise(alpha: float, y: float, C: float) -> bool:
-    """Whether beta = alpha y has room above it. No branches, so that loops over it vectorise."""
+    """Whether y alpha has room above it. No branches, so that loops over it vectorise."""
     return ((y > 0) & (alpha < C)) | ((y < 0) & (alpha > 0))
 
 
@@ -36,70 +58,49 @@ def can_fall(alpha: float, y: float, C: float) -> bool:
     return can_rise(alpha, -y, C)
 
 
-@compiled
-def violating_pair(alpha: Array, G: Array, y: Array, C: Array) -> tuple[float, float]:
-    """The largest G whose beta can rise, and the smallest whose beta can fall.
+@inlined
+def sign_of(group: int, groups: int) -> float:
+    """The `sign` that picks a group's variables."""
+    return 1.0 - 2.0 * group if groups == 2 else 0.0
 
-    alpha is optimal exactly when the first is not above the second.
+
+@compiled
+def violating_pair(alpha: Array, G: Array, y: Array, C: Array, sign: float) -> tuple[float, float]:
+    """The largest G whose y alpha can rise, and the smallest whose y alpha can fall.
+
+    A group is optimal exactly when the first is not above the second.
     """
-    lowest, highest = rank(-np.inf), rank(np.inf)
+    lowest, highest = sort_key(-np.inf), sort_key(np.inf)
     top, bottom = lowest, highest
     for i in range(len(alpha)):
-        key = rank(G[i])
-        top = max(top, key if can_rise(alpha[i], y[i], C[i]) else lowest)
-        bottom = min(bottom, key if can_fall(alpha[i], y[i], C[i]) else highest)
-    return unrank(top), unrank(bottom)
+        key, member = sort_key(G[i]), y[i] * sign >= 0
+        top = max(top, key if member & can_rise(alpha[i], y[i], C[i]) else lowest)
+        bottom = min(bottom, key if member & can_fall(alpha[i], y[i], C[i]) else highest)
+    return from_sort_key(top), from_sort_key(bottom)
 
 
 @compiled
-def best_bias(G: Array, y: Array, C: Array) -> float:
-    """The middle of the b that minimise P. It needs no free support vector.
-
-    P's slope in b is the sum of C_i over G_i < b, less the sum of C_i over the positives; so b is
-    a weighted quantile of G, found here by quickselect.
-    """
-    values, weights = np.empty(len(G)), np.empty(len(G))
-    count = 0
-    for i in range(len(G)):
-        values[count], weights[count] = G[i], C[i]
-        count += C[i] > 0
-    for i in range(len(G)):
-        if not np.isfinite(G[i]):
-            return np.nan
-    wanted, _ = _weigh(-y, C, 0.0)
-    if wanted == np.inf:
-        top, bottom = violating_pair(np.zeros(len(G)), G, y, C)
-        return (top + bottom) / 2
-    slack, above, pivot = min(_TIE * count, _WIDEST_TIE) * wanted, np.inf, 0.0
-    while count:
-        a, b, c = values[count // 4], values[count // 2], values[3 * count // 4]
-        pivot = max(min(a, b), min(max(a, b), c))
-        less, equal = _weigh(values[:count], weights, pivot)
-        if less > 0 and less >= wanted - slack:
-            side, above = -1.0, pivot
-        elif less + equal < wanted - slack:
-            side, wanted = 1.0, wanted - less - equal
-        elif less + equal > wanted + slack:
-            return pivot
-        else:  # P is flat from here to the next value.
-            for i in range(count):
-                above = min(above, values[i] if values[i] > pivot else np.inf)
-            return (pivot + above) / 2 if above < np.inf else pivot
-        kept = 0
-        for i in range(count):
-            value = values[i]
-            values[kept], weights[kept] = value, weights[i]
-            kept += side * (value - pivot) > 0
-        count = kept
-    return pivot
+def find_ends(alpha: Array, G: Array, y: Array, C: Array, groups: int) -> Ends:
+    """With no group a variable moves alone, as if paired with one whose G is always 0."""
+    top, bottom = violating_pair(alpha, G, y, C, sign_of(0, groups))
+    if not groups:
+        reach = max(top, -bottom, 0.0)
+        return Ends(max(top, 0.0) - min(bottom, 0.0), 0.0, reach, 0.0, reach)
+    violation, (centre, reach) = top - bottom, _span(top, bottom)
+    if groups == 1:
+        return Ends(violation, centre, reach, centre, reach)
+    top, bottom = violating_pair(alpha, G, y, C, sign_of(1, groups))
+    other_centre, other_reach = _span(top, bottom)
+    return Ends(max(violation, top - bottom), centre, reach, other_centre, other_reach)
 
 
-@reassociated
-def _weigh(values: Array, weights: Array, pivot: float) -> tuple[float, float]:
-    """The weight of the values below the pivot, and of those equal to it."""
-    less, equal = 0.0, 0.0
-    for i in range(len(values)):
-        weight = weights[i]
-        less += weight if values[i] < pivot else 0.0
-        equal += weight if values[i] == pivot else 0.0
-    return less, equal
+@inlined
+def centred(G: float, y: float, ends: Ends) -> float:
+    return G - (ends.centre_plus if y > 0 else ends.centre_minus)
+
+
+@inlined
+def _span(top: float, bottom: float) -> tuple[float, float]:
+    if top == -np.inf:
+        return (bottom, 0.0) if bottom < np.inf else (0.0, np.inf)
+    return ((top + bottom) / 2, abs(top - bottom) / 2) if bottom < np.inf else (top, 0.0)

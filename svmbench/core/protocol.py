@@ -4,20 +4,16 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 from numbers import Real
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from svmbench.arrays import Array
 from svmbench.errors import InputError
 
-if TYPE_CHECKING:
-    from svmbench.core.control import Control
-    from svmbench.core.problem import Problem
-
 
 class Status(StrEnum):
-    """How a run ended. Only the certificate awards OPTIMAL."""
+    """How a run ended. Only the certificate awards OPTIMAL and STATIONARY."""
 
     OPTIMAL = "optimal"
+    STATIONARY = "stationary"
     INACCURATE = "inaccurate"
     ITERATION_LIMIT = "iteration_limit"
     TIME_LIMIT = "time_limit"
@@ -59,9 +55,10 @@ class Solution:
     """A backend's proposal, in terms of `problem.gram` and its samples `problem.gram.X`.
 
     The model is `w` (linear kernel) or `coef` (an expansion over the training rows) where one is
-    given, else alpha * y. The dual bound comes from `alpha`, or from the margins if there is
-    none. Without `b`, the best bias is used. `stopped` is the limit that ended the solve, as
-    `Control.limit_reached` names it, or None if the backend stopped by its own rule.
+    given, else `problem.beta(alpha)`. The dual bound comes from `alpha`, or from the margins if
+    there is none. `b` counts only where the bias is free; without it, the best one is used.
+    `stopped` is the limit that ended the solve, as `Control.limit_reached` names it, or None if
+    the backend stopped by its own rule.
     """
 
     alpha: Array | None = None
@@ -71,10 +68,3 @@ class Solution:
     iterations: int = 0
     stopped: Status | None = None
     message: str = ""
-
-
-@runtime_checkable
-class Solver(Protocol):
-    """A backend. Its options are dataclass fields; it raises `Unsupported` to decline."""
-
-    def solve(self, problem: "Problem", control: "Control") -> Solution: ...

@@ -33,14 +33,14 @@ def is_inseparable(problem: Problem, time_limit: float | None = None) -> bool:
         rows = np.flatnonzero(problem.C)
         gram = problem.gram if len(rows) == problem.n else problem.gram.subset(rows)
         with single_threaded_blas():
-            verdict = _decide(gram, problem.y[rows], deadline)
+            verdict = _decide(gram, problem.y[rows], problem.variant.bias != "none", deadline)
         if not verdict and perf_counter() > deadline:  # A later call may have more time.
             return False
         _verdicts[problem] = verdict
     return _verdicts[problem]
 
 
-def _decide(gram: Gram, y: Array, deadline: float) -> bool:
+def _decide(gram: Gram, y: Array, has_bias: bool, deadline: float) -> bool:
     kernel = gram.kernel
     if isinstance(kernel, Linear | Polynomial | Gaussian):
         if _has_contradicting_duplicates(gram.given_samples(), y):
@@ -48,13 +48,15 @@ def _decide(gram: Gram, y: Array, deadline: float) -> bool:
         if isinstance(kernel, Gaussian):  # Its Gram matrix of distinct points has full rank.
             return False
         if isinstance(kernel, Linear):
-            return _hulls_meet(gram.X, y, deadline)
+            return _hulls_meet(gram.X, y, has_bias, deadline)
         if kernel.coef0 > 0:
             gram = _same_polynomials(gram.X, kernel.degree)
+    if not gram.convexity.proved:  # It may have no features to separate.
+        return False
     factor = gram.factor(_FACTOR_ENTRIES // gram.n)
     if factor is None or len(factor.pivots) == gram.n:
         return False
-    return _hulls_meet(factor.features, y, deadline)
+    return _hulls_meet(factor.features, y, has_bias, deadline)
 
 
 def _same_polynomials(X: Samples, degree: int) -> Gram:
@@ -75,13 +77,16 @@ def _has_contradicting_duplicates(X: Samples, y: Array) -> bool:
     return any(key in positives for key, label in zip(keys, y, strict=True) if label < 0)
 
 
-def _hulls_meet(features: Samples, y: Array, deadline: float) -> bool:
-    """Minimise |(1 - A v)+|^2 by Newton's method, where A has the rows y_i (x_i, 1).
+def _hulls_meet(features: Samples, y: Array, has_bias: bool, deadline: float) -> bool:
+    """Minimise |(1 - A v)+|^2 by Newton's method, where A has the rows y_i (x_i, 1),
+    or y_i x_i without a bias.
 
     Either every margin A v turns positive, or the slacks end with A' slacks = 0. They then weigh
     each class's points into a point of both convex hulls, which is a proof that can be checked.
     """
-    A = _signed_rows(features, y)
+    if not has_bias and not abs(features).sum(axis=1).all():  # A sample lies at the origin.
+        return True
+    A = _signed_rows(features, y, has_bias)
     A = A if is_sparse(features) and _cost(A) > _KEPT_SPARSE else A.toarray()
     shortfalls = np.ones(len(y))
     for _ in range(_MOST_STEPS):
@@ -128,11 +133,11 @@ def _best_length(shortfalls: Array, change: Array) -> float:
     return length
 
 
-def _signed_rows(features: Samples, y: Array) -> Samples:
-    """The rows y_i (x_i, 1), scaled so that neither units nor far outliers hide the other rows."""
+def _signed_rows(features: Samples, y: Array, has_bias: bool) -> Samples:
+    """The rows of A, scaled so that neither units nor far outliers hide the other rows."""
     from scipy import sparse
 
-    A = sparse.hstack([_typical_units(features), np.ones((len(y), 1))], format="csr")
+    A = sparse.hstack([_typical_units(features), np.ones((len(y), int(has_bias)))], format="csr")
     A = sparse.diags_array(y / abs(A).max(axis=1).toarray().ravel()) @ A
     return A @ sparse.diags_array(1 / abs(A).max(axis=0).toarray().ravel())
 

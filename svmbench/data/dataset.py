@@ -12,7 +12,7 @@ from svmbench.data.schema import Label, Schema, class_numbers
 from svmbench.kernels.functions import Gaussian
 
 if TYPE_CHECKING:
-    from svmbench.core.model import Model
+    from svmbench.learning.model import Model
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """A drop-in for `sklearn.svm.SVC` whose every fit is certified."""
 
 import warnings
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, NoReturn, Self
 
@@ -16,25 +17,22 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
 from svmbench.compute.jit import interruptible
-from svmbench.core.lookup import make_solver
-from svmbench.core.problem import weighted_bounds
-from svmbench.core.protocol import Limits, Solver
+from svmbench.core.backend import Solver
+from svmbench.core.protocol import Limits, Status
 from svmbench.errors import InputError
-from svmbench.estimator.classes import Classes
-from svmbench.estimator.pairs import Ensemble
 from svmbench.estimator.parameters import (
     NO_PROBABILITIES,
     check_parameters,
     kernel_kind,
     make_kernel,
 )
-from svmbench.estimator.training import Training
-from svmbench.estimator.voting import class_scores, winners
 from svmbench.kernels.build import make_gram
 from svmbench.kernels.custom import as_samples
 from svmbench.kernels.functions import Custom, Precomputed, Subsequence
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.strings import as_strings
+from svmbench.learning.result import Result
+from svmbench.learning.training import train
 
 
 class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -103,8 +101,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             class_weight = compute_class_weight(
                 self.class_weight, classes=labels, y=labels[numbers]
             )
-        C = np.asarray(weighted_bounds(self.C, _weights(sample_weight, class_weight[numbers])))
-        classes = Classes(numbers, C)
+        weights = _weights(sample_weight, class_weight[numbers])
 
         kernel = make_kernel(self.kernel, self.degree, self.gamma, self.coef0, X)
         cache_bytes = self.cache_size * 2**20
@@ -114,23 +111,28 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             matrix = make_gram(Precomputed(), gram.block())
         else:
             matrix = gram = make_gram(kernel, X)
-        solver = make_solver(self.solver) if isinstance(self.solver, str) else self.solver
-        fit = Training(matrix, classes, solver, limits, seed)
-        fit.solve_pairs(cache_bytes)
+        y = numbers if len(labels) > 2 else 2.0 * numbers - 1
+        options = {
+            "classes": len(labels),
+            "seed": seed,
+            "detailed": False,
+            "cache_bytes": cache_bytes,
+        }
+        fit = train(matrix, y, None, self.C, weights, self.solver, limits, **options)
+        if fit.model is None:
+            raise InputError(f"the fit ended as {fit.status}: {fit.message}")
 
         self.classes_, self.class_weight_ = labels, class_weight
-        self._publish(fit, gram)
+        self._publish(fit, gram, numbers)
         self._warn_of_misses(fit)
         return self
 
     def decision_function(self, X: Any) -> Array:
         """Two classes: g(x), positive for `classes_[1]`. More: a column a class or a pair."""
         X, count = self._new_samples(X), len(self.classes_)
-        if count == 2:
-            return self._ensemble.decide(X, np.ravel)
-        if self.decision_function_shape == "ovo":
-            return self._ensemble.decide(X, np.asarray)
-        return self._ensemble.decide(X, lambda values: class_scores(values, count))
+        if count == 2 or self.decision_function_shape == "ovo":
+            return self._model.decision_function(X)
+        return self._model.apply(X, self._model.class_scores)
 
     def predict(self, X: Any) -> Array:
         """The class with the most votes. A tie goes to the first, unless `break_ties` is set."""
@@ -139,17 +141,16 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.break_ties and len(getattr(self, "classes_", ())) > 2:
             return self.classes_[self.decision_function(X).argmax(axis=1)]
         X, count = self._new_samples(X), len(self.classes_)
-        if count == 2:
-            return self.classes_[(self._ensemble.decide(X, np.ravel) > 0).astype(np.intp)]
-        return self.classes_[self._ensemble.decide(X, lambda values: winners(values, count))]
+        numbers = self._model.predict(X)
+        return self.classes_[(numbers > 0).astype(np.intp) if count == 2 else numbers]
 
     @property
     def coef_(self) -> Any:
         """w, a row a pair of classes. Only the linear kernel has it."""
         check_is_fitted(self)
-        if self._ensemble.w is None:
+        if self._model.w is None:
             raise AttributeError("coef_ is only available when using a linear kernel")
-        w = frozen(self._ensemble.w)
+        w = frozen(np.atleast_2d(self._model.w))
         return _sparse(w) if is_sparse(self.dual_coef_) else w
 
     @property
@@ -159,7 +160,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     predict_log_proba = predict_proba
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_ensemble")
+        return hasattr(self, "_model")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -188,26 +189,45 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _new_samples(self, X: Any) -> Samples:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        return self._samples(X, type(self._ensemble.kernel), reset=False)
+        return self._samples(X, type(self._model.kernel), reset=False)
 
-    def _publish(self, fit: Training, gram: Gram) -> None:
-        self._ensemble = ensemble = Ensemble.of(fit.proofs, gram, fit.classes)
-        vectors = ensemble.vectors
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_ensemble" in state:
+            state["_model"] = state.pop("_ensemble").as_model(state["shape_fit_"][0])
+        super().__setstate__(state)
+
+    def _publish(self, fit: Result, gram: Gram, numbers: Array) -> None:
+        model = fit.model
+        assert model is not None
+        if isinstance(gram.kernel, Custom):
+            model = replace(model, kernel=gram.kernel, vectors=gram.given_samples(model.support))
+        self._model = model
+        order = numbers[model.support].argsort(kind="stable")
+        support, coef = model.support[order], np.atleast_2d(model.coef)[:, order]
+        vectors = None if model.vectors is None else model.vectors[order]
         if vectors is None or isinstance(gram.kernel, Custom):
             vectors = np.empty((0, 0))
-        self.support_ = ensemble.support.astype(np.int32)
-        self.n_support_ = ensemble.counts.astype(np.int32)
+        self.support_ = support.astype(np.int32)
+        self.n_support_ = np.bincount(numbers[support], minlength=len(self.classes_)).astype(
+            np.int32
+        )
         self.support_vectors_ = _sparse(vectors) if is_sparse(vectors) else vectors
-        self.dual_coef_ = _sparse(ensemble.coef) if is_sparse(vectors) else ensemble.coef
-        self.intercept_ = ensemble.b
+        self.dual_coef_ = _sparse(coef) if is_sparse(vectors) else coef
+        self.intercept_ = np.atleast_1d(model.b)
         self.shape_fit_ = gram.X.shape
         # Code that converts a fitted SVC reads this, as scikit-learn has no public name for it.
         self._gamma = getattr(gram.kernel, "gamma", 0.0)
-        self.n_iter_ = fit.iterations
-        self.certificate_ = fit.proofs if len(fit.proofs) > 1 else fit.proofs[0]
+        self.n_iter_ = np.array([each.iterations if each else 0 for each in fit.answers])
+        proofs = [each and each.certificate for each in fit.answers]
+        self.certificate_ = proofs if len(proofs) > 1 else proofs[0]
 
-    def _warn_of_misses(self, fit: Training) -> None:
-        misses, pairs = fit.misses, len(fit.proofs)
+    def _warn_of_misses(self, fit: Result) -> None:
+        good, pairs = (Status.OPTIMAL, Status.STATIONARY), len(fit.answers)
+        misses = [
+            (a.certificate.gap, a.status, a.message)
+            for a in fit.answers
+            if a and a.certificate and a.status not in good
+        ]
         self.fit_status_ = int(bool(misses))
         if misses:
             gap, status, message = max(misses)

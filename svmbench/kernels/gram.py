@@ -119,25 +119,6 @@ class Gram(ABC):
         view.workspace = workspace
         return view
 
-    def cold(self) -> Self:
-        return self.using(Workspace(self.workspace.cache_bytes))
-
-    @property
-    def evaluations(self) -> int:
-        return self.workspace.evaluations
-
-    @evaluations.setter
-    def evaluations(self, count: int) -> None:
-        self.workspace.evaluations = count
-
-    @property
-    def cache_bytes(self) -> float:
-        return self.workspace.cache_bytes
-
-    @cache_bytes.setter
-    def cache_bytes(self, size: float) -> None:
-        self.workspace.cache_bytes = size
-
     def features(self) -> Features | None:
         """The samples as features, if the kernel is linear."""
         return None

@@ -11,7 +11,6 @@ from svmbench.arrays import Array
 from svmbench.compute.jit import inlined, reassociated
 from svmbench.compute.threads import thread_count
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.linear import LinearGram
 from svmbench.kernels.stored import READ_COST, StoredGram, whole_matrix
 
 
@@ -24,7 +23,7 @@ def pair_grams(
     """
     sizes = sorted(map(len, groups.values()))
     entries = sum(size**2 for size in sizes) + thread_count() * sum(sizes[-2:]) ** 2
-    if isinstance(gram, LinearGram) or gram.entry_cost <= READ_COST or 8 * entries > memory_limit:
+    if gram.features() or gram.entry_cost <= READ_COST or 8 * entries > memory_limit:
         return lambda i, j: gram.subset(np.concatenate([groups[i], groups[j]]))
     own = {number: whole_matrix(gram, rows) for number, rows in groups.items()}
 
@@ -52,6 +51,12 @@ class PairBlocks(NamedTuple):
     between: Array
     second: Array
     spans: Array
+
+
+@inlined
+def pair_size(blocks: PairBlocks, pair: int) -> int:
+    start, end, rival_start, rival_end = _span(blocks, pair)
+    return end - start + rival_end - rival_start
 
 
 @inlined

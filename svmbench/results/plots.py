@@ -19,7 +19,7 @@ from svmbench.results.frames import compare
 from svmbench.study.folder import Study
 
 if TYPE_CHECKING:
-    from svmbench.core.model import Model
+    from svmbench.learning.model import Model
 
 
 def plot_convergence(

@@ -9,12 +9,13 @@ import pandas as pd
 from svmbench.arrays import as_matrix, is_sparse
 from svmbench.core.control import Control
 from svmbench.core.lookup import make_solver
-from svmbench.core.model import Model
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Limits
 from svmbench.core.separability import is_inseparable
 from svmbench.errors import InputError
 from svmbench.kernels.linear import LinearGram
+from svmbench.kernels.workspace import Workspace
+from svmbench.learning.model import Model
 
 _MOST_STEPS = 100_000
 _STEP_COLUMNS = ["i", "j", "E1", "E2", "eta", "L", "H", "alpha1", "alpha2", "b"]
@@ -58,7 +59,10 @@ def smo_steps(
             "no hyperplane separates the classes, so SMO would not end; use a finite C"
         )
     smo: Any = make_solver("smo", **options)
-    problem, limits = problem.cold(), replace(limits, max_iter=limits.max_iter or _MOST_STEPS)
+    problem, limits = (
+        problem.using(Workspace()),
+        replace(limits, max_iter=limits.max_iter or _MOST_STEPS),
+    )
     log: list[Any] = []
     smo.solve(problem, Control(problem, limits, seed=seed), log)
     steps = pd.DataFrame(log, pd.RangeIndex(1, len(log) + 1, name="step"), _STEP_COLUMNS)

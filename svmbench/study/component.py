@@ -7,7 +7,7 @@ from functools import cached_property, partial, reduce
 from importlib import import_module
 from typing import Any, get_args
 
-from svmbench.core.protocol import Solver
+from svmbench.core.backend import Solver
 from svmbench.errors import InputError
 from svmbench.kernels.functions import Custom, Kernel
 from svmbench.study.fingerprint import fingerprint

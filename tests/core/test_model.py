@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from svmbench import Gaussian, InputError, Limits, Linear, Polynomial, Precomputed, Problem, solve
-from svmbench.core.model import Kind
+from svmbench.learning.points import Kind
 from tests.core.plain import kernel_matrix, noisy_data
 
 

@@ -6,8 +6,16 @@ import numpy as np
 import pytest
 
 from svmbench.arrays import frozen
-from svmbench.core.multipliers import make_feasible
-from svmbench.core.optimality import best_bias, violating_pair
+from svmbench.core.feasibility import make_feasible
+from svmbench.core.offsets import best_offsets
+from svmbench.core.optimality import Dual, violating_pair
+from svmbench.core.terms import Terms
+
+BALANCED = frozen(np.zeros(1))
+
+
+def best_bias(G, y, C):
+    return best_offsets(Dual.of(Terms(y, np.ones(len(y)), C), BALANCED), y - G)[0]
 
 
 def labels(random, n):
@@ -45,7 +53,7 @@ def test_violating_pair():
         alpha = C * random.choice([0, 0.5, 1], n)
         rising, falling = alpha * y < np.maximum(0, C * y), alpha * y > np.minimum(0, C * y)
         expected = G[rising].max(initial=-np.inf), G[falling].min(initial=np.inf)
-        assert violating_pair(alpha, G, y, frozen(C)) == expected
+        assert violating_pair(alpha, G, y, frozen(C), 0.0) == expected
 
 
 @pytest.mark.parametrize("bound", [1.0, np.inf])
@@ -54,7 +62,7 @@ def test_any_alpha_is_made_feasible_without_new_support_vectors(bound):
     for n in random.integers(2, 30, 200):
         y, C = labels(random, n), frozen(random.choice([0, bound, 3 * bound], n))
         raw = random.normal(size=n) * 10 ** random.uniform(-3, 3)
-        alpha = make_feasible(raw, y, C)
+        alpha = make_feasible(raw, y, C, BALANCED)
         assert (alpha >= 0).all() and (alpha <= C).all()
         assert abs(alpha @ y) <= 1e-14 * abs(raw).sum()
         assert alpha[raw <= 0].sum() <= 1e-14 * abs(raw).sum()
@@ -62,5 +70,5 @@ def test_any_alpha_is_made_feasible_without_new_support_vectors(bound):
 
 def test_a_small_imbalance_moves_only_the_free_multipliers():
     y, C = frozen(np.array([1.0, -1, 1, -1, 1])), frozen(np.ones(5))
-    alpha = make_feasible(np.array([1, 1, 0.6, 0.4, 0]), y, C)
+    alpha = make_feasible(np.array([1, 1, 0.6, 0.4, 0]), y, C, BALANCED)
     assert alpha == pytest.approx([1, 1, 0.5, 0.5, 0])

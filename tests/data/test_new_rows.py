@@ -10,6 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from svmbench import Gaussian, Model
 from svmbench.data import ReadOptions, Schema, load_data, load_rows, load_test, with_unseen
 from svmbench.errors import InputError
+from svmbench.learning.points import NO_POINTS
 
 TRAINING = "id,age,city,w,bought\n11,30,Oslo,1,no\n12,40,Rome,2,yes\n13,50,Oslo,1,yes\n"
 
@@ -142,7 +143,17 @@ def test_unseen_features_count_in_gaussian_distances(read, write):
     data = read("1 1:1\n-1 2:1\n")
     rows = load_rows(write("1 1:0.5 3:2\n", "new"), data.schema)
     coef, unused = np.array([1.0, -1.0]), [None] * 6
-    model = Model(Gaussian(0.3), np.arange(2), coef, data.X, None, 0.25, *unused)
+    model = Model(
+        kernel=Gaussian(0.3),
+        support=np.arange(2),
+        coef=coef,
+        vectors=data.X,
+        weights=None,
+        b=0.25,
+        norm=1.0,
+        n_train=2,
+        **NO_POINTS,
+    )
     expected = rbf_kernel([[0.5, 0, 2]], np.eye(2, 3), gamma=0.3) @ coef + 0.25
     assert with_unseen(model.decision_function(rows.X), model, rows.unseen) == pytest.approx(
         expected

@@ -5,7 +5,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from svmbench.arrays import Array
-from svmbench.core.model import Kind, Model
+from svmbench.learning.model import Model
+from svmbench.learning.points import Kind
 from svmbench.results.charts.chart import Chart
 from svmbench.results.style import GREY, INK, Look
 

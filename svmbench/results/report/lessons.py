@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from svmbench.core.model import Model
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Limits
 from svmbench.kernels.build import make_gram
+from svmbench.learning.model import Model
 from svmbench.results.charts.boundary import boundary
 from svmbench.results.charts.chart import evenly, selection_note
 from svmbench.results.contest import Contest

@@ -165,7 +165,7 @@ def _unpacked_vectors(header: dict[str, Any], arrays: dict[str, Array]) -> Sampl
 def _unpacked(
     header: dict[str, Any], arrays: dict[str, Array], function: Callable[[Any, Any], Any] | None
 ) -> SavedModel:
-    from svmbench.core.model import Model
+    from svmbench.learning.model import Model
 
     parameters = dict(header["kernel"])
     kind = _KERNELS[parameters.pop("name")]
@@ -176,7 +176,8 @@ def _unpacked(
         support=arrays["support"],
         coef=arrays["coef"],
         vectors=_unpacked_vectors(header, arrays),
-        w=arrays["w"] if kind is Linear else None,
+        n_train=arrays["points"].shape[1],
+        weights=arrays["w"] if kind is Linear else None,
         b=float(header["b"]),
         norm=float(header["norm"]),
         **dict(zip(_PER_POINT, arrays["points"], strict=True)),

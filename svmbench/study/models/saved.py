@@ -10,7 +10,7 @@ from svmbench.data import ReadOptions, Scaler, Schema, load_rows
 from svmbench.errors import InputError
 
 if TYPE_CHECKING:
-    from svmbench.core.model import Model
+    from svmbench.learning.model import Model
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from svmbench.compute.threads import using_threads
+from svmbench.core.backend import Solver
 from svmbench.core.control import Control, size_in_words
 from svmbench.core.problem import Problem
-from svmbench.core.protocol import Limits, Solution, Solver, Status
-from svmbench.core.solving import Result, solve
+from svmbench.core.protocol import Limits, Solution, Status
 from svmbench.kernels.functions import Gaussian
+from svmbench.learning.result import Result
+from svmbench.learning.training import solve
 from svmbench.study.job import Job, Outcome
 from svmbench.study.models import model_bytes
 from svmbench.study.rows import CERTIFIED
@@ -78,7 +80,9 @@ class Attempt:
         }
         if isinstance(kernel := posed.problem.gram.kernel, Gaussian):
             row["gamma"] = kernel.gamma
-        trace = [{k: float(v) for k, v in point._asdict().items()} for point in result.trace]
+        trace = [
+            {k: float(v) for k, v in list(point._asdict().items())[:6]} for point in result.trace
+        ]
         outcome = Outcome(row, trace, points=part.points())
         if (model := result.model) is not None:
             watchdog.doing = "scoring the model"

@@ -7,14 +7,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from svmbench.arrays import Array, is_sparse
-from svmbench.core.model import Model
-from svmbench.core.problem import Problem, weighted_bounds
+from svmbench.core.problem import Problem
+from svmbench.core.terms import times
 from svmbench.data import Dataset, Scaler, with_unseen
 from svmbench.errors import InputError
 from svmbench.kernels.build import make_gram
 from svmbench.kernels.convexity import Check
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.stored import store
+from svmbench.learning.model import Model
 from svmbench.study.inputs import Inputs, Split
 from svmbench.study.job import Job
 from svmbench.study.models import SavedModel, load_model
@@ -81,6 +82,10 @@ class Posed:
         else:
             values = with_unseen(model.decision_function(part.test.X), model, part.test.unseen)
         return values
+
+
+def weighted_bounds(C: float, weights: Array | None) -> Array | float:
+    return C if weights is None else times(C, weights)
 
 
 class Poser:

@@ -14,12 +14,14 @@ from threadpoolctl import threadpool_limits
 
 from svmbench.arrays import is_sparse
 from svmbench.compute.threads import using_threads
+from svmbench.core.backend import Solver
 from svmbench.core.clock import compiling_seconds
 from svmbench.core.problem import Problem
-from svmbench.core.protocol import Limits, Solver, Status
-from svmbench.core.solving import solve
+from svmbench.core.protocol import Limits, Status
 from svmbench.errors import InputError, Unsupported
 from svmbench.kernels.functions import Gaussian
+from svmbench.kernels.workspace import Workspace
+from svmbench.learning.training import solve
 from svmbench.study.component import Component
 from svmbench.study.inputs import Inputs
 from svmbench.study.job import Job, Outcome, Share
@@ -160,7 +162,7 @@ def _warm_up(job: Job, solver: Solver, problem: Problem) -> None:
 def _checksum(posed: Posed) -> int:
     """Of every array that a solver can reach. They are read-only, but native code ignores that."""
     problem, total = posed.problem, 0
-    for value in (problem.y, problem.C, *vars(problem.gram.cold()).values()):
+    for value in (problem.y, problem.C, *vars(problem.gram.using(Workspace())).values()):
         for array in vars(value).values() if is_sparse(value) else [value]:
             if isinstance(array, np.ndarray):
                 contents = array.tobytes() if array.dtype == object else array.ravel("K").data

@@ -1,4 +1,4 @@
-"""One against one: the training rows by class, and the two-class problems that they make."""
+"""Many classes as two-class problems: the rows and labels of each, and where its answer goes."""
 
 from collections.abc import Iterator
 from itertools import accumulate, combinations
@@ -6,23 +6,21 @@ from itertools import accumulate, combinations
 import numpy as np
 
 from svmbench.arrays import Array
-from svmbench.core.problem import Problem
 from svmbench.errors import InputError
-from svmbench.kernels.gram import Gram
 
 
 class Classes:
     """`numbers` counts each sample's class from 0. Class i is `order[ends[i] : ends[i + 1]]`.
 
-    As in LIBSVM, the pair (i, j) has the rows of i, which is positive, and then those of j. With
-    just two classes the rows keep their order, and the second class is positive.
+    As in LIBSVM, the pair (i, j) has the rows of i, which is positive, and then those of j.
     """
 
-    def __init__(self, numbers: Array, C: Array) -> None:
-        self.numbers, self.C = numbers, C
-        self.sizes: list[int] = np.bincount(numbers).tolist()
+    def __init__(self, numbers: Array, count: int, weights: Array) -> None:
+        self.numbers, self.weights = numbers, weights
+        self.sizes: list[int] = np.bincount(numbers, minlength=count).tolist()
         self.order, self.ends = numbers.argsort(kind="stable"), [0, *accumulate(self.sizes)]
-        self.has_weight: list[bool] = (np.bincount(numbers, C) > 0).tolist()
+        self.totals = np.bincount(numbers, weights, count)
+        self.has_weight: list[bool] = (self.totals > 0).tolist()
         if sum(self.has_weight) < 2:
             raise InputError("all classes but at most one class have zero weight; an SVM needs two")
 
@@ -39,13 +37,8 @@ class Classes:
         """Where (i, j) comes among `pairs`."""
         return i * (2 * len(self.sizes) - i - 3) // 2 + j - 1
 
-    def signs(self) -> Array:
-        """The labels of just two classes."""
-        return 2.0 * self.numbers - 1
-
-    def problem(self, i: int, j: int, gram: Gram) -> Problem:
-        """`gram` is that of the pair's rows."""
-        if len(self) == 2:
-            return Problem(gram, self.signs(), self.C)
+    def pair(self, i: int, j: int) -> tuple[Array, Array, Array]:
+        """A pair's rows, their labels, and their slots in the model's coefficients."""
+        sizes = self.sizes[i], self.sizes[j]
         rows = np.concatenate([self.members(i), self.members(j)])
-        return Problem(gram, np.where(self.numbers[rows] == i, 1.0, -1.0), self.C[rows])
+        return rows, np.repeat([1.0, -1.0], sizes), np.repeat([j - 1, i], sizes)

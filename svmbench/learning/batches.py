@@ -3,24 +3,30 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import accumulate, combinations, combinations_with_replacement, product
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from svmbench.arrays import Array, is_sparse
 from svmbench.compute.jit import compiled
-from svmbench.core.batch import Batch
-from svmbench.estimator.classes import Classes
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.linear import LinearGram
 from svmbench.kernels.pairs import PairBlocks, own_block
 from svmbench.kernels.stored import READ_COST
+from svmbench.learning.classes import Classes
 
 # Small classes are joined into bands of up to this many rows, so that the blocks are not slivers.
 _BAND = 400
 
-#: A batch, and its pairs of classes.
-Gathered: TypeAlias = tuple[Batch, list[tuple[int, int]]]
+
+class Gathered(NamedTuple):
+    """Pairs of classes end to end, as `Classes.pair` gives each, with their kernel values."""
+
+    pairs: list[tuple[int, int]]
+    blocks: PairBlocks
+    starts: Array
+    rows: Array
+    y: Array
+    slots: Array
 
 
 class _Band(NamedTuple):
@@ -39,11 +45,7 @@ class Plan(NamedTuple):
 
 
 def plan_batches(gram: Gram, classes: Classes, memory_limit: float) -> Plan:
-    largest = _largest_class(gram)
-    if len(classes) == 2:
-        # With no other pair to share the work, only the smallest problems gain.
-        fits = gram.n <= largest and 16 * gram.n**2 <= memory_limit
-        return Plan([partial(_only_pair, gram, classes)] if fits else [])
+    largest = largest_class(gram)
     small = [i for i, size in enumerate(classes.sizes) if size <= largest and classes.has_weight[i]]
     if len(small) < 2:
         return Plan([])
@@ -56,13 +58,13 @@ def plan_batches(gram: Gram, classes: Classes, memory_limit: float) -> Plan:
     bands = [_band(gram, classes, group) for group in groups]
     joined = combinations_with_replacement(bands, 2)
     with_pairs = ((a, b) for a, b in joined if a is not b or len(a.spans) > 1)
-    return Plan([partial(_gathered, gram, classes, *two) for two in with_pairs], at_once)
+    return Plan([partial(_gathered, gram, *two) for two in with_pairs], at_once)
 
 
-def _largest_class(gram: Gram) -> int:
+def largest_class(gram: Gram) -> int:
     """A batch computes all of a pair's K in float64, which stops paying past this many rows."""
-    if isinstance(gram, LinearGram):
-        return 300 if is_sparse(gram.packed) else 700  # Passes over sparse rows are cheap.
+    if features := gram.features():
+        return 300 if is_sparse(features.packed) else 700  # Passes over sparse rows are cheap.
     return 1200 if gram.entry_cost > READ_COST else 700  # A search computes most entries twice.
 
 
@@ -85,35 +87,36 @@ def _band(gram: Gram, classes: Classes, group: list[int]) -> _Band:
     return _Band(spans, rows, own_block(gram, rows))
 
 
-def _only_pair(gram: Gram, classes: Classes) -> Gathered:
-    n, rows = gram.n, np.arange(gram.n)
-    K = own_block(gram, rows)
-    blocks = PairBlocks(K, K, K, np.array([[0, n, n, n]]))
-    batch = Batch(gram, blocks, np.array([0, n]), rows, classes.signs(), classes.C)
-    return batch, [(0, 1)]
+def whole_problem(gram: Gram) -> PairBlocks:
+    """The kernel values of a batch of one."""
+    K = own_block(gram, np.arange(gram.n))
+    return PairBlocks(K, K, K, np.array([[0, gram.n, gram.n, gram.n]]))
 
 
-def _gathered(gram: Gram, classes: Classes, first: _Band, second: _Band) -> Gathered:
+def _gathered(gram: Gram, first: _Band, second: _Band) -> Gathered:
     if first is second:
         pairs, between = list(combinations(first.spans, 2)), first.K
     else:
         pairs = list(product(first.spans, second.spans))
         between = gram.block(first.rows, second.rows)
     spans = np.array([first.spans[i] + second.spans[j] for i, j in pairs])
-    starts, rows, y = _laid_out(spans, first.rows, second.rows)
-    blocks = PairBlocks(first.K, between, second.K, spans)
-    return Batch(gram, blocks, starts, rows, y, classes.C[rows]), pairs
+    layout = _laid_out(np.array(pairs), spans, first.rows, second.rows)
+    return Gathered(pairs, PairBlocks(first.K, between, second.K, spans), *layout)
 
 
 @compiled
-def _laid_out(spans: Array, first: Array, second: Array) -> tuple[Array, Array, Array]:
+def _laid_out(
+    pairs: Array, spans: Array, first: Array, second: Array
+) -> tuple[Array, Array, Array, Array]:
     starts = np.zeros(len(spans) + 1, np.intp)
     for pair, (start, end, rival_start, rival_end) in enumerate(spans):
         starts[pair + 1] = starts[pair] + end - start + rival_end - rival_start
-    rows, y, place = np.empty(starts[-1], np.intp), np.empty(starts[-1]), 0
-    for start, end, rival_start, rival_end in spans:
-        for side, label in ((first[start:end], 1.0), (second[rival_start:rival_end], -1.0)):
+    rows, slots = np.empty(starts[-1], np.intp), np.empty(starts[-1], np.intp)
+    y, place = np.empty(starts[-1]), 0
+    for pair, (start, end, rival_start, rival_end) in enumerate(spans):
+        own = first[start:end], 1.0, pairs[pair, 1] - 1
+        for side, label, slot in (own, (second[rival_start:rival_end], -1.0, pairs[pair, 0])):
             for row in side:
-                rows[place], y[place] = row, label
+                rows[place], y[place], slots[place] = row, label, slot
                 place += 1
-    return starts, rows, y
+    return starts, rows, y, slots

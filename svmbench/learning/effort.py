@@ -1,0 +1,86 @@
+"""How a run's problems are solved: by which backend, to what limits, singly or in batches."""
+
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from svmbench.arrays import Array
+from svmbench.compute.machine import available_memory
+from svmbench.core.backend import Solver, not_taken
+from svmbench.core.batch import Batch, BatchSolver, certify_batch
+from svmbench.core.certificate import Certificate
+from svmbench.core.clock import Clock
+from svmbench.core.problem import Problem
+from svmbench.core.protocol import Limits, Status
+from svmbench.core.solving import Answer, Guard, answer
+from svmbench.core.terms import Variant
+from svmbench.core.trace import Tracing
+from svmbench.kernels.gram import Gram
+from svmbench.learning.model import Model
+from svmbench.learning.reading import formulation_of, model_of
+
+
+@dataclass(frozen=True, eq=False)
+class Effort:
+    """The arguments of `train` that pose no problem. `time_limit` is for all problems together."""
+
+    solver: Solver
+    limits: Limits
+    seed: int = 0
+    trace: Tracing = False
+    guard: Guard = nullcontext
+    observe: Callable[[Model], Mapping[str, float]] | None = None
+    detailed: bool = True
+    cache_bytes: float | None = None
+
+    @cached_property
+    def room(self) -> float:
+        """Bytes for kernel values that several problems share."""
+        if self.cache_bytes is not None:
+            return self.cache_bytes
+        return (self.limits.memory_limit or available_memory() / 2) / 2
+
+    @property
+    def is_thread_safe(self) -> bool:
+        """Other libraries print, catch signals and filter warnings, for the whole process."""
+        return bool(getattr(self.solver, "thread_safe", False))
+
+    def answer(self, problem: Problem, warm_start: Array | None, spent: float = 0.0) -> Answer:
+        limits, observe = self.limits, self.observe
+        if spent and limits.time_limit:  # A solver with no time left still returns its start.
+            limits = replace(limits, time_limit=max(limits.time_limit - spent, 1e-9))
+
+        def observer(proof: Certificate) -> Mapping[str, float]:
+            return observe(model_of(problem, proof)) if observe else {}
+
+        options = {"seed": self.seed, "warm_start": warm_start, "trace": self.trace}
+        found = answer(problem, self.solver, limits, guard=self.guard, observer=observer, **options)  # type: ignore[arg-type]
+        if found.certificate and found.certificate.is_zero:
+            cause = formulation_of(problem).constant_because
+            reason = f"the optimum is zero, so the model is a constant: {cause}"
+            found.message = "; ".join(filter(None, [found.message, reason]))
+        return found
+
+    def takes_batches(self, gram: Gram, variant: Variant, C: float) -> bool:
+        """A hard margin must first be shown to exist, and a doubtful matrix be priced."""
+        is_plain = self.limits.max_iter is None and np.inf > C
+        is_convex = gram.convexity.proved and gram.convexity.shifts is None
+        offers = issubclass(type(self.solver), BatchSolver) and not not_taken(self.solver, variant)
+        return is_plain and is_convex and offers
+
+    def answer_batch(self, batch: Batch, clock: Clock) -> tuple[list[Answer], Array, Array]:
+        """Each problem's answer, with no certificate if it is to be solved singly; then the
+        multipliers, as found and as settled. `clock` has run since the batch was begun.
+        """
+        alpha, iterations = self.solver.solve_batch(batch, self.limits)  # type: ignore[attr-defined]
+        seconds = clock.seconds() / len(iterations)
+        proofs, settled = certify_batch(batch, alpha)
+        limits, optimal = self.limits, Status.OPTIMAL
+        answers = [
+            Answer(optimal, "", seconds, steps, 0, proof if proof and proof.meets(limits) else None)
+            for proof, steps in zip(proofs, iterations.tolist(), strict=True)
+        ]
+        return answers, alpha, settled
