@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmbench.arrays import Array, frozen
+from svmbench.arrays import Array
 from svmbench.compute.jit import compiled
 from svmbench.core.certifying import certify
 from svmbench.core.control import Control
@@ -185,9 +185,7 @@ def _descend_by_rows(watched: _Watched, K: Array, start: float, steps: int) -> N
 @compiled
 def _update_pull(G: Array, y: Array, C: Array, pull: Array, change: Array) -> float:
     """s is C_i where m_i < 1 and 0 where m_i > 1; those with m_i = 1 share out y's = 0. Gives b."""
-    b = best_offsets(
-        Dual(y, frozen(np.ones(len(y))), C, frozen(np.zeros(len(y))), frozen(np.zeros(1))), y - G
-    )[0]
+    b = best_offsets(Dual(y, np.ones(len(y)), C, np.zeros(len(y)), np.zeros(1)), y - G)[0]
     # s_i y_i is at the top of its range where G_i > b, and at the bottom, C_i lower, where G_i < b.
     imbalance, tied = 0.0, 0.0
     for i in range(len(y)):

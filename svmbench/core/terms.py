@@ -64,7 +64,9 @@ def checked_weights(weights: Any, n: int) -> Array:
         row = int(bad.argmax())
         raise InputError(f"weights must be finite and at least 0; row {row + 1} has {weights[row]}")
     if not weights.any():
-        raise InputError("every weight is zero; at least one sample needs a positive weight")
+        raise InputError(
+            "every weight is zero; at least one sample, of each class if there are classes, needs more"
+        )
     return weights
 
 

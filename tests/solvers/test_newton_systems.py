@@ -7,10 +7,18 @@ from scipy.sparse import csr_array
 from svmbench import Control, Limits, Linear, Problem
 from svmbench.compute.threads import using_threads
 from svmbench.solvers.newton import systems
+from svmbench.solvers.newton.design import Design
+
+UNDAMPED = np.zeros(1)
 
 
 def linear_problem(X):
     return Problem.from_data(X, np.resize([1, -1], X.shape[0]), Linear())
+
+
+def design_of(X):
+    problem = linear_problem(X)
+    return Design(problem, problem.gram.features())
 
 
 def dense_system(X, free, s):
@@ -22,32 +30,31 @@ def dense_system(X, free, s):
 def test_amended_matrices_equal_fresh_ones(density):
     random = np.random.default_rng(0)
     X = random.normal(size=(200, 150)) * (random.random((200, 150)) < density)
-    gram = linear_problem(X).gram
-    in_features, in_rows = systems.InFeatures(gram), systems.InRows(gram)
+    in_features, in_rows = systems.InFeatures(design_of(X)), systems.InRows(design_of(X))
     is_free = random.random(200) < 0.5
     for flips in (0, 3, 0, 20, 150, 1):
         is_free[random.choice(200, flips, replace=False)] ^= True
         free, pull, s = is_free.nonzero()[0], random.normal(size=151), random.uniform(1, 5)
         expected = np.linalg.solve(dense_system(X, free, s), pull)
-        np.testing.assert_allclose(in_features.solve(pull, free, s), expected, atol=1e-9)
-        np.testing.assert_allclose(in_rows.solve(pull, free, s, 0.0)[0], expected, atol=1e-9)
+        np.testing.assert_allclose(in_features.solve(pull, free, s, UNDAMPED), expected, atol=1e-9)
+        np.testing.assert_allclose(in_rows.solve(pull, free, s, UNDAMPED)[0], expected, atol=1e-9)
 
 
 def test_a_huge_row_leaves_no_rounding_behind():
     X = np.random.default_rng(0).normal(size=(50, 3))
     X[0] *= 1e9
-    system, pull, rest = systems.InFeatures(linear_problem(X).gram), np.ones(4), np.arange(1, 50)
-    system.solve(pull, np.arange(50), 1.0)
+    system, pull, rest = systems.InFeatures(design_of(X)), np.ones(4), np.arange(1, 50)
+    system.solve(pull, np.arange(50), 1.0, UNDAMPED)
     expected = np.linalg.solve(dense_system(X, rest, 1.0), pull)
-    np.testing.assert_allclose(system.solve(pull, rest, 1.0), expected)
+    np.testing.assert_allclose(system.solve(pull, rest, 1.0, UNDAMPED), expected)
 
 
 def test_conjugate_gradients_on_columns_of_very_different_counts():
     random = np.random.default_rng(0)
     X = 1.0 * (random.random((900, 300)) < 0.5 / np.arange(1, 301))
     problem, free, pull = linear_problem(csr_array(X)), np.arange(700), random.normal(size=301)
-    system = systems.ConjugateGradients(problem.gram, Control(problem, Limits()))
-    residual = dense_system(X, free, 10.0) @ system.solve(pull, free, 10.0) - pull
+    system = systems.ConjugateGradients(design_of(csr_array(X)), Control(problem, Limits()))
+    residual = dense_system(X, free, 10.0) @ system.solve(pull, free, 10.0, UNDAMPED) - pull
     assert np.linalg.norm(residual) < 0.02 * np.linalg.norm(pull)
 
 

@@ -1,6 +1,5 @@
 """Lining up the columns of a test or prediction table with those of the training data."""
 
-
 from svmbench.data.cells import counted, folded, listed, shown
 from svmbench.data.options import ReadOptions
 from svmbench.data.schema import Column, Schema

@@ -25,7 +25,7 @@ def svm_predict(data):
 
 def test_the_worked_example_as_text(tmp_path, train):
     saved = train(sb.Linear(), np.array([[3.0, 3], [4, 3], [1, 1]]), [1, 1, -1], labels=("a", "b"))
-    saved = replace(saved, model=replace(saved.model, w=np.array([0.5, 0.5]), b=-2.0))
+    saved = replace(saved, model=replace(saved.model, weights=np.array([0.5, 0.5]), b=-2.0))
     assert "1 is 'b' and -1 is 'a'" in sb.export_libsvm(saved, "model")[0]
     assert (tmp_path / "model").read_text() == (
         "svm_type c_svc\nkernel_type linear\nnr_class 2\ntotal_sv 1\nrho 2.0\n"
