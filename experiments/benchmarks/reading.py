@@ -80,7 +80,7 @@ def libsvm(scratch: Path) -> None:
 
 def public(scratch: Path) -> None:
     for name in ("covtype.data.gz", "mnist_5k.csv.gz"):
-        _race(name, find_file(name), {"read_csv": partial(pd.read_csv, header=None)}, positive=2)
+        _race(name, find_file(name), {"read_csv": partial(pd.read_csv, header=None)})
     for name in ("heart_scale", "a9a.bz2", "w8a.bz2", "ijcnn1.bz2", "reuters.bz2"):
         _race(name, find_file(name), _LIBSVM_PEER)
 

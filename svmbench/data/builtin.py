@@ -15,9 +15,8 @@ _MOTIF = "GATTACA"
 
 def breast_cancer(seed: int) -> tuple[Array, Array]:
     """Wisconsin diagnostic (Wolberg, Street and Mangasarian), standardised; 1 is benign."""
-    table = _bundled("breast_cancer.csv", skip=1)
-    X = table[:, :-1]
-    return Scaler.fit("standard", X).transform(X), table[:, -1]
+    X, y = _bundled("breast_cancer.csv", skip=1)
+    return Scaler.fit("standard", X).transform(X), y
 
 
 def digits(seed: int) -> tuple[Array, Array]:
@@ -28,20 +27,19 @@ def digits(seed: int) -> tuple[Array, Array]:
 
 def digits10(seed: int) -> tuple[Array, Array]:
     """The same digits, in their ten classes."""
-    table = _bundled("digits.csv.gz", skip=0)
-    return table[:, :-1], table[:, -1]
+    return _bundled("digits.csv.gz", skip=0)
 
 
 def iris(seed: int) -> tuple[Array, Array]:
     """Three species of iris (Anderson and Fisher), measured in centimetres."""
-    table = _bundled("iris.csv", skip=1)
-    return table[:, :-1], np.array(["setosa", "versicolor", "virginica"])[table[:, -1].astype(int)]
+    X, y = _bundled("iris.csv", skip=1)
+    return X, np.array(["setosa", "versicolor", "virginica"])[y.astype(int)]
 
 
 def progression(seed: int) -> tuple[Array, Array]:
     """The progress of diabetes in a year (Efron and others); X and y are standardised."""
     parts = (_bundled(f"diabetes_{part}.csv.gz", 0, None) for part in ("data_raw", "target"))
-    table = np.column_stack(list(parts))
+    table = np.column_stack([columns for part in parts for columns in part])
     table = Scaler.fit("standard", table).transform(table)
     return table[:, :-1], table[:, -1]
 
@@ -110,13 +108,14 @@ def _alternating(count: int) -> Array:
     return np.resize([1, -1], count)
 
 
-def _bundled(name: str, skip: int, separator: str | None = ",") -> Array:
+def _bundled(name: str, skip: int, separator: str | None = ",") -> tuple[Array, Array]:
     """A file that scikit-learn ships, found without the second that importing it takes."""
     package = find_spec("sklearn")
     if package is None or package.origin is None:
         raise ModuleNotFoundError("this data set comes with scikit-learn: pip install scikit-learn")
     path = Path(package.origin).parent / "datasets" / "data" / name
-    return np.loadtxt(path, delimiter=separator, skiprows=skip)
+    table = np.loadtxt(path, delimiter=separator, skiprows=skip, ndmin=2)
+    return table[:, :-1], table[:, -1]
 
 
 _TWO_CLASSES = breast_cancer, digits, textbook, blobs, moons, xor, motifs

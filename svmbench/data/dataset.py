@@ -86,8 +86,8 @@ class Dataset:
         """These rows. A Gram matrix keeps the columns `training`, by default the same rows."""
         X, schema = self.X[rows], self.schema
         if schema.layout == "gram":
-            training = rows if training is None else training
-            X, schema = X[:, training], _with_columns(schema, training)
+            X = X[:, rows if training is None else training]
+            schema = replace(schema, width=X.shape[1], columns=())
         return replace(
             self,
             X=X if is_sparse(X) else frozen(np.ascontiguousarray(X)),
@@ -104,17 +104,6 @@ class Dataset:
 def width_of(X: Samples) -> int:
     """The number of features; a string counts as one."""
     return 1 if X.ndim == 1 else X.shape[1]
-
-
-def _with_columns(schema: Schema, kept: Array) -> Schema:
-    """The schema of some columns of a Gram matrix; a table that has them all still lines up."""
-    kept = np.arange(schema.width)[kept]
-    if not schema.columns or (np.diff(kept) <= 0).any():
-        return replace(schema, width=len(kept), columns=())
-    features = [j for j, column in enumerate(schema.columns) if column.role == "number"]
-    gone = set(np.delete(features, kept).tolist())
-    columns = (replace(c, role="unused") if j in gone else c for j, c in enumerate(schema.columns))
-    return replace(schema, width=len(kept), columns=tuple(columns))
 
 
 @dataclass(frozen=True, eq=False)

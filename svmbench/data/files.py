@@ -9,7 +9,7 @@ import os
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -29,12 +29,7 @@ def _open_only_member(path: Path) -> Any:
         return archive.open(names[0])
 
 
-OPENERS: dict[str, Callable[[Path], Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zip": _open_only_member,
-}
+OPENERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_only_member}
 
 
 def find_file(name: str | os.PathLike[str], other_names: Iterable[str] = ()) -> Path:
@@ -68,17 +63,20 @@ def read_text(path: Path, encoding: str) -> bytes:
     """The file as UTF-8, with one form of line end and of accent, and a newline at the end."""
     chunks = []
     try:
-        with OPENERS.get(path.suffix.lower(), io.FileIO)(path) as stream:
+        opener: Any = OPENERS.get(path.suffix.lower(), io.FileIO)
+        with opener(path) as stream:
             while chunk := stream.read(_CHUNK):
                 chunks.append(chunk)
                 check_text_size(len(chunks) * _CHUNK)
     except _READ_ERRORS as error:
         raise InputError(f"the file cannot be read ({error}); check that it is whole") from error
     text = b"".join(chunks)
-    fix = "if the file is text, name its encoding, as in encoding=cp1252, encoding=utf-16 or gbk"
-    if encoding != "utf-8" or not text.isascii():
+    fix = "if the file is text, name its encoding, as in encoding=cp1252 or encoding=utf-16"
+    if encoding != "utf-8" or not text.isascii() or b"\r" in text:
         try:
-            decoded = unicodedata.normalize("NFC", text.decode(encoding))
+            decoded = unicodedata.normalize(
+                "NFC", io.TextIOWrapper(io.BytesIO(text), encoding).read()
+            )
             # Files that were joined end to end keep their byte-order marks.
             text = decoded.removeprefix("\ufeff").replace("\n\ufeff", "\n").encode()
         except LookupError as error:
@@ -86,8 +84,6 @@ def read_text(path: Path, encoding: str) -> bytes:
         except UnicodeError as error:
             line = text.count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise InputError(f"line {line} is not {encoding} text; {fix}") from error
-    if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"\0" in text:
         line = text.count(b"\n", 0, text.index(b"\0")) + 1
         raise InputError(f"line {line} has a NUL byte, so it is not {encoding} text; {fix}")

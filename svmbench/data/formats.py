@@ -1,8 +1,10 @@
-"""Files that a library reads for us. Each gives a DataFrame, arrays, or a sheet's cells."""
+"""Data that a library reads or fetches for us: a DataFrame, arrays, or a sheet's cells."""
 
 import csv
+import difflib
 import io
 import math
+import re
 import unicodedata
 import zipfile
 from collections.abc import Callable
@@ -12,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib import format as npy
 
+from svmbench.arrays import is_sparse
 from svmbench.data.cells import listed, shown, tidy
 from svmbench.data.files import read_text
 from svmbench.data.limits import check_dense_size
@@ -48,7 +51,7 @@ def _parquet(path: Path, encoding: str) -> Any:
 def _excel(path: Path, encoding: str) -> Sheet:
     from python_calamine import CalamineWorkbook
 
-    with CalamineWorkbook.from_path(path) as book:
+    with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
         sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.start]
         if not sheets:
             raise InputError("there are no rows")
@@ -56,10 +59,8 @@ def _excel(path: Path, encoding: str) -> Sheet:
     text = io.StringIO()
     cells = ([tidy(cell) if isinstance(cell, float) else cell for cell in row] for row in rows)
     csv.writer(text, lineterminator="\n").writerows([*[[]] * top, *cells])
-    notes = (f"read {shown(sheets[0].name)}, the first of {len(sheets)} sheets",) * (
-        len(sheets) > 1
-    )
-    return Sheet(unicodedata.normalize("NFC", text.getvalue()).encode(), notes)
+    note = f"read {shown(sheets[0].name)}, the first of {len(sheets)} sheets"
+    return Sheet(unicodedata.normalize("NFC", text.getvalue()).encode(), (note,) * bool(sheets[1:]))
 
 
 def _arff(path: Path, encoding: str) -> Any:
@@ -130,3 +131,50 @@ FORMATS: dict[str, tuple[Callable[[Path, str], Any], str]] = {
     **dict.fromkeys((".parquet", ".pq"), (_parquet, "check that it is whole")),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), (_excel, "save it as CSV")),
 }
+
+
+def fetch_libsvm(name: str) -> tuple[Any, Any]:
+    """A set of the LIBSVM collection. Test files are `a9a.t` there and `a9a_test` in libsvmdata."""
+    try:
+        import libsvmdata
+    except ImportError as error:
+        raise InputError("this needs another package: pip install libsvmdata") from error
+    name = name.removesuffix(".t") + "_test" if name.endswith(".t") else name
+    if name not in libsvmdata.ALL_DATASETS:
+        nearest = difflib.get_close_matches(name, libsvmdata.ALL_DATASETS, 3, cutoff=0.3)
+        fix = f"the nearest are {', '.join(nearest)}" if nearest else "see libsvmdata.supported"
+        raise InputError(f"libsvmdata has no such set; {fix}")
+    dataset = libsvmdata.ALL_DATASETS[name]
+    file = name.replace("_test", ".t")
+    if re.fullmatch(r"w\da(\.t)?", file) and dataset.dataset_file != file:
+        # libsvmdata 0.5 fetches w1a under these names, and may have cached it under them.
+        dataset = type(dataset)(f"{file}.own", file, dataset.task_name, dataset.n_features)
+    try:
+        X, y = dataset.get_X_y()
+    except (OSError, RuntimeError, ValueError, EOFError) as error:
+        raise _not_fetched(error) from error
+    if is_sparse(y):
+        raise InputError("it has several labels a row (multilabel data); choose a set with one")
+    return X, y
+
+
+def fetch_openml(name: str) -> Any:
+    """An OpenML set by name or number: (X, y), or one DataFrame if it names no target."""
+    from sklearn import datasets
+
+    which = {"data_id": int(name)} if name.isdecimal() else {"name": name}
+    try:
+        fetched = datasets.fetch_openml(**which, as_frame="auto")
+    except (OSError, ValueError, EOFError) as error:
+        raise _not_fetched(error) from error
+    if fetched.target is None:
+        return fetched.data
+    return fetched.data, fetched.target
+
+
+def _not_fetched(error: Exception) -> InputError:
+    cause = " ".join(str(error).split())[:200]
+    return InputError(f"it could not be fetched ({cause}); check the name and the connection")
+
+
+FETCHERS: dict[str, Callable[[str], Any]] = {"libsvm": fetch_libsvm, "openml": fetch_openml}

@@ -8,11 +8,11 @@ import numpy as np
 from svmbench.arrays import Array, Samples
 from svmbench.data.cells import counted, is_missing, shown, value_of
 from svmbench.data.files import lines_of
+from svmbench.data.labels import Coded
 from svmbench.data.limits import MAX_FEATURE_INDEX, check_dense_size
 from svmbench.data.reading import Reading
 from svmbench.data.schema import Layout, Schema
-from svmbench.data.tables.bulk import parse
-from svmbench.data.values import Coded
+from svmbench.data.tables.bulk import numbers_of, parse
 from svmbench.errors import InputError
 
 _PAIR = re.compile(r"(?:qid|[-+]?[0-9]\w*):[^:;]*")
@@ -21,7 +21,6 @@ _NUMBER = rb"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf|infinity)"
 _PAIR_A_LINE = bytes.maketrans(b" \t\v\f", b"\n\n\n\n")
 # Among the pairs, this index marks the start of a line.
 _MARK = 2**31 - 1
-_DECISIVE_VOTES = 30
 
 
 def looks_like_libsvm(text: bytes, schema: Schema | None) -> bool:
@@ -38,7 +37,7 @@ def looks_like_libsvm(text: bytes, schema: Schema | None) -> bool:
             votes += 1
         elif words[1:] or (words and ("," in words[0] or ";" in words[0])):
             votes -= 1
-        if abs(votes) >= _DECISIVE_VOTES:
+        if abs(votes) >= 30:
             break
     # Lines of a label alone are samples whose features are all zero.
     is_expected = schema is not None and schema.index_base is not None and schema.width > 1
@@ -87,13 +86,9 @@ def read_libsvm(text: bytes, layout: Layout, schema: Schema | None = None) -> Re
 def _pairs(lines: list[bytes]) -> tuple[Array, Array, Array]:
     """Each line's count of pairs, then every index and value: a table, with a pair a line."""
     text = (b" %d:0 " % _MARK).join([b"", *lines, b""]).translate(_PAIR_A_LINE)
-    # Arrow would take a hexadecimal index, and no plus sign.
     text = text.replace(b"\n+", b"\n") if b"+" in text else text
-    table = None if b"x" in text or b"X" in text else parse(text, ["int32", "float64"], ":")
-    if table is not None:
-        indices, values = (
-            np.concatenate(list(map(np.from_dlpack, column.chunks))) for column in table.columns
-        )
+    if table := parse(text, ["int32", "float64"], ":"):
+        indices, values = map(numbers_of, table.columns)
         is_pair = indices != _MARK
         counts = np.diff(np.flatnonzero(~is_pair)) - 1
         in_order = ((indices[1:] > indices[:-1]) | ~is_pair[:-1]).all()

@@ -10,7 +10,7 @@ import numpy as np
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
 from svmbench.data.cells import counted, listed, shown
 from svmbench.data.dataset import Dataset, NewRows, width_of
-from svmbench.data.labels import choose_coding, class_weights, encode
+from svmbench.data.labels import choose_coding, class_weights
 from svmbench.data.limits import MAX_FEATURE_INDEX, check_dense_size
 from svmbench.data.options import ReadOptions
 from svmbench.data.reading import Reading
@@ -40,7 +40,7 @@ def load_data(source: Any, options: ReadOptions | None = None) -> Dataset:
             label_shares=_label_shares(reading, options),
             **choose_coding(reading.labels, options),
         )
-        y, class_weight = encode(reading, schema), class_weights(options.class_weight, schema)
+        y, class_weight = reading.y(schema), class_weights(options.class_weight, schema)
     data = Dataset(name, reading.X, y, schema, reading.notes, reading.weights, class_weight)
     if options.task == "novelty" and (y < 0).any():
         note = f"left out {counted(int((y < 0).sum()), 'row')} of classes not named in positive="
@@ -53,7 +53,7 @@ def load_test(source: Any, schema: Schema, options: ReadOptions | None = None) -
     name, source = locate(source)
     with _naming(name):
         reading = _read(source, _matching(schema, options, scored=True))
-        y = encode(reading, schema)
+        y = reading.y(schema)
     notes = (_summary(name, y, schema), *reading.notes)
     return Dataset(name, reading.X, y, schema, notes, unseen=reading.unseen)
 
@@ -66,7 +66,7 @@ def load_rows(source: Any, schema: Schema, options: ReadOptions | None = None) -
     y, summary = None, f"{name}: {counted(reading.X.shape[0], 'row')}"
     if reading.labels is not None and reading.labels.values:
         try:
-            y = encode(reading, schema)
+            y = reading.y(schema)
             summary = _summary(name, y, schema)
         except InputError as reason:
             reading.notes += (f"the labels are ignored: {reason}",)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from svmbench.arrays import Array, Samples, is_sparse
+from svmbench.data.labels import Coded, plain
 from svmbench.data.limits import check_dense_size
 from svmbench.data.tables.table import Table
-from svmbench.data.values import Coded, plain
 from svmbench.errors import InputError
 
 

@@ -9,6 +9,9 @@ from typing import Any, get_args
 from svmbench.data.schema import Layout, Task
 from svmbench.errors import InputError
 
+_CHOICES = {"layout": get_args(Layout), "task": get_args(Task)}
+_CHOICES |= {"missing": ("refuse", "drop", "impute"), "decimal": ("point", "comma")}
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -46,18 +49,13 @@ class ReadOptions:
             encoding=str(self.encoding or "utf-8"),
             class_weight=_class_weight(self.class_weight),
         )
-        if self.missing not in ("refuse", "drop", "impute"):
-            raise InputError(f"missing must be refuse, drop or impute, not {self.missing!r}")
-        if self.missing == "impute" and self.layout != "features":
-            raise InputError("missing=impute fills in features, which this kernel lacks; use drop")
+        for key, allowed in _CHOICES.items():
+            if (value := getattr(self, key)) is not None and str(value) not in allowed:
+                raise InputError(f"{key} must be {' or '.join(allowed)}, not {value!r}")
         if self.header is not None and not isinstance(self.header, bool):
             raise InputError(f"header must be true or false, not {self.header!r}")
-        if self.decimal not in (None, "point", "comma"):
-            raise InputError(f"decimal must be point or comma, not {self.decimal!r}")
-        if self.layout not in get_args(Layout):
-            raise InputError(f"layout must be features, strings or gram, not {self.layout!r}")
-        if self.task not in get_args(Task):
-            raise InputError(f"task must be classes, regression or novelty, not {self.task!r}")
+        if self.missing == "impute" and self.layout != "features":
+            raise InputError("missing=impute fills in features, which this kernel lacks; use drop")
         if self.task != "classes" and self.class_weight is not None:
             raise InputError(f"class_weight= needs classes, which {self.task} lacks; use weight=")
         if self.task == "regression" and self.positive:

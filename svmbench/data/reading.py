@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmbench.arrays import Array, Samples, is_sparse
+from svmbench.arrays import Array, Samples, frozen, is_sparse
 from svmbench.data.cells import counted, listed
+from svmbench.data.labels import Coded, encode
 from svmbench.data.options import ReadOptions
-from svmbench.data.schema import Column
-from svmbench.data.values import Coded
+from svmbench.data.schema import Column, Schema
 from svmbench.errors import InputError
 
 
@@ -35,6 +35,10 @@ class Reading:
     decimal: str | None = None
     dropped: tuple[int, ...] = ()
     unseen: Array | None = None
+
+    def y(self, schema: Schema) -> Array:
+        ones = np.ones(self.X.shape[0])
+        return frozen(ones) if self.labels is None else encode(self.labels, schema, self.where)
 
     def settle_missing(self, options: ReadOptions, scored: bool, training: bool) -> None:
         """Refuse or drop the rows that lack a value. To impute, only a feature may stay NaN."""
@@ -85,5 +89,5 @@ class Reading:
 def _rows_with(test: Callable[[Array], Array], X: Samples) -> Array:
     """A mask of the rows that have a value which passes the test."""
     if not is_sparse(X):
-        return test(X).any(axis=1)
+        return np.asarray(test(X).any(axis=1))
     return np.diff(np.searchsorted(np.flatnonzero(test(X.data)), X.indptr)) > 0

@@ -19,7 +19,6 @@ _DENSE_ENOUGH = 0.25
 # A feature with this many times the usual spread decides every distance alone.
 _DOMINANT = 30
 _ROWS_GLANCED_AT = 1000
-_VECTORS = ("centre", "spread", "medians")
 
 
 def scaling_advice(X: Samples) -> str | None:
@@ -65,16 +64,15 @@ class Scaler:
         cells = X.shape[0] * X.shape[1]
         if is_sparse(X) and (cells <= _SMALL or X.nnz >= _DENSE_ENOUGH * cells):
             X = X.toarray()
-        low, high = (_flat(extreme) for extreme in (X.min(axis=0), X.max(axis=0)))
-        if method == "minmax":
-            centre, spread = low / 2 + high / 2, high / 2 - low / 2
-        else:
-            centre, spread = _mean_and_deviation(X, np.maximum(-low, high))
+        ends = X.min(axis=0), X.max(axis=0)
+        low, high = (np.ravel(e.toarray() if is_sparse(X) else e).astype(float) for e in ends)
+        mean, deviation = _mean_and_deviation(X, np.maximum(-low, high))
+        ranges = low / 2 + high / 2, high / 2 - low / 2
+        centre, spread = ranges if method == "minmax" else (mean, deviation.copy())
         constant = (low == high) | (spread == 0)
         centre[constant], spread[constant] = low[constant], 1.0
         if not is_sparse(X):
             return cls(method, centre, spread, medians)
-        mean, deviation = _mean_and_deviation(X, np.maximum(-low, high))
         variance = np.mean((deviation / spread) ** 2) + np.var((mean - centre) / spread)
         return cls(method, None, spread, medians, float(variance))
 
@@ -88,7 +86,7 @@ class Scaler:
                 "the origin; use scale=none, kernel=rbf, or fewer rows with subsample="
             )
         if kernel.gamma is None and kernel.sigma is None and self.variance > 0:
-            return Gaussian(1 / (np.size(self.spread) * self.variance))
+            return Gaussian(1 / (np.asarray(self.spread).size * self.variance))
         return kernel
 
     def transform(self, X: Samples) -> Samples:
@@ -107,15 +105,12 @@ class Scaler:
 
     def to_json(self) -> dict[str, Any]:
         """Plain values that `json.dumps` takes; floats survive the trip exactly."""
-        vectors = {name: getattr(self, name) for name in _VECTORS}
-        return {"method": self.method} | {
-            k: v if v is None else v.tolist() for k, v in vectors.items()
-        }
+        return {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in vars(self).items()}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Scaler":
-        vectors = {k: np.array(stored[k], float) for k in _VECTORS if stored.get(k) is not None}
-        return cls(stored["method"], **vectors)
+        stored = {k: np.array(v) if isinstance(v, list) else v for k, v in stored.items()}
+        return cls(**stored)
 
 
 def _medians(X: Samples) -> Array:
@@ -137,10 +132,6 @@ def _filled(X: Samples, medians: Array) -> Samples:
     X = X.tocsr().astype(float)
     X.data = np.where(np.isnan(X.data), medians[X.indices], X.data)
     return as_matrix(X)
-
-
-def _flat(vector: Any) -> Array:
-    return np.array(vector.toarray() if is_sparse(vector) else vector, dtype=np.float64).ravel()
 
 
 def _mean_and_deviation(X: Samples, size: Array) -> tuple[Array, Array]:

@@ -11,11 +11,10 @@ from svmbench.data import objects
 from svmbench.data.builtin import BUILT_IN
 from svmbench.data.dataset import Dataset
 from svmbench.data.files import OPENERS, find_file, read_text
-from svmbench.data.formats import FORMATS, Sheet, read_format
+from svmbench.data.formats import FETCHERS, FORMATS, Sheet, read_format
 from svmbench.data.libsvm import looks_like_libsvm, read_libsvm
 from svmbench.data.options import ReadOptions
 from svmbench.data.reading import Reading
-from svmbench.data.remote import FETCHERS
 from svmbench.data.schema import Schema
 from svmbench.data.tables.delimited import read_table
 from svmbench.data.tables.dialect import Dialect
@@ -96,6 +95,8 @@ class Request:
 
     def _table(self, table: Table, labelled: bool = True) -> Reading:
         table.decimal = self.options.decimal
+        if self.options.layout != "strings":
+            table.refuse_totals()
         if self.schema is None:
             return training_reading(table, self.options, labelled and self.uses_labels)
         return gather(table, *match_columns(table, self.schema, self.options), self.options)

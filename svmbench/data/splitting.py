@@ -19,8 +19,7 @@ def subsample(y: Array, size: float | None, seed: int = 0) -> Array:
     classes = _shuffled_classes(y, seed)
     if count < (least := max(2, len(classes))):
         raise InputError(f"subsample={size} keeps fewer than {least} rows of {len(y):,}; raise it")
-    counts = _shares(classes, count, spare=0)
-    return _sorted([rows[:k] for rows, k in zip(classes, counts, strict=True)])
+    return _drawn(classes, count, spare=0)
 
 
 def hold_out(y: Array, share: float, seed: int = 0) -> tuple[Array, Array]:
@@ -31,8 +30,7 @@ def hold_out(y: Array, share: float, seed: int = 0) -> tuple[Array, Array]:
     if len(y) <= len(classes):
         raise InputError(f"{len(y)} rows are too few to hold any out; remove test={share}")
     count = min(max(round(share * len(y)), 1), len(y) - len(classes))
-    counts = _shares(classes, count, spare=1)
-    test = _sorted([rows[:k] for rows, k in zip(classes, counts, strict=True)])
+    test = _drawn(classes, count, spare=1)
     return np.delete(np.arange(len(y)), test), test
 
 
@@ -65,17 +63,12 @@ def _shuffled_classes(y: Array, seed: int) -> list[Array]:
     return [order[y[order] == y[row]] for row in np.sort(first_rows)]
 
 
-def _shares(classes: list[Array], count: int, spare: int) -> list[int]:
-    """`count` divided in proportion, with one of each where possible and `spare` of each left."""
-    shares, rows_left = [], sum(map(len, classes))
-    for later, size in zip(reversed(range(len(classes))), map(len, classes), strict=True):
-        share = min(max(round(count * size / rows_left), 1), max(count - later, 0))
-        rows_left -= size
-        share = min(max(share, count - (rows_left - later * spare)), size - spare)
-        shares.append(share)
-        count -= share
-    return shares
-
-
-def _sorted(parts: list[Array]) -> Array:
-    return np.sort(np.concatenate(parts))
+def _drawn(classes: list[Array], count: int, spare: int) -> Array:
+    """`count` rows in proportion, with one of each class if possible and `spare` of each left."""
+    drawn, rows_left = [], sum(map(len, classes))
+    for later, rows in zip(reversed(range(len(classes))), classes, strict=True):
+        share = min(max(round(count * len(rows) / rows_left), 1), max(count - later, 0))
+        rows_left -= len(rows)
+        drawn.append(rows[: min(max(share, count - rows_left + later * spare), len(rows) - spare)])
+        count -= len(drawn[-1])
+    return np.sort(np.concatenate(drawn))

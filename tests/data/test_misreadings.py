@@ -65,6 +65,7 @@ def test_a_feature_that_had_label_values_may_have_them_again(read, write):
         ({"kind": THREE, "u": U, "rooms": np.arange(N) % 5}, {}, "'kind', 'rooms'"),
         ({"Class": OTHER_TWO + 1, "u": U, "survived": TWO}, {}, "'Class', 'survived'"),
         ({"survived": TWO, "class": THREE, "u": U}, {}, "'survived', 'class'"),
+        ({"u": U, "sex": TWO, "wage": V}, {}, "'sex', 'wage'"),
         ({"target": U, "v": V, "met": TWO}, {}, "'target', 'met'"),
     ],
 )
@@ -91,6 +92,11 @@ def test_what_may_be_an_id_is_never_a_feature_unasked(read, refusal, name):
 def test_a_first_column_that_counts_is_no_feature(read, name, n):
     frame = pd.DataFrame({name: np.arange(n) + 1, "u": U[:n], "ok": TWO[:n]})
     assert read(frame.to_csv(index=False, header=bool(name))).X.tolist() == U[:n, None].tolist()
+
+
+def test_the_one_number_of_a_short_table_is_no_counter(read):
+    content = csv(size=[1, 2, 3, 4], c=["fig", "pear"] * 2, label=[0, 0, 1, 1])
+    assert read(content, categorical="auto").d == read(content, categorical="c").d == 3
 
 
 def test_row_names_of_r_in_any_order(read, refusal):

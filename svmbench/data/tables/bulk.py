@@ -13,9 +13,11 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.data.cells import MISSING_SPELLINGS, are_plain, is_missing, readings
+from svmbench.data.labels import Coded
 from svmbench.data.tables.dialect import SPACES, Dialect
-from svmbench.data.values import Coded
 
+# Past this many columns of whole numbers, numpy is quicker than Arrow.
+_WIDE = 200
 # With no known mark a fraction must fail, so a control character stands in.
 _MARKS = {"point": ".", "comma": ",", None: "\x01"}
 
@@ -25,25 +27,23 @@ def parse(text: bytes, types: list[str], separator: str, quoted: bool = False, *
     import pyarrow as pa
     from pyarrow import csv
 
-    kinds = {"float64": pa.float64(), "int32": pa.int32()}
-    kinds["words"] = pa.dictionary(pa.int32(), pa.string())
-    columns = {str(j): kinds[name] for j, name in enumerate(types)}
+    words = pa.dictionary(pa.int32(), pa.string())
+    columns = {str(j): words if name == "words" else name for j, name in enumerate(types)}
     # Setting up a column of a block takes as long as a few hundred of its cells.
-    block = max(1 << 19, 8192 * len(types))
-    with suppress(pa.ArrowInvalid):
-        return csv.read_csv(
-            pa.py_buffer(text),
-            csv.ReadOptions(
-                use_threads=len(text) > block, block_size=block, column_names=[*columns]
-            ),
-            csv.ParseOptions(
-                delimiter=separator, quote_char=quoted and '"', newlines_in_values=quoted
-            ),
-            csv.ConvertOptions(
-                check_utf8=False, column_types=columns, **{"null_values": [], **keys}
-            ),
-        )
+    size = max(1 << 19, 8192 * len(types))
+    reading = csv.ReadOptions(use_threads=len(text) > size, block_size=size, column_names=columns)
+    form = csv.ParseOptions(delimiter=separator, quote_char=quoted and '"')
+    form.newlines_in_values = quoted
+    conversion = csv.ConvertOptions(column_types=columns, **{"null_values": [], **keys})
+    # Arrow would take 0x10 for a whole number.
+    if "int32" not in types or not (b"x" in text or b"X" in text):
+        with suppress(pa.ArrowInvalid):
+            return csv.read_csv(pa.py_buffer(text), reading, form, conversion)
     return None
+
+
+def numbers_of(column: Any) -> Array:
+    return np.concatenate([*map(np.from_dlpack, column.chunks)])
 
 
 def choose_types(
@@ -72,23 +72,25 @@ def read_in_bulk(
     tail = text[-(1 << 20) :]
     end = text.find(b"\n", len(text) - len(tail) + len(tail.rstrip(f"{separator} \n".encode())))
     text = text[: end + 1]
-    if all(numeric) and not text[:20_000].translate(None, f"0123456789-\n {separator}".encode()):
-        with suppress(ValueError):  # On cells this short, Arrow takes twice as long.
-            spacing = None if separator == SPACES else separator
-            matrix = np.loadtxt(io.BytesIO(text), np.int32, None, spacing, ndmin=2)
-            return list(matrix.T) if matrix.shape[1] == len(numeric) else None
-    if separator == SPACES:
-        size, text = len(text), text.replace(b"\t", b" ").lstrip(b" ")
-        while b"  " in text:
-            text = text.replace(b"  ", b" ")
-        text = text.replace(b" \n", b"\n").replace(b"\n ", b"\n")
-        if quoted and len(text) < size:
-            return None
     if quoted and not _quotes_enclose_cells(text, separator):
         return None
+    digits = f"0123456789-\n{separator}".encode()
+    if all(numeric) and not text[:50_000].translate(None, digits):  # Pixels or counts.
+        with suppress(ValueError):
+            if len(numeric) > _WIDE:
+                matrix = np.loadtxt(io.BytesIO(text), np.int32, None, separator, ndmin=2)
+                return list(matrix.T) if matrix.shape[1] == len(numeric) else None
+        if table := parse(text, ["int32"] * len(numeric), separator):
+            return list(map(numbers_of, table.columns))
     types = ["float64" if flag else "words" for flag in numeric]
-    keys = {"null_values": MISSING_SPELLINGS, "decimal_point": _MARKS[decimal]}
+    gaps = [spelling for spelling in MISSING_SPELLINGS if spelling or separator != SPACES]
+    keys: Any = {"null_values": gaps, "decimal_point": _MARKS[decimal]}
     table = parse(text, types, separator, quoted, **keys)
+    if table is None and separator == SPACES and not quoted:
+        text = text.replace(b"\t", b" ").lstrip(b" ")
+        while b"  " in text:
+            text = text.replace(b"  ", b" ")
+        table = parse(text.replace(b" \n", b"\n").replace(b"\n ", b"\n"), types, SPACES, **keys)
     if table is None or not table.num_rows:
         return None
     batches = table.select(list(compress(range(len(types)), numeric))).to_batches()
@@ -99,10 +101,8 @@ def read_in_bulk(
 
 
 def _words(column: Any) -> Coded:
-    column = column.combine_chunks()
-    return Coded(
-        list(map(str.strip, column.dictionary.to_pylist())), np.from_dlpack(column.indices)
-    )
+    whole = column.combine_chunks()
+    return Coded([*map(str.strip, whole.dictionary.to_pylist())], np.from_dlpack(whole.indices))
 
 
 def _has_blank_row(columns: list[Array | Coded]) -> bool:

@@ -7,6 +7,7 @@ from itertools import islice
 from svmbench.arrays import Array
 from svmbench.data.cells import are_plain, counted, listed, shown
 from svmbench.data.files import lines_of
+from svmbench.data.labels import Coded
 from svmbench.data.limits import MAX_LINE_LENGTH, MAX_TABLE_COLUMNS
 from svmbench.data.options import ReadOptions
 from svmbench.data.schema import Schema
@@ -14,7 +15,6 @@ from svmbench.data.tables.bulk import choose_types, read_in_bulk
 from svmbench.data.tables.dialect import Dialect, Row, choose_dialect
 from svmbench.data.tables.header import Head
 from svmbench.data.tables.table import Table
-from svmbench.data.values import Coded
 from svmbench.errors import InputError
 
 _SAMPLE_LINES = 300

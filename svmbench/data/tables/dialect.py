@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from statistics import mode
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from svmbench.data.cells import folded, is_number
+from svmbench.data.labels import holds
 from svmbench.data.limits import MAX_LINE_LENGTH
 from svmbench.data.schema import Layout, Schema
-from svmbench.data.values import holds
 from svmbench.errors import InputError
 
 SPACES = " "
@@ -36,7 +36,7 @@ class Dialect(NamedTuple):
             padded = re.compile(rf'("(?:[^"]|"")*+")(?: +(?=[{self.separator}\n]))?')
             lines = (padded.sub(r"\1", line) if '" ' in line else line for line in lines)
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
-        form = {"delimiter": self.separator, "quotechar": '"' if self.quoted else None}
+        form: Any = {"delimiter": self.separator, "quotechar": '"' if self.quoted else None}
         reader, done = csv.reader(lines, skipinitialspace=True, strict=strict, **form), 0
         try:
             for cells in reader:

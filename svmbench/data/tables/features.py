@@ -7,6 +7,7 @@ import numpy as np
 
 from svmbench.arrays import Array, Samples
 from svmbench.data.cells import counted, folded, listed, plainest, shown
+from svmbench.data.labels import Coded, finder
 from svmbench.data.limits import MAX_CATEGORIES, check_dense_size
 from svmbench.data.options import ReadOptions
 from svmbench.data.reading import Reading
@@ -14,7 +15,6 @@ from svmbench.data.schema import Column, Label
 from svmbench.data.tables.matching import Placed
 from svmbench.data.tables.roles import assign_roles
 from svmbench.data.tables.table import Table
-from svmbench.data.values import Coded, finder
 from svmbench.errors import InputError
 
 # Columns are copied into rows this many cells at a time, so that the target stays in cache.
@@ -48,7 +48,7 @@ def _categories(
     table: Table, position: int, kept: Array, options: ReadOptions, notes: list[str]
 ) -> tuple[Label, ...]:
     spelt = table.coded(position)
-    spelt = spelt.take(kept) if kept.any() else spelt
+    spelt = spelt.take(kept) if kept.any() and not kept.all() else spelt
     coded = spelt if position in table.verbatim else spelt.merged()
     if len(coded.values) > MAX_CATEGORIES:
         raise InputError(

@@ -3,6 +3,7 @@
 from collections import Counter
 from itertools import takewhile
 from statistics import median_low
+from typing import Any
 
 from svmbench.data.cells import folded, is_number, is_numeric, is_word, shown, value_of
 from svmbench.data.options import ReadOptions
@@ -33,9 +34,8 @@ class Head:
 
         at = None if options.header is False else self._find_header(bool(options.header))
         self.header = None if at is None else rows[at]
-        self.titles = rows[
-            : len([*takewhile(self._is_title, range(len(rows)))]) if at is None else at
-        ]
+        count = len([*takewhile(self._is_title, range(len(rows)))]) if at is None else at
+        self.titles = rows[:count]
         self.names = None if at is None else self._cells(at)
         if self.names:
             self.names += [""] * (self.width - len(self.names))
@@ -96,21 +96,22 @@ class Head:
         filled = 2 * sum(map(bool, cells)) > self._filled or (self.required == 2 and not cells[0])
         return filled and _reach(cells) <= self.width and self.required <= len(cells)
 
-    def _below(self, at: int, j: int) -> Counter[str]:
-        rows = (row.cells for row in self._rows[at + 1 :] if row.cells != self._rows[at].cells)
-        return Counter(folded(cells[j]) for cells in rows if len(cells) >= self.required)
+    def _below(self, at: int, j: int) -> Counter[Any]:
+        own = self._rows[at].cells
+        column = [c[j] for _, _, c in self._rows[at + 1 :] if len(c) >= self.required and c != own]
+        return Counter(map({cell: folded(cell) for cell in set(column)}.get, column))
 
     def _likeness(self, at: int, cells: list[str]) -> tuple[int, int, bool]:
         """How many cells suit their columns, how many are strange there, and if one is a name."""
         familiar = strange = 0
-        named = (
-            2 * len(self._known & set(map(folded, cells))) > len(cells) if self._known else False
-        )
-        named = named and not counts_up(cells) and at + 1 < len(self._rows)
+        known = len(self._known.intersection(map(folded, cells))) if self._known else 0
+        named = 2 * known > len(cells) and not counts_up(cells) and at + 1 < len(self._rows)
         for j, cell in enumerate(cells[: self.required]):
             if self._numeric[j]:
-                familiar, strange = familiar + is_number(cell), strange + is_word(cell)
-                named |= folded(cell) in self._expected and is_word(cell)
+                if is_number(cell):
+                    familiar += 1
+                elif is_word(cell):
+                    strange, named = strange + 1, named or folded(cell) in self._expected
             elif cell and (j < 100 or j == self.required - 1):
                 below = self._below(at, j)
                 # Where few values are alone, a new one is a surprise.
@@ -146,9 +147,7 @@ class Head:
                 return False  # A few points typed by hand often start like this.
             columns = [set(map(value_of, self._below(at, j))) for j in range(len(cells))]
             unlike = any(not any(isinstance(value, int) for value in c) for c in columns)
-            third = any(
-                len(c) == 2 and int(n) not in c for c, n in zip(columns, cells, strict=True)
-            )
+            third = any(len(c) == 2 and int(cells[j]) not in c for j, c in enumerate(columns))
             if third or (unlike and cells[0] == "0"):
                 return True
             is_unclear = unlike or cells[0] == "0"

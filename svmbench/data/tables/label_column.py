@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
+from svmbench.data.labels import Coded, holds
 from svmbench.data.options import ReadOptions
 from svmbench.data.tables.header import LABEL_NAMES
 from svmbench.data.tables.table import Table
-from svmbench.data.values import Coded, holds
 
 # Whole numbers with more values than this are more often ages or counts than classes.
 _FEW_NUMBERS = 20
@@ -21,7 +21,7 @@ _GLANCE = np.arange(200) * 0.618034 % 1
 
 def label_candidates(table: Table, free: list[int], options: ReadOptions) -> list[int]:
     """The label column alone, or else its rivals from left to right."""
-    names, first, last = table.folded_names, free[0], free[-1]
+    names, first, last, wanted = table.folded_names, free[0], free[-1], options.positive
     rows = (_GLANCE * table.n).astype(int) if table.n > len(_GLANCE) else np.arange(table.n)
     classes = cache(table.classes)
     kinds = cache(lambda: Counter(frozenset(glance(j)) for j in free))
@@ -31,7 +31,7 @@ def label_candidates(table: Table, free: list[int], options: ReadOptions) -> lis
         """The values of some rows, which rule out most columns of a long table."""
         if isinstance(column := table.columns[j], Coded):
             return Counter(classes(j)[row] for row in rows.tolist() if classes(j).codes[row] >= 0)
-        return Counter(value for value in column[rows].tolist() if value == value)
+        return Counter((seen := column[rows])[seen == seen].tolist())
 
     def is_varied(j: int) -> bool:
         return max(glance(j).values(), default=0) < _NEARLY_ALL * glance(j).total()
@@ -41,16 +41,13 @@ def label_candidates(table: Table, free: list[int], options: ReadOptions) -> lis
 
     def has_two(j: int) -> bool:
         is_pair = len(glance(j)) <= 2 and len(classes(j).values) == 2
-        return is_pair and holds(classes(j).values, options.positive)
+        return is_pair and holds(classes(j).values, wanted)
 
     def has_more(j: int, limit: int = _FEW_NUMBERS) -> bool:
         limit = min(table.n if table.is_text(j) else limit, 2 * table.n // 3)
-        is_few = len(glance(j)) <= limit and 2 < len(classes(j).values) <= limit and is_varied(j)
-        return (
-            is_few
-            and not classes(j).are_measurements()
-            and holds(classes(j).values, options.positive)
-        )
+        if len(glance(j)) > limit or not 2 < len((found := classes(j)).values) <= limit:
+            return False
+        return is_varied(j) and not found.are_measurements() and holds(found.values, wanted)
 
     named = [j for j in free if names[j] in LABEL_NAMES]
     # Beside a better name, or between x and z, y is a coordinate.
@@ -64,9 +61,8 @@ def label_candidates(table: Table, free: list[int], options: ReadOptions) -> lis
         is_sure = {"y": has_two(j), "target": has_two(j) or has_more(j), "class": False}
         if j == last or is_sure.get(names[j], True):
             return named
-        rivals = [
-            k for k in ((first, last) if has_two(j) else free) if has_two(k) and stands_alone(k)
-        ]
+        others = (first, last) if has_two(j) else free
+        rivals = [k for k in others if has_two(k) and stands_alone(k)]
         only_words = [k for k in free if table.is_text(k)] == [last] and has_more(last)
         return sorted({j, *rivals, *[last] * only_words})
     if has_two(last):
@@ -78,7 +74,10 @@ def label_candidates(table: Table, free: list[int], options: ReadOptions) -> lis
         return sorted({*rivals, *[first] * (has_more(first) and stands_alone(first)), last})
     # Classes in the first column, or very many of them, count as labels only with `positive`.
     pairs = [j for j in free if has_two(j)]
-    ends = [j for j in (first, last) if has_more(j, table.n if options.positive else _FEW_NUMBERS)]
+    ends = [j for j in (first, last) if has_more(j, table.n if wanted else _FEW_NUMBERS)]
     if pairs and (not ends or any(map(is_varied, pairs))):
-        return pairs
-    return ends[-1:] if ends and options.positive else sorted({*pairs, *ends, last})
+        # Amid a table, a sex or a scaled flag is more likely a feature of a regression.
+        j = pairs[0]
+        is_flag = names[j] in ("sex", "gender") or float in map(type, classes(j).values)
+        return sorted({*pairs, *[last] * (is_flag and j != first)})
+    return ends[-1:] if ends and wanted else sorted({*(pairs or [last]), *ends})

@@ -1,12 +1,12 @@
 """Lining up the columns of a test or prediction table with those of the training data."""
 
 from svmbench.data.cells import counted, folded, listed, shown
+from svmbench.data.labels import holds
 from svmbench.data.options import ReadOptions
 from svmbench.data.schema import Column, Schema
 from svmbench.data.tables.header import LABEL_NAMES, counts_up
 from svmbench.data.tables.roles import is_unnamed
 from svmbench.data.tables.table import Table
-from svmbench.data.values import holds
 from svmbench.errors import InputError
 
 _FEATURES = ("number", "category", "text")
@@ -56,8 +56,8 @@ def _by_name(table: Table, columns: list[Column], schema: Schema) -> Placed:
             f"the training data has {listed(absent)}, but this has only "
             f"{table.titles(table.positions)}; add or rename the columns"
         )
-    for name in (c.name for _, c in placed if c.role != "unused" and places[spelling(c.name)]):
-        raise InputError(f"several columns are named {shown(name)}; rename or remove the extra")
+    if again := [c.name for _, c in placed if c.role != "unused" and places[spelling(c.name)]]:
+        raise InputError(f"several columns are named {shown(again[0])}; rename or remove one")
     if all(column.role != "label" for _, column in placed):
         spare = (j for left in places.values() for j in left)
         named = (j for j in spare if table.folded_names[j] in (*LABEL_NAMES, *labels))
@@ -82,10 +82,7 @@ def _by_position(table: Table, columns: list[Column], schema: Schema) -> Placed:
             f"it has {counted(len(positions), 'column')}, but the training data has "
             f"{len(columns)}, {features} of them features; give both the same columns"
         )
-
-    plausible = [
-        placed for placed in fitting if all(_suits(table, *pair, schema) for pair in placed)
-    ]
+    plausible = [way for way in fitting if all(_suits(table, *pair, schema) for pair in way)]
     if len({tuple(j for j, c in placed if c.role in _FEATURES) for placed in plausible}) > 1:
         raise InputError(
             "it lacks some of the training data's columns, and which is unclear; "

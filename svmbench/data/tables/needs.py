@@ -14,13 +14,12 @@ _LIKE_ID = re.compile(
     r"|(?!.*(ac|pa|lip|gr|flu|hum|liqu|sol|val|o|\bb|_b)id$).+id"
 )
 _DATE = re.compile(r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4})([ T].*)?")
-_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|mean|average):?")
 
 
 def refuse_unready(
     table: Table, roles: list[Role], options: ReadOptions, rivals: list[int], texts: list[int]
 ) -> None:
-    """`roles` take the first of `rivals` as the label, and the unnamed `texts` as categories."""
+    """`roles` take one of `rivals` as the label, and the unnamed `texts` as categories."""
     findings: list[str] = []
     keys: dict[str, list[str]] = {}
     left = {j for j, role in enumerate(roles) if role in ("number", "category")}
@@ -37,14 +36,12 @@ def refuse_unready(
             left.difference_update(positions)
             need(why.replace("{}", table.mention(*positions)), "drop", *map(table.key, positions))
 
-    foot = str(table.columns[0][-1]) if roles[0] != "text" and table.n > 2 else ""
-    if _TOTAL.fullmatch(foot) and table.coded(0).counts[table.coded(0).codes[-1]] == 1:
-        raise InputError(f"{table.where(table.n - 1)} ({shown(foot)}) is no sample; remove it")
     if len(rivals) > 1:
-        finding = f"{table.mention(*rivals)} could each be the label (the first is assumed here)"
-        if table.readings(last := len(roles) - 1) and table.coded(last).are_measurements():
-            finding += ", unless svm=epsilon_svr is to predict the last"
-        need(finding, "label", table.key(rivals[0]))
+        finding = f"{table.mention(*rivals)} could each be the label"
+        finding += " (choose yours)"
+        if roles[-1] == "number" and table.coded(len(roles) - 1).are_measurements():
+            finding += ", unless svm=epsilon_svr is to predict the last column"
+        need(finding, "label", table.key(roles.index("label")))
     is_classified = "label" in roles and options.task == "classes" and not options.positive
     if is_classified and (fault := _label_fault(table, roles.index("label"))):
         need(*fault)
@@ -52,11 +49,11 @@ def refuse_unready(
     if options.layout == "features" and "none" not in options.drop and table.n > 4:
         ids = (j for j in numbers if _LIKE_ID.fullmatch(table.folded_names[j]))
         drop([j for j in ids if is_distinct(table, j)], "{} may be an id (none in drop= keeps it)")
-    drop([j for j in texts if _names_rows(table, j)], "there are names or dates in {}")
+    drop([j for j in texts if _names_rows(table, j)], "there are names, dates or free text in {}")
     if unreadable := [j for j in numbers if not table.readings(j)]:
         drop(unreadable, f"{table.why_not_numbers(unreadable[0])}, or leave out {{}}")
     if "drop" in keys and not left:
-        findings.append("free text needs kernel=string" if texts else "no other feature is left")
+        findings.append("text needs kernel=string" if texts else "no other feature is left")
         raise InputError("; ".join(findings))
     is_named = "auto" in options.categorical or left.isdisjoint(texts)
     if options.missing != "impute" and (findings or not is_named):

@@ -39,15 +39,22 @@ def assign_roles(
     seeking = labelled and "label" not in roles.values()
     leave_out([j for j in empty if not (seeking and table.folded_names[j] in LABEL_NAMES)], "empty")
     if options.layout != "gram" and "none" not in options.drop:
-        features = len(free()) + list(roles.values()).count("category") - seeking
-        ids = [j for j in free() if _identifies_rows(table, j, alone=features < 2)]
+        # The one feature of a table is no counter, nor the one number of a short table.
+        features = free()[1 : -1 if seeking else None]
+        features += [j for j, role in roles.items() if role in ("category", "text")]
+        needs_number = table.n < 20 and options.layout == "features"
+        is_alone = not any(not needs_number or table.readings(j) for j in features)
+        ids = [j for j in free() if _identifies_rows(table, j, is_alone)]
         leave_out(ids, "an id or row number")
     elif options.layout == "gram" and 0 in free() and is_unnamed(table, 0):
         leave_out([0] if len(free()) > table.n + seeking else [], "row names, with no header")
     if seeking:
         _require_columns(table, len(free()) + bool(options.categorical or options.text is not None))
         rivals = label_candidates(table, free() or [0], options)
-        roles[rivals[0]] = "label"
+        # Of several, the refusal proposes a well-filled one of 0 and 1, or else one at an end.
+        flags = (j for j in rivals[:-1] if table.coded(j).values == [0, 1])
+        flags = (j for j in flags if table.coded(j).counts.min() > table.n / 20)
+        roles[next(flags, rivals[-1 if rivals[-1:] == free()[-1:] else 0])] = "label"
     for j in free() if options.task == "novelty" else ():
         if table.folded_names[j] in LABEL_NAMES[:3]:
             notes.append(f"{table.mention(j)} is a feature; label={table.key(j)} leaves it out")

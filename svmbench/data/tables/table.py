@@ -12,13 +12,14 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.data import cells
+from svmbench.data.labels import Coded
 from svmbench.data.reading import row_number
 from svmbench.data.schema import Role
-from svmbench.data.values import Coded
 from svmbench.errors import InputError
 
 # A name that a shell and Hydra both leave as it is.
 _PLAIN_NAME = re.compile(r"(?!(?i:true|false|null|none|auto|inf|nan)$)[A-Za-z][\w.-]*", re.ASCII)
+_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum):?")
 
 
 @dataclass(eq=False)
@@ -104,11 +105,9 @@ class Table:
         if not isinstance(column, Coded):
             return {"any": column}
         if position not in self._readings:
-            self._readings[position] = {
-                mark: numbers[column.codes]
-                for mark, numbers in cells.readings(self.spellings(position)).items()
-                if not self.decimal or mark in ("any", self.decimal)
-            }
+            found = cells.readings(self.spellings(position))
+            marks = [mark for mark in found if not self.decimal or mark in ("any", self.decimal)]
+            self._readings[position] = {mark: found[mark][column.codes] for mark in marks}
         return self._readings[position]
 
     def settle_decimal(self, positions: list[int]) -> None:
@@ -167,9 +166,8 @@ class Table:
         """As `coded`, in one spelling each. NA beside just one other word (EU, say) is a class."""
         if len(self.coded(position).values) == 1 and self.is_text(position):
             spellings = set(self.spellings(position)) - {""}
-            self.verbatim |= (
-                {position} if len(spellings) == 2 and spellings & {"NA", "null"} else set()
-            )
+            if len(spellings) == 2 and spellings & {"NA", "null"}:
+                self.verbatim.add(position)
         coded = self.coded(position)
         return coded if position in self.verbatim else coded.merged(labels=True)
 
@@ -187,6 +185,11 @@ class Table:
         if not marks or position in self.verbatim or not self.is_text(position):
             return ""
         return f" (verbatim={self.key(position)} keeps {cells.shown(marks[0])} as a value)"
+
+    def refuse_totals(self) -> None:
+        foot = str(self.columns[0][-1]) if self.n > 2 else ""
+        if _TOTAL.fullmatch(foot) and self.coded(0).counts[self.coded(0).codes[-1]] == 1:
+            raise InputError(f"{self.where(self.n - 1)} ({foot!r}) is no sample; remove it")
 
     def is_empty(self, position: int) -> bool:
         column = self.columns[position]
