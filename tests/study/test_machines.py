@@ -83,6 +83,18 @@ def test_a_problem_is_its_contents_and_not_its_names_or_tolerance(here):
     assert distinct("data=a.csv,c.csv svm.loss=hinge,squared_hinge C=1,2", "problem") == 8
 
 
+@pytest.mark.parametrize(
+    ("keys", "shares"),
+    [
+        *[("kernel=linear", True), ("kernel.sigma=1", True), ("kernel=rbf", False)],
+        *[("kernel=sigmoid", False), ("kernel=linear missing=impute", False)],
+    ],
+)
+def test_folds_share_a_gram_matrix_only_where_nothing_is_fitted_to_them(keys, shares):
+    folds = plan(f"cv=2 reuse=true {keys}")
+    assert folds.job(folds.runs[0]).shares_folds == shares
+
+
 def test_metrics_add_columns(here):
     Path("mine.py").write_text("def cost(y, predicted): ...")
     scored = plan("metrics=f1,accuracy,mine.py:cost")

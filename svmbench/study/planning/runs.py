@@ -49,8 +49,8 @@ class Cut:
     @property
     def fits_nothing(self) -> bool:
         """Whether one Gram matrix leaks nothing between folds, as nothing is fitted to them."""
-        widths = [self.kernel.options.get(key) for key in ("gamma", "sigma")]
-        fits_gamma = str(self.kernel.target).endswith(":Gaussian") and widths == [None, None]
+        widths = [v for k, v in self.kernel.options.items() if k in ("gamma", "sigma")]
+        fits_gamma = self.kernel.built_in and set(widths) == {None}
         is_raw = self.split.scale == "none" and self.keys["missing"] != "impute"
         return is_raw and not fits_gamma
 

@@ -80,16 +80,14 @@ def _origin(component: Component, files: dict[str, bytes] | None) -> dict[str, s
     origin, sources = component.origin | {"name": component.name}, component.sources
     if files is None or not sources.files:
         return origin
-    place, _, attribute = origin.get("_target_", "").rpartition(":")
-    if isinstance(component.target, str):
-        module, _, attribute = component.target.partition(":")
-        place = sources.files[module][0]
+    target = component.target if isinstance(component.target, str) else ""  # Else it is an object.
+    home, _, attribute = target.partition(":")
     for module, (path, text) in sources.files.items():
         name = PurePath(path).name
         packages = module.split(".")[: None if name == "__init__.py" else -1]
         copy = str(PurePosixPath("plugins", sources.digest, *packages, name))
         files[copy] = text
-        if path == place:
+        if module == home:
             origin["_target_"] = f"{copy}:{attribute}"
     return origin
 
