@@ -28,7 +28,7 @@ _LINE_SEARCH_STEPS = 60
 
 
 class Direction(NamedTuple):
-    """A Newton step (dw, db): what it takes from the slacks, |dw|^2, its damping, how to take it."""
+    """A Newton step (dw, db): what the slacks lose, |dw|^2, its damping, and how to take it."""
 
     margins: Array
     squared_norm: float
@@ -46,6 +46,9 @@ class Space(Protocol):
 
 class ProximalNewton:
     """Iterates from `alpha`, given the slacks of the space's current (w, b)."""
+
+    alpha: Array
+    _free: Array
 
     def __init__(
         self,
@@ -118,7 +121,7 @@ def damping_for(border: Array, s: float) -> Array:
     The function is linear in the offset of a group with no free variable. The line search then
     finds the next kink.
     """
-    return s * ~border.any(axis=0)
+    return np.where(border.any(axis=0), 0.0, s)
 
 
 def solve_in_rows(

@@ -104,7 +104,7 @@ def block_steps(
             where = where_greater(value, best, splat(K, k), where)
             best = maximum(value, best)
         drop_i, drop_j, i = 0.0, 0.0, min(_position(best, where), q - 1)
-        top = np.float64(g[i] + rising[turn + i])
+        top: float = np.float64(g[i] + rising[turn + i])
         has_i = groups > 0 or top > 0
         top, own = (top, np.float64(diagonal[i])) if has_i else (0.0, 0.0)
         row_i = _row_start(K, source, i) if has_i else row_i

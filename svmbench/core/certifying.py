@@ -100,7 +100,7 @@ def _model_of(
         w, scores = features.weights(coef), None
     if scores is None:
         scores = features.scores(w) if features and w is not None else problem.gram.product(coef)
-    scores = np.require(scores, np.float64, "CW")
+    scores = np.require(scores, np.float64, ["C", "W"])
     offsets = best_offsets(problem.dual, scores)
     if solution.b is not None and problem.terms.free_bias:
         offsets = offsets - offsets.mean() + float(solution.b)

@@ -65,7 +65,7 @@ class _Sums(NamedTuple):
 @compiled
 def measure(dual: Dual, point: Point, norms: Norms, out: Array) -> Figures:
     """`out` gets three rows: the settled multipliers, the margins and the KKT residuals."""
-    (y, r, C, d, sums), (raw, alpha, scores, offsets, roots) = dual, point
+    (y, r, C, _, sums), (raw, alpha, scores, offsets, roots) = dual, point
     n, margins, slacks = len(scores), out[1], np.empty(len(y))
     plus, minus = (offsets[0], offsets[-1]) if len(sums) else (0.0, 0.0)
     for first in range(0, len(y), n):

@@ -10,7 +10,7 @@ from svmbench.errors import InputError
 
 
 class Variant(NamedTuple):
-    """Which SVM a problem was posed as. It tells who takes the problem, and enters no arithmetic."""
+    """Which SVM a problem was posed as. It says who takes it, and enters no arithmetic."""
 
     svm: str = "c_svc"
     loss: str = "hinge"
@@ -64,9 +64,7 @@ def checked_weights(weights: Any, n: int) -> Array:
         row = int(bad.argmax())
         raise InputError(f"weights must be finite and at least 0; row {row + 1} has {weights[row]}")
     if not weights.any():
-        raise InputError(
-            "every weight is zero; at least one sample, of each class if there are classes, needs more"
-        )
+        raise InputError("every weight is zero, so there is no sample or class to learn from")
     return weights
 
 

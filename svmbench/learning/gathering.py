@@ -126,7 +126,7 @@ class Gathering:
 
     def _model(self, scale: Array, b: Array, norm: Array) -> Model:
         classes, source = self.classes, self.source
-        support = classes.order[self.coef.any(axis=0)[classes.order]]
+        support = classes.order[np.count_nonzero(self.coef, axis=0)[classes.order] > 0]
         counts = np.bincount(classes.numbers[support], minlength=len(classes))
         coef, weights = self.coef.take(support, axis=1), None
         if (features := self.gram.features()) and (self.ws or features.shift.any()):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
@@ -62,4 +63,4 @@ class TrainingPoints:
         return np.select(list(first_that_holds.values()), names, Kind.MISCLASSIFIED.value)
 
 
-NO_POINTS = dict.fromkeys(TrainingPoints.__dataclass_fields__, np.empty(0))
+NO_POINTS: dict[str, Any] = dict.fromkeys(TrainingPoints.__dataclass_fields__, np.empty(0))

@@ -141,7 +141,7 @@ def test_a_model_on_part_of_a_gram_matrix_takes_that_width(read, write):
 def test_unseen_features_count_in_gaussian_distances(read, write):
     data = read("1 1:1\n-1 2:1\n")
     rows = load_rows(write("1 1:0.5 3:2\n", "new"), data.schema)
-    coef, unused = np.array([1.0, -1.0]), [None] * 6
+    coef = np.array([1.0, -1.0])
     model = Model(
         kernel=Gaussian(0.3),
         support=np.arange(2),

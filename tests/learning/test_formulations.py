@@ -90,9 +90,9 @@ def test_decision_values_are_libsvms(formulation, peer):
 @every_formulation
 def test_large_problems_take_the_other_roads(formulation):
     """Growing samples for a kernel, and descent or conjugate gradients for wide sparse data."""
-    X, y, weights = data_for(formulation, 4500)
+    narrow, y, weights = data_for(formulation, 4500)
     wide = sparse.random_array((1500, 3000), density=0.004, rng=0).tocsr()
-    for kernel, X, n in ((Gaussian(0.4), X, 4500), (Linear(), wide, 1500)):
+    for kernel, X, n in ((Gaussian(0.4), narrow, 4500), (Linear(), wide, 1500)):
         result = train(make_gram(kernel, X), y[:n], formulation, 0.5, weights[:n])
         assert result.status == Status.OPTIMAL, result.message
         plain = primal(formulation, result.model, X, y[:n], 0.5, weights[:n])

@@ -1,4 +1,4 @@
-"""Pairs of small classes are solved and certified in batches."""
+"""Many classes make one model, and pairs of small ones are solved and certified in batches."""
 
 import tracemalloc
 from itertools import combinations
@@ -8,9 +8,21 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn import svm
 
-from svmbench import SVC, Gaussian, Linear, Polynomial, make_solver
+from svmbench import (
+    SVC,
+    Gaussian,
+    Limits,
+    Linear,
+    Polynomial,
+    Status,
+    make_gram,
+    make_solver,
+    train,
+)
 from svmbench.compute.threads import using_threads
+from svmbench.learning.formulations import CSVC, NuSVC
 from tests.core.plain import kernel_matrix, primal_objective
+from tests.learning.family import FAMILY
 
 
 def uneven(sizes, d=4, offset=0.0):
@@ -22,6 +34,8 @@ def uneven(sizes, d=4, offset=0.0):
 
 class Counting:
     """auto, with a count of the problems that were left to `solve`."""
+
+    takes, thread_safe = "all", True
 
     def __init__(self, spoil=lambda alpha, batch: alpha):
         self.auto, self.spoil, self.single = make_solver("auto"), spoil, []
@@ -49,24 +63,62 @@ def test_each_certificate_holds_in_plain_numpy(kernel, offset, form, sizes):
     (X, y), solver = uneven(sizes, offset=offset), Counting()
     C = np.resize([0.1, 0.05, 0.2, 0.1, 0.0, 0.1, 0.1], len(y))
     C[np.unique(y, return_index=True)[1]] = 0.1
-    fitted = SVC(kernel=kernel, solver=solver, gap_tol=1e-6).fit(form(X), y, C)
+    k, gram = len(sizes), make_gram(kernel, form(X))
+    coded = y if k > 2 else 1 - 2 * y
+    result = train(gram, coded, CSVC(), 1, C, solver, classes=k, detailed=False)
     assert not solver.single
-    pairs = {(1, 0): fitted.certificate_}
-    if len(sizes) > 2:
-        pairs = dict(zip(combinations(range(len(sizes)), 2), fitted.certificate_, strict=True))
-    for (i, j), proof in pairs.items():
-        rows = np.r_[(y == i).nonzero()[0], (y == j).nonzero()[0]]
-        rows = np.sort(rows) if len(sizes) == 2 else rows
-        signs = np.where(y[rows] == i, 1, -1)
-        alpha, scores = proof.coef * signs, kernel_matrix(kernel, X[rows], X[rows]) @ proof.coef
-        margins, squared_norm = signs * (scores + proof.b), proof.coef @ scores
-        assert (alpha >= 0).all() and (alpha <= C[rows]).all() and abs(proof.coef.sum()) < 1e-13
+    model, values = result.model, result.model.decision_function(X).reshape(len(y), -1)
+    coef = np.zeros((k - 1, len(y)))
+    coef[:, model.support] = model.coef
+    for place, (i, j) in enumerate(combinations(range(k), 2)):
+        rows, proof = np.flatnonzero((y == i) | (y == j)), result.answers[place].certificate
+        signs, beta = np.where(y[rows] == i, 1, -1), coef[np.where(y[rows] == i, j - 1, i), rows]
+        alpha, scores = beta * signs, kernel_matrix(kernel, X[rows], X[rows]) @ beta
+        margins, squared_norm = signs * (scores + proof.b), beta @ scores
+        assert (alpha >= 0).all() and (alpha <= C[rows]).all() and abs(beta.sum()) < 1e-13
         primal = primal_objective(margins, squared_norm, C[rows])
         assert primal == pytest.approx(alpha.sum() - squared_norm / 2, rel=1e-6)
         assert proof.objective == pytest.approx(primal, rel=1e-9)
-        np.testing.assert_allclose(proof.margins, margins, atol=1e-9)
-        if isinstance(kernel, Linear):
-            np.testing.assert_allclose(proof.w, proof.coef @ X[rows], atol=1e-10)
+        np.testing.assert_allclose(signs * values[rows, place], margins, atol=1e-9)
+
+
+@pytest.mark.parametrize("formulation", [f for f in FAMILY if f.task == "classes"], ids=str)
+@pytest.mark.parametrize("multiclass", ["ovo", "ovr"])
+@pytest.mark.parametrize(
+    ("kernel", "solver"), [(Gaussian(0.3), "auto"), (Linear(), "auto"), (Linear(), "newton")]
+)
+def test_a_run_is_the_sum_of_its_problems(formulation, multiclass, kernel, solver):
+    (X, y), tight = uneven([30, 34, 38], offset=20.0), Limits(1e-10)
+    formulation = NuSVC(0.55) if formulation.name == "nu_svc" else formulation
+    options = {"classes": 3, "multiclass": multiclass}
+    result = train(make_gram(kernel, X), y, formulation, 0.5, None, solver, tight, **options)
+    sides = [(y == i, y == j) for i, j in combinations(range(3), 2)]
+    sides = sides if multiclass == "ovo" else [(y == i, y != i) for i in range(3)]
+    alone = [
+        train(make_gram(kernel, X), 2 * own - 1, formulation, 0.5, own | rival, limits=tight)
+        for own, rival in sides
+    ]
+    assert result.status == Status.OPTIMAL
+    total = sum(each.certificate.objective for each in alone)
+    assert result.certificate.objective == pytest.approx(total, rel=1e-8)
+    expected = np.column_stack([each.model.decision_function(X) for each in alone])
+    np.testing.assert_allclose(result.fitted, expected, atol=2e-3)
+    np.testing.assert_allclose(result.model.decision_function(X), result.fitted, atol=1e-9)
+
+
+@pytest.mark.parametrize("multiclass", ["ovo", "ovr"])
+def test_a_class_with_no_rows_is_never_predicted(multiclass):
+    X, y = uneven([20, 20, 20])
+    model = train(make_gram(Linear(), X), y + 1, classes=4, multiclass=multiclass).model
+    assert set(model.predict(100 * np.random.default_rng(0).normal(size=(200, 4)))) == {1, 2, 3}
+
+
+def test_a_run_is_optimal_only_if_every_problem_is():
+    X, y = uneven([2, 2, 200])
+    result = train(
+        make_gram(Gaussian(1), X), y, None, 10, None, "smo", Limits(max_iter=60), classes=3
+    )
+    assert result.status == Status.ITERATION_LIMIT and "2 of 3 problems" in result.message
 
 
 def test_a_large_class_is_left_out_of_the_batches():
@@ -82,7 +134,7 @@ def test_a_large_class_is_left_out_of_the_batches():
     [
         lambda alpha, batch: alpha / 2,
         lambda alpha, batch: alpha * np.nan,
-        lambda alpha, batch: alpha + 1e-5 * (batch.y > 0) * (alpha == 0),
+        lambda alpha, batch: alpha + 1e-5 * (batch.terms.y > 0) * (alpha == 0),
     ],
     ids=["unfinished", "not finite", "unbalanced"],
 )
