@@ -14,7 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from svmbench.data.limits import check_text_size
+from svmbench.compute.machine import available_memory
+from svmbench.data.limits import FITS_ANYWHERE
 from svmbench.errors import InputError
 
 _READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
@@ -67,7 +68,8 @@ def read_text(path: Path, encoding: str) -> bytes:
         with opener(path) as stream:
             while chunk := stream.read(_CHUNK):
                 chunks.append(chunk)
-                check_text_size(len(chunks) * _CHUNK)
+                if (size := len(chunks) * _CHUNK) > FITS_ANYWHERE and size > available_memory() / 3:
+                    raise InputError("its text takes over a quarter of the free memory; use .npz")
     except _READ_ERRORS as error:
         raise InputError(f"the file cannot be read ({error}); check that it is whole") from error
     text = b"".join(chunks)

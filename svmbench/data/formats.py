@@ -51,9 +51,9 @@ def _parquet(path: Path, encoding: str) -> Any:
 def _excel(path: Path, encoding: str) -> Sheet:
     from python_calamine import CalamineWorkbook
 
-    with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.start]
-        if not sheets:
+    with CalamineWorkbook.from_path(path) as book:
+        every = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        if not (sheets := [sheet for sheet in every if sheet.start]):
             raise InputError("there are no rows")
         rows, (top, _) = sheets[0].to_python(), sheets[0].start or (0, 0)
     text = io.StringIO()

@@ -12,19 +12,12 @@ MAX_CATEGORIES = 10_000
 MAX_CLASSES = 1000
 MAX_LINE_LENGTH = 100_000_000
 
-_FITS_ANYWHERE = 1 << 29
+FITS_ANYWHERE = 1 << 29
 
 
-def check_dense_size(
-    shape: tuple[int, ...], fix: str = "save it sparse, or use fewer rows"
-) -> None:
+def check_dense_size(shape: tuple[int, ...], fix: str = "save it sparse, or use less") -> None:
     cells, size = math.prod(shape), " x ".join(f"{length:,}" for length in shape)
     if cells > MAX_DENSE_CELLS:
         raise InputError(f"{size} dense values pass the limit of {MAX_DENSE_CELLS:,}; {fix}")
-    if 8 * cells > _FITS_ANYWHERE and 8 * cells > available_memory() / 2:
+    if 8 * cells > FITS_ANYWHERE and 8 * cells > available_memory() / 2:
         raise InputError(f"{size} dense values take over half of the free memory; {fix}")
-
-
-def check_text_size(size: int) -> None:
-    if size > _FITS_ANYWHERE and size > available_memory() / 3:
-        raise InputError("its text takes over a quarter of the free memory; save it as .npz")

@@ -94,6 +94,10 @@ def test_a_first_column_that_counts_is_no_feature(read, name, n):
     assert read(frame.to_csv(index=False, header=bool(name))).X.tolist() == U[:n, None].tolist()
 
 
+def test_a_counter_before_the_label(read):
+    assert read(csv(line=[1, 2, 3, 4], label=list("aabb"), u=U[:4])).d == 1
+
+
 def test_the_one_number_of_a_short_table_is_no_counter(read):
     content = csv(size=[1, 2, 3, 4], c=["fig", "pear"] * 2, label=[0, 0, 1, 1])
     assert read(content, categorical="auto").d == read(content, categorical="c").d == 3

@@ -81,3 +81,12 @@ def test_a_model_keeps_its_medians_and_a_category_for_missing(write, tmp_path):
     assert model.schema.feature_names == ["size", "town=Oslo", "town=Rome", "town=(missing)"]
     found = svmbench.predict(model, write("size,town\n?,Rome\n3,\n", "new.csv")).decision_values
     assert found == pytest.approx(model.decision_function([[5.5, 0, 1, 0], [3, 0, 0, 1]]))
+
+
+def test_large_sparse_data_gives_the_model_of_dense_data(tmp_path):
+    X = sparse.random_array((40, 900_000), density=2e-5, rng=0, format="lil")
+    X[:, 0] = RNG.normal(500, 1, (40, 1))
+    keys = {"data": (X.tocsr(), np.arange(40) % 2), "scale": "standard", "solver": "smo"}
+    svmbench.run(kernel="rbf", output=tmp_path, **keys)
+    varied = np.count_nonzero(X.tocsr().max(axis=0).toarray())
+    assert svmbench.load_model(tmp_path).model.kernel.gamma == pytest.approx(1 / varied)

@@ -8,7 +8,7 @@ from svmbench.arrays import Array
 from svmbench.data.cells import are_plain, counted, listed, shown
 from svmbench.data.files import lines_of
 from svmbench.data.labels import Coded
-from svmbench.data.limits import MAX_LINE_LENGTH, MAX_TABLE_COLUMNS
+from svmbench.data.limits import MAX_LINE_LENGTH, MAX_TABLE_COLUMNS, check_dense_size
 from svmbench.data.options import ReadOptions
 from svmbench.data.schema import Schema
 from svmbench.data.tables.bulk import choose_types, read_in_bulk
@@ -65,10 +65,7 @@ class _Reader:
         if not (sample := list(dialect.rows(lines, strict=False))):
             raise InputError("there are no rows" + " at the top" * (len(lines) > _SAMPLE_LINES))
         if max(len(row.cells) for row in sample) > MAX_TABLE_COLUMNS:
-            raise InputError(
-                f"a row passes the limit of {MAX_TABLE_COLUMNS:,} columns; "
-                "save the data as .npz or LIBSVM text"
-            )
+            raise InputError(f"a row passes the limit of {MAX_TABLE_COLUMNS:,} columns; use .npz")
         self.head = head = Head(sample, lines, options, schema)
         if options.header is None:
             head.refuse_misfit(dialect.separator)
@@ -77,8 +74,8 @@ class _Reader:
         self.sample = [row.cells for row in sample[len(above) :] if len(row.cells) == head.width]
         self.left_out = {row.line: _TITLE for row in head.titles}
         # Unless it ends in a number, and so a row of data could look the same.
-        again = head.header and not are_plain(head.header.cells[-1:])
-        self.header_again = head.header.cells if head.header and again else []
+        again = head.header.cells if head.header else []
+        self.header_again = [] if are_plain(again[-1:]) else again
 
     def read(self, is_long: bool) -> Table:
         # Semicolons come from places that write decimal commas, where 1.234 may be a thousand.
@@ -136,6 +133,8 @@ class _Reader:
         return [Coded.of(flat[j::width]) for j in range(width)]
 
     def _read_in_bulk(self, usual: str | None) -> tuple[list[Array | Coded] | None, str | None]:
+        if len(self.text) > 1 << 27:  # Else it cannot pass a limit, and counting takes time.
+            check_dense_size((self.text.count(b"\n"), self.head.width))
         numeric, decimal, seen = choose_types(self.sample[:30], self.options.decimal, usual)
         columns = self.schema.columns if self.schema else ()
         verbatim = self.options.verbatim or any(column.verbatim for column in columns)

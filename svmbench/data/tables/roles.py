@@ -16,6 +16,7 @@ from svmbench.errors import InputError
 _UNNAMED = re.compile(r"unnamed:_0(\.[0-9]+)?|\.\.\.1|row\.?names")
 _ID_SUFFIX = re.compile(r".*([ _.-](?i:id)|[a-z](Id|ID))")
 _COUNTER = re.compile(r"#|idx|index|level_0|(row|s|sl|sr|serial|case)?[_.]*(no|nr|num|number)?\.?")
+_TOO_NARROW = "a label and a feature must be parted by commas, semicolons, tabs or spaces"
 
 
 def assign_roles(
@@ -39,18 +40,21 @@ def assign_roles(
     seeking = labelled and "label" not in roles.values()
     leave_out([j for j in empty if not (seeking and table.folded_names[j] in LABEL_NAMES)], "empty")
     if options.layout != "gram" and "none" not in options.drop:
+        label = [j for j in free() if table.folded_names[j] in LABEL_NAMES] or free()[-1:]
+        others = [j for j in free()[1:] if not (seeking and j in label)]
+        others += [j for j, role in roles.items() if role in ("category", "text")]
         # The one feature of a table is no counter, nor the one number of a short table.
-        features = free()[1 : -1 if seeking else None]
-        features += [j for j, role in roles.items() if role in ("category", "text")]
-        needs_number = table.n < 20 and options.layout == "features"
-        is_alone = not any(not needs_number or table.readings(j) for j in features)
+        is_short = table.n < 20 and options.layout == "features"
+        is_alone = not any(not is_short or table.readings(j) for j in others)
         ids = [j for j in free() if _identifies_rows(table, j, is_alone)]
         leave_out(ids, "an id or row number")
     elif options.layout == "gram" and 0 in free() and is_unnamed(table, 0):
         leave_out([0] if len(free()) > table.n + seeking else [], "row names, with no header")
     if seeking:
-        _require_columns(table, len(free()) + bool(options.categorical or options.text is not None))
-        rivals = label_candidates(table, free() or [0], options)
+        if len(free()) < (1 if options.categorical or options.text is not None else 2):
+            alone = f"{table.where(0)} is one cell ({shown(table.columns[0][0])}); "
+            raise InputError(("" if table.columns[1:] else alone) + _TOO_NARROW)
+        rivals = label_candidates(table, free(), options)
         # Of several, the refusal proposes a well-filled one of 0 and 1, or else one at an end.
         flags = (j for j in rivals[:-1] if table.coded(j).values == [0, 1])
         flags = (j for j in flags if table.coded(j).counts.min() > table.n / 20)
@@ -114,17 +118,6 @@ def _identifies_rows(table: Table, position: int, alone: bool) -> bool:
         return False
     numbers = table.readings(position).get("any")
     return numbers is not None and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
-
-
-def _require_columns(table: Table, count: int) -> None:
-    if count < 2 or not table.columns[1:]:
-        alone = f"{table.where(0)} is one cell ({shown(table.columns[0][0])}); "
-        raise InputError(
-            alone
-            * (len(table.columns) == 1)
-            + "a table needs a label column and at least one other, parted by commas, semicolons, "
-            "tabs or spaces; LIBSVM text needs `label index:value ...`"
-        )
 
 
 def _text_column(table: Table, free: list[int]) -> int:
