@@ -1,7 +1,7 @@
 description: |
   From the hard margin to the soft margin to kernels, in the order of chapter 7 of Li Hang's
   Statistical Learning Methods. The decision value is g(x) = w·x + b, and a point's class is its
-  sign. Each picture shows the boundary g = 0, the white margin band between g = -1 and g = +1,
+  sign. Each picture shows the boundary g = 0, the blank margin band between g = -1 and g = +1,
   and every training point marked by where it stands.
 solver: smo
 report: true

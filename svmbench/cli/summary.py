@@ -6,7 +6,6 @@ from statistics import median
 
 from svmbench.cli.layout import continued_lines, table_lines, wrapped
 from svmbench.results.comparison import Comparison, kernel_keys
-from svmbench.results.contest import Entry
 from svmbench.results.measures import STYLES, fit_columns
 from svmbench.results.ratios import has_peers, ratio_table
 from svmbench.results.selection import (
@@ -19,7 +18,6 @@ from svmbench.results.selection import (
 from svmbench.results.table import Cell, Table, number_cell, setting_cells
 from svmbench.results.verdict import verdict
 from svmbench.results.words import describe
-from svmbench.study.best import best_of
 from svmbench.study.folder import Study, log_path
 
 _MOST_ROWS, _BEST_SHOWN = 100, 20
@@ -42,7 +40,7 @@ def summary(study: Study) -> list[str]:
         lines += [*continued_lines(ratio_table(comparison), len(comparison.keys)), ""]
     sentences = [
         best_sentence(comparison, score, study.refit(score.rows[0]["setting"]))
-        for score in best_of(comparison.scores).values()
+        for score in comparison.best
         if averaged_over(comparison) or is_choice(comparison, score)
     ]
     sentences += verdict(comparison).lines
@@ -60,7 +58,7 @@ def _by_run(comparison: Comparison) -> Table:
         [
             *setting_cells(contest),
             Cell(label),
-            Cell(_status(entry)),
+            Cell(entry.outcome),
             *(number_cell(entry.figure(column), styles.get(column, ".4g")) for column in columns),
         ]
         for contest in comparison.contests
@@ -68,7 +66,7 @@ def _by_run(comparison: Comparison) -> Table:
     ]
     header = [*comparison.keys, "solver", "status", *(_HEADINGS.get(c, c) for c in columns)]
     note = "Seconds are the median of the repeats." if comparison.varies("repeat") else ""
-    if any(len(e.seeds) > 1 for each in comparison.contests for e in each.entries.values()):
+    if comparison.is_seeded:
         note = "Medians over the solver seeds; the report has their ranges."
     return Table("runs", _common(comparison), header, body, note)
 
@@ -101,12 +99,6 @@ def _by_setting(comparison: Comparison) -> Table:
         scored = sorted(scored, key=lambda score: score.merit, reverse=True)[:_BEST_SHOWN]
     title = f"{_common(comparison)}, means over the {averaged_over(comparison)}"
     return replace(settings_table(comparison, scored), title=title, note=note)
-
-
-def _status(entry: Entry) -> str:
-    if len(entry.seeds) == 1:
-        return entry.status
-    return f"{sum(seed.solved for seed in entry.seeds)} of {len(entry.seeds)} optimal"
 
 
 def _common(comparison: Comparison) -> str:

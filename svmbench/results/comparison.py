@@ -8,7 +8,7 @@ from typing import Any
 from svmbench.errors import InputError
 from svmbench.results.contest import Contest, Entry
 from svmbench.results.words import describe
-from svmbench.study.best import Score, is_measured, scores, steadied
+from svmbench.study.best import Score, best_of, is_measured, scores, steadied
 from svmbench.study.rows import KERNEL_PARAMETERS, Row, encodable
 
 #: What poses a problem. Keys that tend to follow from earlier ones come last.
@@ -79,6 +79,11 @@ class Comparison:
         return len({row.get(column) for row in self.rows}) > 1
 
     @cached_property
+    def is_seeded(self) -> bool:
+        """Whether a solver met one problem with several seeds."""
+        return any(len(e.seeds) > 1 for each in self.contests for e in each.entries.values())
+
+    @cached_property
     def nominal(self) -> dict[Contest, dict[str, Any]]:
         """Each problem's keys, with one C and gamma for all samples of a setting."""
         columns = [key for key in self.posing if key not in ("n", "d")]
@@ -88,6 +93,15 @@ class Comparison:
     @cached_property
     def scores(self) -> list[Score]:
         return scores(self.rows)
+
+    @cached_property
+    def best(self) -> list[Score]:
+        return list(best_of(self.scores).values())
+
+    @cached_property
+    def winners(self) -> set[Contest]:
+        """The problems whose models stand for the best settings."""
+        return {self.contest(score.rows[0]) for score in self.best}
 
 
 def kernel_keys(rows: Sequence[Row]) -> dict[str, Any]:

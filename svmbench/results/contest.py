@@ -36,6 +36,14 @@ class Entry:
         return self.worst["status"]
 
     @property
+    def outcome(self) -> str:
+        """The status; of several seeds, how many are optimal."""
+        if len(self.seeds) == 1:
+            return self.status
+        share = f"{sum(seed.solved for seed in self.seeds)} of {len(self.seeds)} optimal"
+        return share if self.solved else f"{share} ({self.status})"
+
+    @property
     def solved(self) -> bool:
         """Whether every run is certified."""
         return self.status == "optimal"

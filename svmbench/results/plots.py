@@ -6,17 +6,20 @@ one: filter the DataFrame first.
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from svmbench.errors import InputError
 from svmbench.results.charts import sweeps
-from svmbench.results.charts.accuracy import accuracy
+from svmbench.results.charts.accuracy import heat_map
 from svmbench.results.charts.chart import Chart
-from svmbench.results.charts.convergence import convergence
+from svmbench.results.charts.convergence import Convergence
+from svmbench.results.charts.layout import plot
 from svmbench.results.charts.profile import profile
-from svmbench.results.frames import compare
-from svmbench.study.folder import Study
+from svmbench.results.charts.speedup import speedup
+from svmbench.results.curves import COSTS, Curves
+from svmbench.results.frames import compare, race, require_choice, traces_of
 
 if TYPE_CHECKING:
     from svmbench.learning.model import Model
@@ -30,30 +33,48 @@ def plot_convergence(
     traces: pd.DataFrame | None = None,
     ax: Axes | None = None,
 ) -> Any:
-    """`y` (suboptimality, gap or kkt) against `x` (seconds or iterations), a panel a problem.
+    """`y` (an error, a metric or a solver's own value) against the cost `x`, a panel a problem.
 
-    The traces are read from the folder that `results` came from, unless they are given.
+    The traces are read from the folder that `results` came from, unless they are given. Of
+    several folds the first is drawn.
     """
-    if traces is None:
-        if "folder" not in results.attrs:
-            raise InputError("these results name no folder; pass traces=Study(folder).traces()")
-        traces = Study(results.attrs["folder"]).traces()
-    return _plot(convergence(compare(results), traces, x, y), ax, "runs with trace=true")
+    traces = traces_of(results, traces)
+    if "fold" in results:
+        results = results[~(results["fold"].astype(float) > results["fold"].astype(float).min())]
+    study = compare(results)
+    curves = Curves(study, traces)
+    require_choice("x", x, COSTS)
+    require_choice("y", y, curves.measures)
+    return _plot(Convergence(study, curves).chart(x, y), ax, "runs with trace=true")
 
 
 def plot_runtime(results: pd.DataFrame, x: str = "C", *, ax: Axes | None = None) -> Any:
-    """Seconds against `x`, C or n, with a line for each solver."""
+    """Seconds against `x`, such as C or n, with a line for each solver."""
+    require_choice("x", x, (*sweeps.STRENGTHS, "n"))
     return _plot(sweeps.runtime(compare(results), x), ax, f"runs at several values of {x}")
 
 
-def plot_profile(results: pd.DataFrame, *, ax: Axes | None = None) -> Any:
-    """Dolan and Moré's performance profile."""
-    return _plot(profile(compare(results)), ax, "several solvers on the same problems")
+def plot_speedup(results: pd.DataFrame, *, ax: Axes | None = None) -> Any:
+    """Each solver's speed-up against its threads."""
+    return _plot(speedup(compare(results)), ax, "optimal runs at several values of threads")
+
+
+def plot_profile(
+    results: pd.DataFrame,
+    level: float | None = None,
+    *,
+    traces: pd.DataFrame | None = None,
+    ax: Axes | None = None,
+) -> Any:
+    """Dolan and Moré's performance profile, to the tolerance or to an accuracy `level`."""
+    chart = profile([race(results, level, traces)])
+    return _plot(chart, ax, "several solvers on the same problems")
 
 
 def plot_accuracy(results: pd.DataFrame, *, ax: Axes | None = None) -> Any:
-    """The heat map of held-out accuracy over C and gamma, or another parameter of the kernel."""
-    return _plot(accuracy(compare(results)), ax, "a sweep of C or gamma with cv= or test=")
+    """The heat map of held-out accuracy or RMSE over C and gamma, or other swept parameters."""
+    charts = (heat_map(compare(results), measure) for measure in ("test_accuracy", "test_rmse"))
+    return _plot(next(filter(None, charts), None), ax, "a sweep of C or gamma with cv= or test=")
 
 
 def plot_support_vectors(results: pd.DataFrame, *, ax: Axes | None = None) -> Any:
@@ -66,19 +87,28 @@ def plot_margin(results: pd.DataFrame, *, ax: Axes | None = None) -> Any:
     return _plot(sweeps.margin(compare(results)), ax, "optimal runs at several C")
 
 
-def plot_boundary(model: "Model", X: Any, *, ax: Axes | None = None) -> Any:
-    """The boundary, the margin band and the training points X, on two features, marked by kind."""
-    # These load numba, which the other plots do without.
-    from svmbench.results.charts.boundary import boundary
-    from svmbench.results.teaching import point_table
+def plot_boundary(model: "Model", X: Any, y: Any = None, *, ax: Axes | None = None) -> Any:
+    """What the model has learnt, and its training points X on two features, marked by kind.
 
-    points = point_table(model, X)
-    if "x2" not in points or "x3" in points:
+    A regression may have one feature. A model of many classes needs y, the class numbers.
+    """
+    # This loads scipy, which the other plots do without.
+    from svmbench.results.charts.boundary import Sample, picture
+    from svmbench.results.teaching import training_rows
+
+    rows = training_rows(model, X)
+    y = model.y if y is None else np.asarray(y)
+    if len(y) != len(rows):
+        raise InputError(f"this picture needs y, with a value for each of the {len(rows)} rows")
+    names = [str(name) for name in getattr(X, "columns", ["x₁", "x₂"][: rows.shape[1]])]
+    labels = [f"y = {k}" for k in (("-1", "+1") if model.classes == 2 else range(model.classes))]
+    sample = Sample(rows, y, model.task, [*names, "y"], labels)
+    if not sample.is_drawable:
         raise InputError("the boundary can be drawn only for data with two features")
-    return boundary(model, points).plot(ax)
+    return plot(Chart("boundary", "", "", [picture(sample, model)]), ax)
 
 
 def _plot(chart: Chart | None, ax: Axes | None, needed: str) -> Any:
     if chart is None:
         raise InputError(f"there is nothing to plot: this figure needs {needed}")
-    return chart.plot(ax)
+    return plot(chart, ax)

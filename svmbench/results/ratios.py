@@ -78,6 +78,7 @@ def ratio_table(study: Comparison) -> Table:
         ([Cell("geometric mean"), *[Cell("")] * len(study.keys), *means],) if study.keys else (),
         len(study.keys),
         [(contest, None) for contest in study.contests],
+        pivoted=True,
     )
 
 

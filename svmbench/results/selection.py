@@ -10,14 +10,14 @@ from svmbench.errors import InputError
 from svmbench.results.comparison import SAMPLES, TOLERANCES, Comparison, splitting_keys
 from svmbench.results.table import BLANK, Cell, Table, key_cell, number_cell
 from svmbench.results.words import describe, listed, number
-from svmbench.study.best import Score, best_of
+from svmbench.study.best import Score
 from svmbench.study.folder import Study
 from svmbench.study.rows import Row
 
 
 def settings_table(study: Comparison, scored: Sequence[Score]) -> Table:
     """A row for each setting and solver, with the mean and the spread of its score."""
-    keys, winners = _naming_keys(study), list(best_of(study.scores).values())
+    keys = _naming_keys(study)
     nouns = list(dict.fromkeys(score.noun for score in scored))
     about = [(study.contest(score.rows[0]), study.label(score.rows[0])) for score in scored]
     body = [
@@ -26,7 +26,7 @@ def settings_table(study: Comparison, scored: Sequence[Score]) -> Table:
             Cell(solver),
             Cell(tally(row["status"] for row in score.rows), short=not score.optimal),
             *(
-                number_cell(score.mean, score.style, best=score in winners)
+                number_cell(score.mean, score.style, best=score in study.best)
                 if noun == score.noun
                 else Cell(BLANK)
                 for noun in nouns

@@ -24,7 +24,10 @@ def who_won(contests: list[Contest]) -> list[str]:
         winner, *others = sorted(wins, key=lambda solver: (-wins[solver], -finishes[solver]))
         words = [f"{winner} on {problems(wins[winner], len(races))}"]
         words += [f"{solver} on {wins[solver]:,}" for solver in others]
-        return [f"Fastest to the tolerance: {', '.join(words)}.", *_margins(winner, races)]
+        # Margins over a solver that finished only the easy problems would flatter it.
+        means = {s: geometric_mean(race[s] for race in races if s in race) for s in finishes}
+        steadiest = min(finishes, key=lambda solver: (-finishes[solver], means[solver]))
+        return [f"Fastest to the tolerance: {', '.join(words)}.", *_margins(steadiest, races)]
     if not races or len(races[0]) == 1:
         return []
     (seconds, winner), (later, runner_up) = sorted((t, s) for s, t in races[0].items())[:2]

@@ -1,20 +1,21 @@
 """How figures look. A solver keeps its colour and marker in every figure of every study."""
 
-import zlib
+import colorsys
+import hashlib
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
+import numpy as np
 from matplotlib import font_manager
+from matplotlib.colors import to_hex, to_rgb
 
 from svmbench.results.comparison import family
+from svmbench.study.best import grouped
 
-#: Keyword arguments of `Axes.plot`.
-Look: TypeAlias = dict[str, Any]
-
-INK, GREY = "#222222", "#888888"
-#: What marks a run that is not optimal.
-HOLLOW: Look = {"ls": "", "mfc": "white", "mfcalt": "white"}
+INK, GREY, GRID, PAPER = "#222222", "#777777", "#e6e6e6", "#ffffff"
+SOLID, DASHED = (), (3.7, 1.6)
 # Colours from the palettes of Okabe and Ito and of Paul Tol, made for colour-blind readers.
 # No two solvers share a marker either, so a figure also survives grey print.
 _SOLVERS = {
@@ -29,9 +30,11 @@ _SOLVERS = {
     "onedal": ("#882255", ">"),
     "liblinear": ("#999933", "p"),
 }
-_PLUG_INS = [("#AA4499", "h"), ("#117733", "d"), ("#777777", "*"), ("#663300", "H")]
-_DASHES = ["-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1))]
-_FILLS = ["full", "left", "right", "top", "bottom"]
+_MARKERS = "hd*osP^Xv"
+_DASHES = [SOLID, DASHED, (1, 1.6), (6.4, 1.6, 1, 1.6), (5, 1, 1, 1, 1, 1)]
+_ON_DARK = {INK: "#e4e4e4", GRID: "#33373d", PAPER: "#16181c", "#000000": "#ffffff"}
+# On the dark page this luminance has a contrast of 4.5 to 1.
+_LEAST_LUMINANCE = 0.22
 # For names that DejaVu Sans cannot write, where one of these is installed.
 _OTHER_SCRIPTS = [
     "Noto Sans CJK SC",
@@ -43,25 +46,53 @@ _OTHER_SCRIPTS = [
 ]
 
 
-def solver_looks(labels: Iterable[str]) -> dict[str, Look]:
-    """Each solver's look. Variants such as "smo (platt)" differ in dashes and marker fill."""
-    labels = list(dict.fromkeys(labels))
-    families: dict[str, list[str]] = {}
-    for label in sorted(labels):
-        families.setdefault(family(label), []).append(label)
-    looks: dict[str, Look] = {}
-    spare: list[tuple[str, str]] = []
-    for name, variants in families.items():
-        if name in _SOLVERS:
-            colour, marker = _SOLVERS[name]
-        else:
-            spare = spare or list(_PLUG_INS)
-            colour, marker = spare.pop(zlib.crc32(name.encode()) % len(spare))
+@dataclass(frozen=True)
+class Series:
+    """A kind of mark, and its entry in a legend. It shows the work of `solvers`, if of any.
+
+    `marker` is one of matplotlib's, `dashes` is None for no line, and sizes are in points. A
+    series with a `tint` fills areas, at that opacity.
+    """
+
+    label: str
+    colour: str = INK
+    marker: str = ""
+    dashes: tuple[float, ...] | None = SOLID
+    size: float = 4
+    width: float = 1.2
+    edge: str | None = None
+    tint: float = 0
+    solvers: tuple[str, ...] = ()
+
+
+def solver_series(labels: Iterable[str]) -> dict[str, Series]:
+    """Each solver's look. Variants such as "smo (platt)" differ in dashes and marker."""
+    labels, found = list(dict.fromkeys(labels)), {}
+    for variants in grouped(sorted(labels), family):
+        name = family(variants[0])
+        colour, own = _SOLVERS.get(name) or _plug_in(name)
+        markers = list(dict.fromkeys(own + _MARKERS))
         for i, label in enumerate(variants):
-            dashes, fill = _DASHES[i % len(_DASHES)], _FILLS[(i + i // len(_FILLS)) % len(_FILLS)]
-            looks[label] = {"color": colour, "marker": marker, "ls": dashes}
-            looks[label] |= {"fillstyle": fill, "mfcalt": INK}
-    return {label: looks[label] for label in labels}
+            marker, dashes = markers[i % len(markers)], _DASHES[i % len(_DASHES)]
+            found[label] = Series(label, colour, marker, dashes, solvers=(label,))
+    return {label: found[label] for label in labels}
+
+
+def on_dark(colour: str) -> str:
+    """The colour as the dark theme shows it: lightened until it stands out."""
+    if colour in _ON_DARK:
+        return _ON_DARK[colour]
+    rgb = np.array(to_rgb(colour))
+    while rgb**2.2 @ [0.2126, 0.7152, 0.0722] < _LEAST_LUMINANCE:
+        rgb += 0.05 * (1 - rgb)
+    return to_hex(tuple(rgb))
+
+
+def _plug_in(name: str) -> tuple[str, str]:
+    """From the name alone, so that it does not depend on who else is in the study."""
+    hue, lightness, marker = hashlib.sha256(name.encode()).digest()[:3]
+    colour = colorsys.hls_to_rgb(hue / 256, 0.26 + 0.16 * lightness / 256, 0.7)
+    return to_hex(colour), _MARKERS[marker % len(_MARKERS)]
 
 
 @cache
@@ -79,11 +110,10 @@ def settings() -> Any:
         "axes.spines.right": False,
         "axes.linewidth": 0.6,
         "axes.axisbelow": True,
-        "grid.color": "#e6e6e6",
+        "grid.color": GRID,
         "grid.linewidth": 0.5,
-        "lines.linewidth": 1.2,
-        "lines.markersize": 4,
         "legend.frameon": False,
+        "legend.fontsize": 7,
         "xtick.labelsize": 7,
         "ytick.labelsize": 7,
         # A "$" in a file name is not mathematics.

@@ -27,7 +27,7 @@ class Table:
     """`name` is the stem of its files. The `footer` holds geometric means of the body.
 
     The first `keys` columns say what a row is about. `about` has each row's problem and solver,
-    where it has one, and a column that is headed by a solver's name is about that solver.
+    where it has one. In a `pivoted` table the other columns are headed by solvers.
     """
 
     name: str
@@ -38,6 +38,7 @@ class Table:
     footer: tuple[list[Cell], ...] = ()
     keys: int = 1
     about: Sequence[tuple[Contest | None, str | None]] = ()
+    pivoted: bool = False
 
     def is_numeric(self, column: int) -> bool:
         return self._numeric[column]

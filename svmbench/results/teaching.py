@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from svmbench.arrays import as_matrix, is_sparse
+from svmbench.arrays import Array, as_matrix, is_sparse
 from svmbench.core.control import Control
 from svmbench.core.lookup import make_solver
 from svmbench.core.problem import Problem
@@ -23,11 +23,12 @@ _STEP_COLUMNS = ["i", "j", "E1", "E2", "eta", "L", "H", "alpha1", "alpha2", "b"]
 
 def point_table(model: Model, X: Any = None) -> pd.DataFrame:
     """A row for each training point, led by its features x1, x2, ... if X is given."""
-    if not isinstance(model, Model):
-        raise InputError(f"pass a Model, such as solve(...).model, not {type(model).__name__}")
+    _require_model(model)
+    if not len(model.y):
+        raise InputError("this model keeps no figures for its points, as with many classes")
     table = pd.DataFrame(
         {
-            "y": model.y.astype(int),
+            "y": model.y if model.task == "regression" else model.y.astype(int),
             "alpha": model.alpha,
             "functional_margin": model.functional_margins,
             "geometric_margin": model.geometric_margins,
@@ -36,13 +37,27 @@ def point_table(model: Model, X: Any = None) -> pd.DataFrame:
             "kkt": model.kkt_residuals,
         }
     )
+    if model.task != "classes":
+        table = table.drop(columns=["functional_margin", "geometric_margin"])
     if X is not None:
-        X = as_matrix(X)
-        if X.shape[0] != len(table):
-            raise InputError(f"the model was trained on {len(table)} rows, but X has {X.shape[0]}")
+        X = training_rows(model, X)
         names = [f"x{column + 1}" for column in range(X.shape[1])]
-        table = pd.DataFrame(X.toarray() if is_sparse(X) else X, columns=names).join(table)
+        table = pd.DataFrame(X, columns=names).join(table)
     return table.rename_axis("point")
+
+
+def training_rows(model: Model, X: Any) -> Array:
+    """X as a dense matrix, if it can be what the model was trained on."""
+    _require_model(model)
+    X, count = as_matrix(X), model.n_train
+    if X.shape[0] != count:
+        raise InputError(f"the model was trained on {count} rows, but X has {X.shape[0]}")
+    return X.toarray() if is_sparse(X) else X
+
+
+def _require_model(model: Any) -> None:
+    if not isinstance(model, Model):
+        raise InputError(f"pass a Model, such as solve(...).model, not {type(model).__name__}")
 
 
 def smo_steps(

@@ -5,6 +5,7 @@ import pytest
 
 import svmbench
 from svmbench.results.comparison import Comparison
+from svmbench.results.report.tables import by_solver
 from tests.results.rows import row
 
 
@@ -79,3 +80,22 @@ def test_a_study_records_what_rounding_could_hide(tmp_path):
     entries = Comparison(svmbench.Study(tmp_path).rows).entries("smo")
     assert [entry.lost_to_rounding for _, entry in entries] == [False, True]
     assert table.gap_rounding[0] < 1e-12
+
+
+def test_solver_seeds_are_one_entry_that_counts_if_most_of_them_arrive():
+    statuses = {"a": ["optimal", "optimal", "time_limit"], "b": ["optimal", *["time_limit"] * 2]}
+    rows = [row(s, 1 + i, statuses[s][i], solver_seed=i) for s in statuses for i in range(3)]
+    assert svmbench.runtime_table(pd.DataFrame(rows)).fillna(-1).values.tolist() == [[2, -1]]
+    assert [cell.text for cell in by_solver(Comparison(rows), "seconds").body[0]] == [
+        *("2.00 (1.00 to 3.00), 2 of 3 seeds", "2.00 (1.00 to 3.00)*, 1 of 3 seeds")
+    ]
+
+
+def test_one_problem_under_two_names_is_one_problem():
+    rows = [row("smo", data="a.csv", problem="p"), row("osqp", data="copy.csv", problem="p")]
+    assert [list(each.entries) for each in Comparison(rows).contests] == [["smo", "osqp"]]
+
+
+def test_an_option_of_the_users_kernel_names_its_problems():
+    rows = [row(s, width=w, problem=f"p{w}") for w in (1, 2) for s in ("smo", "osqp")]
+    assert [each.name for each in Comparison(rows).contests] == ["width=1", "width=2"]

@@ -1,11 +1,19 @@
+import re
 import shutil
 import subprocess
 
 import pytest
 
-from svmbench.results.export import to_latex, to_markdown
+from svmbench.results.comparison import Comparison
+from svmbench.results.latex import to_latex
+from svmbench.results.markdown import to_markdown
+from svmbench.results.race import Race
+from svmbench.results.ratios import ratio_table
+from svmbench.results.report import tables
+from svmbench.results.report.rankings import ranking
 from svmbench.results.table import Cell, Table, number_cell
 from svmbench.results.words import number
+from tests.results.rows import row
 
 NAME = "<b>&_%=1+1"
 
@@ -40,12 +48,44 @@ def test_markdown_escapes_text_and_keeps_a_row_on_a_line():
     assert lines[5].replace(r"\|", "").count("|") == 3
 
 
+def crowded_tables():
+    """Of ten solvers with long names and seeds, on problems that take seven keys to tell apart."""
+    solvers = [f"Accelerated_Mirror_Descent_With_Momentum_{i}" for i in range(7)]
+    solvers += ["W" * 60, "auto", "libsvm"]
+    keys = [
+        {"data": "an_unusually_long_name_of_a_file_from_the_WWW_2024.csv.gz"},
+        *({"kernel": "poly"}, {"C": 2.0**-15}, {"loss": "squared_hinge"}, {"scale": "standard"}),
+        *({"gamma": 1 / 30000}, {"bias": "penalised"}),
+    ]
+    outcomes = [{"objective": -1.2345678e-11}, {"status": "time_limit", "message": "word " * 40}]
+    study = Comparison(
+        row(solver, 1e-5 * (1 + i + seed), solver_seed=seed, **key | outcomes[(i + seed) % 7 == 3])
+        for key in [{}, *keys]
+        for i, solver in enumerate(solvers)
+        for seed in range(3)
+    )
+    pivots = [tables.by_solver(study, column) for column in ("objective", "gap", "seconds")]
+    others = tables.runs(study), tables.shortfalls(study), ratio_table(study)
+    return [*pivots, *others, ranking(Race.to_tolerance(study)).table]
+
+
+def test_columns_that_do_not_fit_go_into_further_tables_beside_the_keys():
+    header = ["data", *(f"solver{i}" for i in range(12))]
+    wide = Table("wide", "Wide", header, [[Cell("toy"), *[number_cell(1 / 3, "#.8g")] * 12]])
+    heads = re.findall(r"\\toprule\n(.*) \\\\", to_latex(wide))
+    assert len(heads) > 1
+    assert all(head.startswith("data & ") for head in heads)
+    assert [title for head in heads for title in head.split(" & ")[1:]] == header[1:]
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_short_and_long_tables_compile(tmp_path):
-    preamble = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"
-    source = preamble + to_latex(table()) + to_latex(table(120)) + r"\end{document}"
+@pytest.mark.parametrize("size", ["10pt", "12pt"])
+def test_every_table_compiles_and_fits_the_page(tmp_path, size):
+    preamble = rf"\documentclass[{size}]{{article}}\usepackage{{booktabs,longtable}}"
+    sources = [to_latex(each) for each in (table(), table(120), *crowded_tables())]
+    source = preamble + r"\begin{document}" + "\\clearpage\n".join(sources) + r"\end{document}"
     (tmp_path / "paper.tex").write_text(source, encoding="utf-8")
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout
-    assert "Float too large" not in done.stdout
+    assert not re.findall("Overfull.*|Float too large.*", done.stdout)

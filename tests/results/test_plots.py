@@ -7,7 +7,8 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import svmbench
-from svmbench.results.style import solver_looks
+from svmbench.results.charts.ticks import grid_labels
+from svmbench.results.style import solver_series
 from tests.results.rows import row
 
 
@@ -85,7 +86,7 @@ def test_the_path_along_c_uses_only_certified_answers():
     left, right = Figure().subplots(1, 2)
     svmbench.plot_support_vectors(pd.DataFrame(rows), ax=left)
     svmbench.plot_margin(pd.DataFrame(rows), ax=right)
-    assert curves(left) == {"support vectors": [[1, 8], [2, 4]], "at the bound C": [[1, 4], [2, 2]]}
+    assert curves(left) == {"support vectors": [[1, 8], [2, 4]], "at the bound": [[1, 4], [2, 2]]}
     assert curves(right) == {"margin": [[1, 1], [2, 0.5]]}
 
 
@@ -106,16 +107,64 @@ def test_the_profile_runs_on_to_the_edge(ax):
     assert curves(ax)["osqp"] == [[1, 0], [4, 1], [ax.get_xlim()[1], 1]]
 
 
-def test_a_solver_keeps_its_look_and_no_two_share_one():
-    labels = ["smo (platt)", "smo (second_order)", "osqp", "Mine", "Yours", "Theirs"]
-    looks = solver_looks(labels)
-    assert looks["osqp"] == solver_looks(["osqp"])["osqp"]
-    assert looks["smo (second_order)"]["color"] == solver_looks(["smo"])["smo"]["color"]
-    assert len({tuple(look.values()) for look in looks.values()}) == len(labels)
+def test_a_solver_keeps_its_look_in_any_company_and_no_two_share_one():
+    plug_ins = [f"Mine{i}" for i in range(9)]
+    looks = solver_series(["smo (platt)", "smo (second_order)", "osqp", *plug_ins])
+    assert all(looks[name] == solver_series([name])[name] for name in ["osqp", *plug_ins])
+    assert looks["smo (second_order)"].colour == solver_series(["smo"])["smo"].colour
+    assert len({(look.colour, look.marker, look.dashes) for look in looks.values()}) == len(looks)
 
 
 @pytest.mark.parametrize(
-    "plot", ["convergence", "runtime", "profile", "accuracy", "margin", "support_vectors"]
+    ("grid", "labels"),
+    [
+        (np.geomspace(0.5, 2048, 4), "0.5 8 128 2048"),
+        ([2.0**-5, 2.0**11, 2.0**15, math.inf], "2⁻⁵ 2¹¹ 2¹⁵ ∞"),
+        ([1 / 3, 2048, 1e6], "0.333 2048 10⁶"),
+    ],
+)
+def test_powers_of_two_are_labelled_exactly(grid, labels):
+    assert " ".join(grid_labels(list(grid))) == labels
+
+
+def test_speed_up_is_over_each_solvers_own_time_on_fewest_threads(ax):
+    times = {"auto": [8, 5, 2], "smo": [1, 1, 2]}
+    rows = [row(s, t, threads=2**i) for s in times for i, t in enumerate(times[s])]
+    svmbench.plot_speedup(pd.DataFrame(rows), ax=ax)
+    assert curves(ax) == {
+        "auto": [[1, 1], [2, 1.6], [4, 4]],
+        "smo": [[1, 1], [2, 1], [4, 0.5]],
+        "ideal": [[1, 1], [4, 4]],
+    }
+
+
+def test_the_heat_map_of_a_regression_outlines_the_least_error_over_all_seeds(ax):
+    errors = {(1, 0.1): (1, 9), (1, 0.5): (3, 3), (9, 0.1): (4, 4), (9, 0.5): (6, 8)}
+    rows = [
+        row("smo", svm="epsilon_svr", C=C, epsilon=epsilon, seed=seed, test_rmse=error)
+        for (C, epsilon), own in errors.items()
+        for seed, error in enumerate(own)
+    ]
+    svmbench.plot_accuracy(pd.DataFrame(rows), ax=ax)
+    assert np.asarray(ax.images[0].get_array()).tolist() == [[5, 4], [3, 7]]
+    assert [patch.get_center().tolist() for patch in ax.patches] == [[0, 1]]
+
+
+def test_a_figure_of_too_many_panels_keeps_the_best_setting_and_says_so():
+    rows = [
+        row("smo", C=C, gamma=gamma, test_accuracy=0.9 if gamma == 2 else 0.5)
+        for gamma in range(1, 31)
+        for C in (1, 2)
+    ]
+    axes = svmbench.plot_runtime(pd.DataFrame(rows))
+    pyplot.close(axes[0].figure)
+    assert "gamma=2" in [each.get_title() for each in axes]
+    assert "6 of 30 panels" in axes[0].figure.get_supxlabel()
+
+
+@pytest.mark.parametrize(
+    "plot",
+    ["convergence", "runtime", "profile", "accuracy", "margin", "speedup", "support_vectors"],
 )
 def test_a_figure_with_nothing_to_show_says_what_it_needs(plot):
     results = pd.DataFrame([row("smo", setting="a", test_accuracy=None)])

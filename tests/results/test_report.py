@@ -1,12 +1,10 @@
-"""Reports of real studies, from the rows to the page in a browser."""
+"""Reports of real studies: their text and their files."""
 
 import csv
 import re
-import shutil
 import subprocess
 import sys
 from html import unescape
-from urllib.parse import unquote
 
 import pandas as pd
 import pytest
@@ -15,10 +13,6 @@ import svmbench
 from svmbench.data import load_data
 
 NAME = "<b>&_%=1+1"
-BROWSER_FLAGS = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-]
 
 
 def headings(page):
@@ -26,7 +20,9 @@ def headings(page):
 
 
 def text_of(page):
-    return " ".join(unescape(re.sub(r"<[^>]*>", " ", page.read_text(encoding="utf-8"))).split())
+    return " ".join(
+        unescape(re.sub(r"(?s)<script.*|<[^>]*>", " ", page.read_text("utf-8"))).split()
+    )
 
 
 @pytest.fixture(scope="module")
@@ -44,17 +40,37 @@ def sweep(tmp_path_factory):
 
 
 def test_the_verdict_comes_first_and_names_who_fell_short(sweep):
-    assert headings(sweep) == ["Verdict", "Tables", "Convergence", "Speed", "Along C", "Provenance"]
+    assert headings(sweep) == [
+        *("Verdict", "Speed", "Convergence", "Time to accuracy", "Tables", "Along C", "Provenance")
+    ]
     text = text_of(sweep)
     assert "subgradient fell short" in text
     assert "medians over the repeats" in text
     assert " ".join(svmbench.Study(sweep.parent).command.split()) in text
 
 
-def test_every_link_leads_to_a_file(sweep):
-    links = re.findall(r'<a href="([^#"]+)"', sweep.read_text(encoding="utf-8"))
-    assert {link.rpartition(".")[2] for link in links} == {"pdf", "svg", "csv", "tex", "md"}
-    assert all((sweep.parent / link).stat().st_size > 50 for link in links)
+def test_the_page_links_to_no_file_and_the_folder_has_each_kind(sweep):
+    assert not re.findall(r'<a href="[^#]', sweep.read_text(encoding="utf-8"))
+    files = [*sweep.parent.glob("figures/*"), *sweep.parent.glob("tables/*")]
+    assert {file.suffix for file in files} == {".pdf", ".svg", ".csv", ".tex", ".md"}
+    assert all(file.stat().st_size > 50 for file in files)
+
+
+def test_a_curve_ends_at_the_time_in_the_table(sweep):
+    drawn = pd.read_csv(sweep.parent / "figures" / "convergence_seconds.csv")
+    medians = svmbench.load(sweep.parent).groupby(["data", "solver", "C"])["seconds"].median()
+    assert sorted(drawn.groupby(["panel", "series"])["seconds"].max()) == pytest.approx(
+        sorted(medians)
+    )
+
+
+def test_a_spread_and_a_penalty_read_without_a_key_and_captions_name_the_kernel(sweep):
+    assert re.search(r"[\d.]+ \([\d.]+ to [\d.]+\)", text_of(sweep.parent / "tables/seconds.md"))
+    ranking = text_of(sweep.parent / "tables" / "geometric_means.md")
+    assert re.search(
+        r"subgradient \| \d of 4 \| \d \| \d unsolved \| [\d.]+x with penalties", ranking
+    )
+    assert "Kernel: rbf with gamma from" in ranking
 
 
 def test_the_csv_behind_a_figure_has_the_studys_numbers(sweep):
@@ -67,37 +83,12 @@ def test_names_stay_text(sweep):
     assert NAME not in sweep.read_text(encoding="utf-8")
     assert NAME in text_of(sweep)
     latex = (sweep.parent / "tables" / "gap.tex").read_text(encoding="utf-8")
+    latex = latex.replace(r"\allowbreak{}", "")
     assert r"\textless{}b\textgreater{}\&\_\%=1+1" in latex
     assert "$x^$" in text_of(sweep.parent / "figures" / "runtime_C.svg")
     for file in (sweep.parent / "figures").glob("*.csv"):
         cells = [cell for line in csv.reader(file.read_text("utf-8").splitlines()) for cell in line]
         assert not any(cell.startswith(("=", "+", "@")) for cell in cells)
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_a_browser_sorts_a_table_with_no_error_and_no_request(sweep):
-    api = pytest.importorskip("playwright.sync_api")
-    errors, requests = [], []
-    with api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=BROWSER_FLAGS
-        )
-        page = browser.new_page()
-        page.on("console", lambda message: errors.append(message.text))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(sweep.as_uri())
-        column = page.locator("#gap tbody td:nth-child(2)")
-        orders = [column.all_inner_texts()]
-        for _ in range(2):
-            page.locator("#gap th", has_text=re.compile("^C$")).click()
-            orders.append(column.all_inner_texts())
-        widths = page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth)")
-        browser.close()
-    assert [" ".join(order) for order in orders] == ["2 10 2 10", "2 2 10 10", "10 10 2 2"]
-    assert min(widths) > 0
-    assert not errors
-    assert [url for url in requests if not url.startswith("data:")] == [sweep.as_uri()]
 
 
 def test_several_folders_are_compared_on_their_common_problem(tmp_path):
@@ -116,6 +107,10 @@ def test_a_grid_names_its_best_setting(tmp_path):
     mean = results[(results.C == 10) & (results.gamma == 0.01)].test_accuracy.mean()
     text = text_of(svmbench.write_report(tmp_path))
     assert f"Best accuracy at C=10 gamma=0.01: {mean:.2%} in 2-fold cross-validation" in text
+    refit = svmbench.Study(tmp_path).best_run()
+    assert f"refitted, {refit['test_accuracy']:.2%} on the test rows" in text
+    assert f"python -m svmbench predict model={tmp_path} data=NEW.csv" in text
+    assert "accuracy on the fold" in text and "test_accuracy" not in text
     assert len(pd.read_csv(tmp_path / "figures" / "accuracy.csv")) == 4
 
 
@@ -153,15 +148,6 @@ def test_a_run_without_a_report_does_not_import_matplotlib(tmp_path):
     assert "matplotlib" not in done.stderr
 
 
-def test_a_long_table_says_where_it_stops(sweep, tmp_path, monkeypatch):
-    monkeypatch.setattr("svmbench.results.report.page._MOST_ROWS", 3)
-    monkeypatch.setattr("svmbench.results.report.page.sections", lambda *_: {})
-    text = text_of(svmbench.write_report(sweep.parent, tmp_path))
-    assert "The first 3 of 4 rows" in text
-    lines = (tmp_path / "tables" / "shortfalls.md").read_text(encoding="utf-8").splitlines()
-    assert sum("subgradient" in line for line in lines) == 3
-
-
 def test_a_report_written_again_removes_its_stale_files_and_no_others(tmp_path):
     keys = {"solver": "smo", "subsample": 40, "trace": False, "report": True, "output": tmp_path}
     svmbench.run(C=[1, 10], **keys)
@@ -189,9 +175,6 @@ def test_a_page_of_another_name_keeps_its_files_apart(tmp_path):
     results = svmbench.run(solver="smo", subsample=40, trace=False, output=tmp_path / "study")
     page = svmbench.write_report(tmp_path / "study", tmp_path / "论文 #1.html")
     assert page == tmp_path / "论文 #1.html"
-    links = re.findall(r'<a href="([^#"]+)"', page.read_text(encoding="utf-8"))
-    assert {(tmp_path / unquote(link)).resolve(strict=True).parents[1].name for link in links} == {
-        "论文 #1_files"
-    }
+    assert (tmp_path / "论文 #1_files" / "tables" / "runs.tex").exists()
     with pytest.raises(svmbench.InputError, match="attrs"):
         svmbench.write_report(results)

@@ -48,12 +48,15 @@ def test_steps_on_an_inseparable_problem_are_refused():
 
 def test_the_picture_draws_the_true_boundary_and_band(model):
     ax = svmbench.plot_boundary(model, X, ax=Figure().subplots())
-    lines = {c.levels[0]: c.get_paths()[0].vertices for c in ax.collections if not c.filled}
-    assert set(lines) == {-1, 0, 1}
-    for level, vertices in lines.items():
-        assert vertices.sum(axis=1) / 2 - 2 == pytest.approx(level, abs=1e-5)
-    ringed = [xy for line in ax.lines if line.get_markeredgewidth() for xy in line.get_xydata()]
-    assert np.array(ringed).tolist() == [[3, 3], [1, 1]]
+    drawn = [line for line in ax.lines if " g = " in line.get_label()]
+    values = [line.get_xydata().sum(axis=1) / 2 - 2 for line in drawn]
+    assert np.concatenate([g - round(g[0]) for g in values]) == pytest.approx(0, abs=1e-5)
+    assert [round(g[0]) for g in values] == [-1, 1, 0]
+    ringed = [
+        line.get_xydata().tolist() for line in ax.lines if "on the margin" in line.get_label()
+    ]
+    assert ringed == [[[1, 1]], [[3, 3]]]
+    assert [text.get_text() for text in ax.texts] == ["0", "1", "2"]
 
 
 def test_a_model_with_no_boundary_is_still_drawn():

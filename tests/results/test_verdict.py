@@ -84,3 +84,47 @@ def test_the_summary_imports_no_heavy_library():
 def test_agreement_is_not_claimed_for_problems_that_a_solver_never_saw():
     rows = [row(solver, C=C) for solver in ("smo", "osqp") for C in (1, 2)] + [row("mine", C=1)]
     assert judge(rows).headline.startswith("All 3 solvers agree wherever they met:")
+
+
+def test_a_stationary_run_is_not_certified_and_wins_no_race():
+    loose = {"status": "stationary", "message": "float32", "gap": None, "dual_objective": None}
+    judged = judge([row(solver) | loose for solver in ("smo", "auto")])
+    assert not judged.agree
+    assert judged.lines == ["No run is certified.", "Stationary, not certified: float32."]
+
+
+def test_negative_objectives_are_compared_by_size():
+    def negative(solver, objective, **keys):
+        return row(solver, svm="nu_svc", C=None, objective=objective, gap=0, **keys)
+
+    assert judge([negative("smo", -10), negative("osqp", -10.000002)]).agree
+    assert "differ by 9.1e-2" in judge([negative("smo", -10), negative("osqp", -11)]).headline
+    short = judge([negative("smo", -10), negative("sub", -9, status="time_limit")])
+    assert "objective 10% above the best" in short.details[0]
+
+
+def test_answers_to_a_zero_optimum_agree_whatever_their_rounding():
+    rows = [row("smo", objective=3e-17), row("osqp", objective=1e-12)]
+    judged = judge([each | {"dual_objective": -1e-18} for each in rows])
+    assert judged.agree
+    assert judged.details == ["The optimum is zero, so the model is a constant."]
+
+
+def test_formulations_are_never_compared_with_each_other():
+    rows = [
+        row(s, objective=P, loss=loss)
+        for loss, P in [("hinge", 9), ("squared_hinge", 5)]
+        for s in "ab"
+    ]
+    assert judge(rows).headline.startswith("Both solvers agree on both problems")
+
+
+def test_seeds_are_counted_and_overlapping_times_are_doubted():
+    rows = [row(s, t + i, solver_seed=i) for s, t in [("a", 1), ("b", 2)] for i in range(3)]
+    rows += [
+        row("c", 9, status, solver_seed=i) for i, status in enumerate(["optimal", "time_limit"])
+    ]
+    lines = judge(rows).lines
+    assert lines[1].startswith("c fell short (time_limit in 1 of 2 seeds)")
+    assert lines[2] == "Fastest to the tolerance: a in 2.00 s, then b in 3.00 s (1.50x)."
+    assert "may be chance" in lines[3]

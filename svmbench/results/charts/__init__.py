@@ -1,1 +1,1 @@
-"""The figures. Each is a `Chart`: the table of what it shows, and how to draw a panel of it."""
+"""The figures. Each is a `Chart` of plain data, which matplotlib and the report's page draw."""

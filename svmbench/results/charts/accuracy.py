@@ -1,104 +1,85 @@
-"""Held-out accuracy over C and the kernel's parameter, as a heat map."""
+"""The held-out score over C and another parameter, as a heat map."""
 
 from typing import Any
 
-import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.patches import Rectangle
-
-from svmbench.results.charts.chart import Chart, evenly, selection_note
-from svmbench.results.charts.sweeps import REPLICATES, panels
-from svmbench.results.charts.ticks import short
+from svmbench.results.charts.chart import Axis, Chart, Heat, Panel, Tile
+from svmbench.results.charts.sweeps import STRENGTHS, alike, axis_name
+from svmbench.results.charts.ticks import grid_labels
 from svmbench.results.comparison import Comparison, splitting_keys
 from svmbench.results.contest import Contest
-from svmbench.results.style import INK
-from svmbench.study.best import Score, best_settings, scores
+from svmbench.results.selection import averaged_over
+from svmbench.results.words import number
+from svmbench.study.best import Score, most_exact
 
-_KERNEL_KEYS = ("sigma", "degree", "coef0", "length", "decay", "gamma")
-_MOST_TICKS, _MOST_LABELLED = 8, 12
+_PARAMETERS = (*STRENGTHS, "sigma", "gamma", "degree", "coef0", "length", "decay", "epsilon")
+_KINDS = ("data", "svm", "kernel", "scale", "subsample", "test", "cv")
 
 
-def accuracy(study: Comparison) -> Chart | None:
-    scored = [
-        c for c in study.contests if any(e.values("test_accuracy") for e in c.entries.values())
-    ]
-    given = ["data", "kernel", "scale", "subsample", "test", "cv", *REPLICATES]
-    swept = splitting_keys([contest.row for contest in scored], _KERNEL_KEYS, given)
-    key = "gamma" if "gamma" in swept else next(iter(swept), None)
-    winners = {best.rows[0]["setting"] for best in best_settings(study.rows).values()}
-    found = {}
-    for title, contests in panels(scored, ["C", *filter(None, [key])]).items():
-        if len(cells := _cells(contests, key, winners)) > 1:
-            found[title] = cells
-    if not found:
+def heat_map(study: Comparison, measure: str) -> Chart | None:
+    """Of `test_accuracy` or `test_rmse`, over the first two parameters that are swept."""
+    scored = most_exact(score for score in study.scores if score.measure == measure)
+    # The best setting comes last, so that no other takes its place.
+    by_contest = {
+        study.contest(score.rows[0]): score
+        for score in sorted(scored, key=lambda score: score in study.best)
+    }
+    swept = splitting_keys([score.keys for score in scored], _PARAMETERS, _KINDS)[:2]
+    posed = [contest for contest in study.contests if contest in by_contest]
+    groups = {title: own for title, own in alike(study, posed, swept).items() if len(own) > 1}
+    if not swept or not groups:
         return None
-    shown = evenly(list(found), 6)
-    columns = ["panel", "C", key or "parameter", "accuracy", "spread", "optimal", "best"]
-    data = pd.DataFrame([(t, *cell) for t in shown for cell in found[t]], columns=columns)
-    limits = data["accuracy"].min() * 100, data["accuracy"].max() * 100
-    room = _MOST_LABELLED if len(shown) == 1 else 7
-
-    def draw(ax: Axes, rows: pd.DataFrame) -> None:
-        _heat_map(ax, rows, columns[2], limits, room)
-
-    caption = "In percent, on held-out rows"
-    caption += ", as the mean over folds." if "fold" in study.keys else "."
-    if data["best"].any():
+    first = scored[0]
+    values = [_value(by_contest[contest]) for own in groups.values() for contest in own]
+    limits = (max(values), min(values)) if first.is_error else (min(values), max(values))
+    panels = [
+        _panel(study, title, {contest: by_contest[contest] for contest in own}, swept, limits)
+        for title, own in groups.items()
+    ]
+    held_out = "the folds that were left out" if study.has("fold") else "the test rows"
+    caption = f"{'The root mean squared error' if first.is_error else 'In percent,'} on {held_out}"
+    caption += f", as the mean over the {over}." if (over := averaged_over(study)) else "."
+    if any(panel.best for panel in panels):
         caption += " The best setting is outlined."
-    if not data["optimal"].all():
-        caption += " *A run was not optimal."
-    return Chart(
-        "accuracy",
-        f"Accuracy over C and {key}" if key else "Accuracy along C",
-        caption + selection_note(len(shown), len(found)),
-        data,
-        draw,
-        "C",
-        key or "",
-        share_x=False,
-        share_y=False,
-        columns=2,
-        size=(5.2, 3.4 if key else 1.5),
-    )
+    if not all(score.optimal for score in by_contest.values()):
+        caption += " *A run was not certified optimal."
+    title = f"{first.noun[0].upper()}{first.noun[1:]} over {' and '.join(map(axis_name, swept))}"
+    return Chart(first.noun.lower(), title, caption, panels)
 
 
-def _cells(contests: list[Contest], key: str | None, winners: set[str]) -> list[tuple[Any, ...]]:
-    """A cell for each (C, parameter): the best setting if it is there, else a certified one."""
-    rows = [row for each in contests for entry in each.entries.values() for row in entry.rows]
-    cells: dict[tuple[float, Any], list[Score]] = {}
-    for score in scores(rows):
-        cells.setdefault((score.rows[0]["C"], score.rows[0].get(key or "")), []).append(score)
+def _panel(
+    study: Comparison,
+    title: str,
+    scored: dict[Contest, Score],
+    swept: list[str],
+    limits: tuple[float, float],
+) -> Panel:
+    sides = [*swept, ""][:2]
+    # A kernel that lacks a parameter has one row.
+    grids = [sorted({s.keys.get(key) for s in scored.values()}, key=_order) for key in sides]
+    places = [{value: place for place, value in enumerate(grid)} for grid in grids]
+    first, tiles = next(iter(scored.values())), []
+    numbers: list[list[Any]] = [[*swept, first.noun.lower(), "spread", "optimal", "best"]]
+    for contest, score in scored.items():
+        x, y = (own[score.keys.get(key)] for own, key in zip(places, sides, strict=True))
+        text = number(_value(score), ".3g" if score.is_error else ".1f") + "*" * (not score.optimal)
+        best = score in study.best
+        tiles.append(Tile(x, y, _value(score), text, best, contest))
+        numbers.append([*map(score.keys.get, swept), score.mean, score.spread, score.optimal, best])
+    across, up = map(_axis, sides, grids)
+    heat = Heat(tiles, limits, "" if first.is_error else "%")
+    is_best = any(tile.best for tile in tiles)
+    return Panel(title, list(scored), across, up, best=is_best, heat=heat, numbers=numbers)
 
-    def rank(score: Score) -> tuple[bool, bool]:
-        return score.rows[0]["setting"] in winners, score.optimal
 
-    chosen = {place: max(found, key=rank) for place, found in cells.items()}
-    return [(*place, s.mean, s.spread, s.optimal, rank(s)[0]) for place, s in chosen.items()]
+def _axis(key: str, grid: list[float | None]) -> Axis:
+    known = [value for value in grid if value is not None]
+    ticks = tuple(enumerate(grid_labels(known)))
+    return Axis(axis_name(key) if known else "", limits=(-0.5, len(grid) - 0.5), ticks=ticks)
 
 
-def _heat_map(
-    ax: Axes, cells: pd.DataFrame, key: str, limits: tuple[float, float], room: int
-) -> None:
-    columns, across = pd.factorize(cells["C"], sort=True)
-    rows, up = pd.factorize(cells[key].astype(float), sort=True, use_na_sentinel=False)
-    grid = np.full((len(up), len(across)), np.nan)
-    grid[rows, columns] = percent = cells["accuracy"].to_numpy() * 100
-    image = ax.imshow(grid, "viridis", aspect="auto", origin="lower", interpolation="none")
-    image.set_clim(*limits)
-    ax.figure.colorbar(image, ax=ax, format="{x:.4g}%").outline.set_visible(False)
-    for axis, values in ((ax.xaxis, across), (ax.yaxis, up)):
-        step = -(-len(values) // min(room, _MOST_TICKS))
-        ticks = [i for i in range(0, len(values), step) if not np.isnan(values[i])]
-        axis.set_ticks(ticks, [short(values[i]) for i in ticks])
-    ax.spines[:].set_visible(False)
-    labelled = max(grid.shape) <= room
-    for x, y, value, optimal, best in zip(
-        columns, rows, percent, cells["optimal"], cells["best"], strict=True
-    ):
-        if text := (f"{value:.1f}" if labelled else "") + ("" if optimal else "*"):
-            colour = INK if value > 0.45 * limits[0] + 0.55 * limits[1] else "white"
-            ax.text(x, y, text, ha="center", va="center", size=6.5, color=colour)
-        if best:
-            outline = Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, ec=INK, lw=1.6)
-            ax.add_patch(outline).set_clip_on(False)
+def _order(value: float | None) -> tuple[bool, float]:
+    return value is None, value or 0
+
+
+def _value(score: Score) -> float:
+    return score.mean if score.is_error else 100 * score.mean

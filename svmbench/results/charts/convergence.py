@@ -1,126 +1,137 @@
-"""Convergence curves, measured against the best certified lower bound."""
+"""Any measure of the iterates against any cost, a panel a problem."""
 
 import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
 
-from svmbench.errors import InputError
-from svmbench.results.charts.chart import Chart, evenly, selection_note
-from svmbench.results.charts.ticks import make_logarithmic
+from svmbench.arrays import Array
+from svmbench.results.charts.chart import Axis, Chart, Line, Panel
 from svmbench.results.comparison import Comparison
 from svmbench.results.contest import Contest
-from svmbench.results.style import GREY, HOLLOW, solver_looks
-from svmbench.results.words import describe
+from svmbench.results.curves import COSTS, ERRORS, Curve, Curves, band
+from svmbench.results.measures import heading
+from svmbench.results.style import Series, solver_series
 
-_Y_LABELS = {
-    "suboptimality": "(P \N{MINUS SIGN} best D) / P",
-    "gap": "certified gap",
-    "kkt": "KKT residual",
-}
-_MEANINGS = {
-    "suboptimality": "The objective P of each iterate against the best certified dual bound D of "
-    "any solver, so the true relative error is no larger than what is drawn.",
-    "gap": "The gap between each iterate's objective and its own dual bound.",
-    "kkt": "The largest violation of the KKT conditions at each iterate.",
+COST_NAMES = {"seconds": "time", "iterations": "iterations", "kernel_evals": "kernel evaluations"}
+# The subject of the title, the label of the axis, and the caption.
+_ERRORS = {
+    "suboptimality": (
+        "Convergence",
+        "relative error",
+        "The objective P of each iterate against the best certified dual bound D of any solver, so "
+        "the true relative error is no larger than what is drawn.",
+    ),
+    "gap": (
+        "Gap",
+        "certified gap",
+        "The gap between each iterate's objective and its own dual bound.",
+    ),
+    "kkt": (
+        "KKT residual",
+        "KKT residual",
+        "The largest violation of the KKT conditions at each iterate.",
+    ),
 }
 # A logarithmic axis has no zero, and smaller errors are mostly rounding.
 _FLOOR = 1e-12
-_MOST_PANELS, _PANELS_FOR_ONE_SOLVER = 20, 6
 
 
-def convergence(
-    study: Comparison, traces: pd.DataFrame, x: str = "seconds", y: str = "suboptimality"
-) -> Chart | None:
-    """A panel for each problem, with the first traced repeat of each solver."""
-    for key, value, choices in (("x", x, ("seconds", "iterations")), ("y", y, _Y_LABELS)):
-        if value not in choices:
-            raise InputError(f"{key} must be one of {', '.join(choices)}, not {value!r}")
-    lengths = traces["run"].value_counts().to_dict()
-    traced = [
-        contest
-        for contest in study.contests
-        if not contest.row.get("fold")
-        and any(lengths.get(run, 0) > 1 for run in _runs(contest, lengths).values())
-    ]
-    if not traced:
-        return None
-    shown = evenly(traced, _MOST_PANELS if len(study.solvers) > 1 else _PANELS_FOR_ONE_SOLVER)
-    data = _points(shown, traces, lengths)
-    data = data[(data[x] > 0) & np.isfinite(data[y])]
-    if data.empty:
-        return None
-    looks = solver_looks(study.solvers)
-    key = "kkt_tol" if y == "kkt" else "gap_tol"
-    tolerances = {contest.row.get(key) for contest in shown}
-    tolerance = tolerances.pop() if len(tolerances) == 1 else None
-    floor = min(_FLOOR, (tolerance or 1) / 100)
+class Convergence:
+    """The charts of a study's curves. They share their arrays, of at most `numbers` in all."""
 
-    def draw(ax: Axes, rows: pd.DataFrame) -> None:
-        make_logarithmic(ax, "x")
-        make_logarithmic(ax, "y")
-        ax.grid(True)
-        if tolerance:
-            ax.axhline(tolerance, color=GREY, lw=0.7, ls="--")
-        for solver, curve in rows.groupby("solver", sort=False):
-            look, errors = looks[str(solver)], np.maximum(curve[y].to_numpy(), floor)
-            ax.plot(curve[x].to_numpy(), errors, **look, markevery=[], label=solver)
-            end = look if curve["status"].iloc[0] == "optimal" else look | HOLLOW
-            ax.plot(curve[x].iloc[-1], errors[-1], **end, zorder=3)
-
-    caption = f"{_MEANINGS[y]} A marker is the final answer, hollow if it is not optimal."
-    if tolerance:
-        caption += f" The dashed line is {key}."
-    if x == "iterations":
-        caption += " An iteration means different work to each solver."
-    if (data[y] < floor).any():
-        caption += f" Smaller values are drawn at {floor:g}."
-    if any(lengths[run] == 1 for each in shown for run in _runs(each, lengths).values()):
-        caption += " A lone marker took one step or was not traced; trace=true traces every run."
-    if "fold" in study.keys:
-        caption += " First fold only."
-    caption += selection_note(len(shown), len(traced), "problems")
-    subject = {"suboptimality": "Convergence", "gap": "Gap", "kkt": "KKT residual"}[y]
-    return Chart(
-        f"{'convergence' if y == 'suboptimality' else y}_{x}",
-        f"{subject} against {'time' if x == 'seconds' else x}",
-        caption,
-        data,
-        draw,
-        x,
-        _Y_LABELS[y],
-        {solver: look for solver, look in looks.items() if solver in set(data["solver"])},
-    )
-
-
-def _runs(contest: Contest, lengths: dict[object, int]) -> dict[str, str]:
-    """Each solver's first run that has a trace, unless rounding makes it meaningless."""
-    return {
-        solver: runs[0]
-        for solver, entry in contest.entries.items()
-        if (runs := [row["run"] for row in entry.rows if row["run"] in lengths])
-        and not entry.lost_to_rounding
-    }
-
-
-def _points(
-    contests: list[Contest], traces: pd.DataFrame, lengths: dict[object, int]
-) -> pd.DataFrame:
-    curves = pd.DataFrame(
-        {
-            "panel": describe({k: v for k, v in contest.setting.items() if k != "fold"}),
-            "solver": solver,
-            "status": contest.entries[solver].status,
-            "run": run,
-            "best_dual": contest.dual_bound,
+    def __init__(self, study: Comparison, curves: Curves, numbers: int | None = None) -> None:
+        self._study, self._series = study, solver_series(study.solvers)
+        traced = {
+            contest: own
+            for contest, own in curves.of.items()
+            if any(curve.is_traced for seeds in own.values() for curve in seeds)
         }
-        for contest in contests
-        for solver, run in _runs(contest, lengths).items()
-    )
-    points = curves.merge(traces, on="run")
-    # Fresh solves with growing limits are timed apart, and noise must not turn their curve back.
-    points["seconds"] = points[::-1].groupby("run")["seconds"].cummin()
-    # An early iterate may hold a better bound than any final answer.
-    traced_bound = points.groupby("panel")["dual_objective"].transform("max")
-    points["best_dual"] = np.fmax(points["best_dual"], traced_bound)
-    points["suboptimality"] = (points["objective"] - points["best_dual"]) / points["objective"]
-    return points.drop(columns="run")
+        self._floor = min([_FLOOR, *((c.row.get("gap_tol") or 1) / 100 for c in traced)])
+        # A band takes three arrays for each pair of a cost and a measure.
+        measures = len(curves.measures)
+        arrays = sum(
+            len(COSTS) + measures if len(seeds) == 1 else 4 * len(COSTS) * measures
+            for own in traced.values()
+            for seeds in own.values()
+        )
+        most = max(6, numbers // max(arrays, 1)) if numbers else None
+        self._curves = {
+            contest: {s: [self._drawn(c, curves.measures, most) for c in own[s]] for s in own}
+            for contest, own in traced.items()
+        }
+        self._places = {contest: (contest.name, [contest]) for contest in traced}
+
+    def words(self, measure: str) -> tuple[str, str, str]:
+        if measure in _ERRORS:
+            return _ERRORS[measure]
+        if measure.startswith("own_"):
+            name = f"{measure.removeprefix('own_')} (the solver's word)"
+            return name, name, "These values are the solver's own word: nothing has checked them."
+        name = heading(self._study, measure)
+        return name[0].upper() + name[1:], name, "Measured at each iterate, off the solver's clock."
+
+    def chart(self, cost: str, measure: str) -> Chart | None:
+        subject, label, caption = self.words(measure)
+        every = [c for own in self._curves.values() for seeds in own.values() for c in seeds]
+        x = Axis("seconds" if cost == "seconds" else COST_NAMES[cost], log=True)
+        y = Axis(label, log=measure in ERRORS or _spans_decades(every, measure))
+        key = {"suboptimality": "gap_tol", "gap": "gap_tol", "kkt": "kkt_tol"}.get(measure, "")
+        panels = [
+            Panel(*self._places[contest], x, y, lines, best, contest.row.get(key))
+            for contest in self._curves
+            if (lines := self._lines(contest, cost, measure, x, y))
+            for best in [contest in self._study.winners]
+        ]
+        if not any(len(line.x) > 1 for panel in panels for line in panel.lines):
+            return None
+        caption += " A marker is the final answer, hollow if it is not optimal."
+        remarks = {
+            f"The dashed line is {key}.": any(panel.rule for panel in panels),
+            "A curve is the median over the solver seeds, in a band from least to most.": any(
+                line.low is not None for panel in panels for line in panel.lines
+            ),
+            "Curves are those of the repeat with the median time.": self._study.varies("repeat"),
+            "An iteration means different work to each solver.": cost == "iterations",
+            f"Nothing is drawn below {self._floor:g}.": measure in ERRORS,
+            "A lone marker took one step or was not traced; trace=true traces every run.": not all(
+                curve.is_traced for curve in every
+            ),
+        }
+        caption = " ".join([caption, *(remark for remark, holds in remarks.items() if holds)])
+        name = f"{'convergence' if measure == 'suboptimality' else measure}_{cost}"
+        title = f"{subject} against {COST_NAMES[cost]}"
+        return Chart(name, title, caption, panels, (cost, measure))
+
+    def _lines(self, contest: Contest, cost: str, measure: str, x: Axis, y: Axis) -> list[Line]:
+        return [
+            _line(self._series[solver], usable, cost, measure, x, y)
+            for solver, seeds in self._curves[contest].items()
+            if (usable := [c for c in seeds if cost in c.columns and measure in c.columns])
+        ]
+
+    def _drawn(self, curve: Curve, measures: list[str], most: int | None) -> Curve:
+        """Only the columns that hold something, thinned to `most` points."""
+        count = len(curve.columns["seconds"])
+        kept: slice | Array = slice(None)
+        if most and count > most:
+            kept = np.arange(most) * (count - 1) // (most - 1)
+        columns = {"seconds": curve.columns["seconds"][kept]}
+        columns |= {cost: own[kept] for cost in COSTS[1:] if (own := curve.columns[cost])[-1] > 0}
+        for name in measures:
+            if np.isfinite(values := curve.columns[name][kept]).any():
+                columns[name] = np.maximum(values, self._floor) if name in ERRORS else values
+        return Curve(columns, curve.solved)
+
+
+def _line(series: Series, seeds: list[Curve], cost: str, measure: str, x: Axis, y: Axis) -> Line:
+    missed = () if all(seed.solved for seed in seeds) else (-1,)
+    pairs = [(seed.columns[cost], seed.columns[measure]) for seed in seeds]
+    if len(pairs) > 1:
+        drawn = [(a[k], b[k]) for a, b in pairs if (k := x.holds(a) & y.holds(b)).any()]
+        if drawn:
+            return Line(series, "curve", *band(drawn, y.log), missed=missed)
+    return Line(series, "curve", *pairs[0], missed=missed)
+
+
+def _spans_decades(curves: list[Curve], measure: str) -> bool:
+    values = np.concatenate([[], *(c.columns[measure] for c in curves if measure in c.columns)])
+    values = values[np.isfinite(values)]
+    return len(values) > 0 and bool(0 < 100 * values.min() < values.max())

@@ -1,45 +1,40 @@
-"""The performance profile as a figure."""
+"""Performance profiles as a figure."""
+
+from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
 
-from svmbench.results.charts.chart import Chart
-from svmbench.results.charts.ticks import make_logarithmic
-from svmbench.results.comparison import Comparison
-from svmbench.results.ranking import common_contests, performance_profile
-from svmbench.results.style import solver_looks
-
-_MARKERS = 4
+from svmbench.results.charts.chart import Axis, Chart, Line, Panel
+from svmbench.results.race import Race
+from svmbench.results.style import solver_series
 
 
-def profile(study: Comparison) -> Chart | None:
-    problems = len(common_contests(study))
-    if len(study.solvers) < 2 or not problems:
+def profile(races: Sequence[Race], name: str = "profile") -> Chart | None:
+    """A panel for each race."""
+    races = [race for race in races if len(race.study.solvers) > 1 and not race.common.empty]
+    if not races:
         return None
-    data = performance_profile(study)
-    data.insert(0, "panel", "")
-    looks = solver_looks(study.solvers)
-    edge = max(2.0, data["ratio"].max() ** 1.08)
-
-    def draw(ax: Axes, rows: pd.DataFrame) -> None:
-        make_logarithmic(ax, "x")
-        ax.set(xlim=(1, edge), ylim=(-0.03, 1.03))
-        ax.grid(True)
-        for i, (solver, steps) in enumerate(rows.groupby("solver", sort=False)):
-            ratios, shares = [*steps["ratio"], edge], [*steps["share"], steps["share"].iloc[-1]]
-            look = looks[str(solver)]
-            ax.plot(ratios, shares, drawstyle="steps-post", label=solver, markevery=[], **look)
-            # Staggered markers keep curves that coincide visible.
-            at = edge ** ((np.arange(_MARKERS) + (i + 0.5) / len(looks)) / _MARKERS)
-            heights = np.take(shares, np.searchsorted(ratios, at, side="right") - 1)
-            ax.plot(at, heights, **look)[0].set_linestyle("")
-
+    profiles = [race.profile() for race in races]
+    edge = max(2.0, *(steps["ratio"].max() ** 1.08 for steps in profiles))
+    x = Axis("τ, time over that of the fastest solver", log=True, limits=(1, edge))
+    y = Axis("share of problems", limits=(-0.03, 1.03))
+    series, panels = solver_series(races[0].study.solvers), []
+    for race, steps in zip(races, profiles, strict=True):
+        lines = [
+            Line(
+                series[str(solver)],
+                "steps",
+                np.append(own["ratio"], edge),
+                np.append(own["share"], own["share"].iloc[-1]),
+            )
+            for solver, own in steps.groupby("solver", sort=False)
+        ]
+        title = f"to {race.goal}" if race.level else ""
+        panels.append(Panel(title, list(race.times), x, y, lines, race=race))
     caption = (
-        f"Dolan and Moré's profile over {problems:,} problems: the share that a solver finished "
-        "within a factor τ of the fastest. The left edge is how often it won, the right how often "
-        "it reached the tolerance at all."
+        "Dolan and Moré's profile, over the problems that were put to every solver: the share that "
+        "a solver finished within a factor τ of the fastest. The left edge is how often it won, "
+        "the right how often it finished at all."
     )
-    xlabel = "τ, time over that of the fastest solver"
-    title = "Performance profile"
-    return Chart("profile", title, caption, data, draw, xlabel, "share of problems", looks)
+    title = "Performance profiles by accuracy" if races[0].level else "Performance profile"
+    return Chart(name, title, caption, panels, ("ratio", "share"))

@@ -2,184 +2,181 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
-from svmbench.errors import InputError
-from svmbench.results.charts.chart import Chart, evenly, selection_note
-from svmbench.results.charts.ticks import make_logarithmic, short
-from svmbench.results.comparison import PROBLEM_KEYS, TOLERANCES, Comparison, splitting_keys
+from svmbench.results.charts.chart import Axis, Chart, Line, Panel, sample
+from svmbench.results.charts.ticks import grid_labels, is_binary
+from svmbench.results.comparison import SAMPLES, TOLERANCES, Comparison, splitting_keys
 from svmbench.results.contest import Contest
-from svmbench.results.style import GREY, HOLLOW, INK, Look, solver_looks
-from svmbench.results.words import describe
-from svmbench.study.rows import Row
+from svmbench.results.style import DASHED, GREY, INK, Series, solver_series
+from svmbench.results.words import describe, listed
+from svmbench.study.best import PROTOCOL, grouped
 
-#: Problems that differ only in these are samples of one setting, and share a point of a figure.
-REPLICATES = ("seed", "fold")
-# These follow from the training rows, so they differ between the samples of one setting.
-_FOLLOWERS = ("gamma", "n", "d")
-_COUNTS: dict[str, Look] = {
-    "support vectors": {"color": INK, "marker": "."},
-    "at the bound C": {"color": GREY, "marker": ".", "ls": "--"},
+#: The keys that trade the margin against the errors.
+STRENGTHS = ("lambda", "C_times_n", "C", "nu")
+_NAMES = {"C_times_n": "C times n", "n": "training rows n"}
+_COUNTS = {
+    "n_sv": Series("support vectors", INK, "o", size=2.5),
+    "n_bounded": Series("at the bound", GREY, "o", DASHED, size=2.5),
 }
-_MOST_PANELS, _MOST_MARKERS = 12, 12
+_MARGIN = {"margin": Series("", INK, "o", size=2.5)}
 
 #: For one problem: each series' values, and whether they are certified.
-Measure = Callable[[Contest], dict[str, tuple[list[float], bool]]]
+Measure = Callable[[Contest], dict[Series, tuple[list[float], bool]]]
 
 
-def runtime(study: Comparison, x: str = "C") -> Chart | None:
-    if x not in ("C", "n"):
-        raise InputError(f"x must be C or n, not {x!r}")
+class _Point(NamedTuple):
+    x: float
+    values: list[float]
+    optimal: bool
+    about: Contest
 
-    def measure(contest: Contest) -> dict[str, tuple[list[float], bool]]:
+
+def strength(study: Comparison) -> str:
+    """The first of `STRENGTHS` that the study sweeps."""
+    swept = (key for key in STRENGTHS if len({row.get(key) for row in study.rows} - {None}) > 1)
+    return next(swept, "C")
+
+
+def axis_name(key: str) -> str:
+    return _NAMES.get(key, key)
+
+
+def runtime(study: Comparison, x: str) -> Chart | None:
+    series = solver_series(study.solvers)
+
+    def measure(contest: Contest) -> dict[Series, tuple[list[float], bool]]:
         return {
-            solver: (entry.values("seconds"), entry.solved)
+            series[solver]: (entry.values("seconds"), entry.time < math.inf)
             for solver, entry in contest.entries.items()
             if entry.status != "failed"
         }
 
-    across: tuple[str, ...] = (x,) if x == "C" else (x, "subsample", "test", "cv")
-    data, note = _series(study, x, across, measure)
-    joined = True
-    if data.empty and x == "n":
+    y, caption = Axis("seconds", log=True), "Seconds to the tolerance."
+    found = _panels(study, x, PROTOCOL if x == "n" else (), measure, y)
+    if not found and x == "n":
         # No data set comes in several sizes, so the sets themselves are the points.
-        joined = False
-        data, note = _series(study, x, (*across, "data"), measure)
-        note += " The sizes are those of different data sets."
-    if data.empty:
-        return None
-    looks = solver_looks(study.solvers)
-    looks = {
-        solver: look if joined else look | {"ls": ""}
-        for solver, look in looks.items()
-        if solver in set(data["series"])
-    }
-    caption = "Seconds to the tolerance."
-    if not data["optimal"].all():
+        series = {s: replace(look, dashes=None) for s, look in series.items()}
+        found = _panels(study, x, (*PROTOCOL, "data"), measure, y)
+        caption += " The sizes are those of different data sets."
+    if any(line.missed for panel in found for line in panel.lines):
         caption += " A hollow marker is time spent without reaching it."
-    xlabel = "C" if x == "C" else "training rows n"
-    draw = _lines(data, x, looks, log_y=True)
-    return Chart(
-        f"runtime_{x}", f"Runtime against {x}", caption + note, data, draw, xlabel, "seconds", looks
-    )
+    return _chart(study, f"runtime_{x}", f"Runtime against {axis_name(x)}", caption, found, x)
 
 
 def support_vectors(study: Comparison) -> Chart | None:
-    columns = dict(zip(_COUNTS, ("n_sv", "n_bounded"), strict=True))
-    data, note = _series(study, "C", ("C",), _of_best_answer(columns))
-    if data.empty:
-        return None
-    title = "Support vectors along C"
-    caption = "From the certified answer with the smallest gap." + note
-    draw = _lines(data, "C", _COUNTS, log_y=False)
-    return Chart("support_vectors", title, caption, data, draw, "C", "training rows", _COUNTS)
+    x = strength(study)
+    found = _panels(study, x, (), _of_best_answer(_COUNTS), Axis("training rows", count=True))
+    title = f"Support vectors along {axis_name(x)}"
+    caption = "From the certified answer with the smallest gap."
+    return _chart(study, "support_vectors", title, caption, found, x)
 
 
 def margin(study: Comparison) -> Chart | None:
-    data, note = _series(study, "C", ("C",), _of_best_answer({"margin": "margin"}))
-    if data.empty:
-        return None
+    x = strength(study)
+    found = _panels(study, x, (), _of_best_answer(_MARGIN), Axis("margin 2/|w|", log=True))
     caption = "The width of the band between g = -1 and g = +1, in the kernel's feature space."
-    draw = _lines(data, "C", {"margin": _COUNTS["support vectors"]}, log_y=True)
-    return Chart("margin", "Margin along C", caption + note, data, draw, "C", "margin 2/|w|")
+    return _chart(study, "margin", f"Margin along {axis_name(x)}", caption, found, x)
 
 
-def panels(contests: Sequence[Contest], across: Sequence[str]) -> dict[str, list[Contest]]:
+def alike(
+    study: Comparison, contests: Sequence[Contest], across: Sequence[str]
+) -> dict[str, list[Contest]]:
     """Group the problems that differ only in the keys `across`, or in fold and seed."""
-    rows = [contest.row for contest in contests]
-    free = [k for k in (*PROBLEM_KEYS, *TOLERANCES) if k not in (*across, *REPLICATES, "problem")]
+    rows = [each.setting | study.nominal[each] for each in contests]
+    ignored = {*across, *SAMPLES, "n", "d", "problem"}
+    if ignored & {"lambda", "C_times_n"}:
+        ignored.add("C")
+    free = [key for key in dict.fromkeys([*study.posing, *TOLERANCES]) if key not in ignored]
     # Where the data sets are the points, what goes with each set must not split them up.
-    given = ["data"] if "data" in across else []
-    keys = splitting_keys(rows, [key for key in free if key not in _FOLLOWERS], given)
-    given += [*keys, *REPLICATES, *(["n"] if "n" in across else [])]
-    keys += splitting_keys(rows, [key for key in free if key in _FOLLOWERS], given)
+    keys = splitting_keys(rows, free, ["data"] if "data" in across else [])
     groups: dict[str, list[Contest]] = {}
     for contest, row in zip(contests, rows, strict=True):
         groups.setdefault(describe({key: row.get(key) for key in keys}), []).append(contest)
     return groups
 
 
-def _of_best_answer(columns: dict[str, str]) -> Measure:
-    def measure(contest: Contest) -> dict[str, tuple[list[float], bool]]:
+def _of_best_answer(columns: dict[str, Series]) -> Measure:
+    def measure(contest: Contest) -> dict[Series, tuple[list[float], bool]]:
         if not contest.solved:
             return {}
         best = min(contest.solved.values(), key=lambda entry: entry.gap).worst
-        found = {name: best.get(column) for name, column in columns.items()}
-        return {name: ([v], True) for name, v in found.items() if v is not None and v < math.inf}
+        if "margin" in columns and best.get("svm") not in (None, "c_svc", "nu_svc"):
+            return {}
+        found = {series: best.get(column) for column, series in columns.items()}
+        return {s: ([v], True) for s, v in found.items() if v is not None and v < math.inf}
 
     return measure
 
 
-def _series(
-    study: Comparison, x: str, across: Sequence[str], measure: Measure
-) -> tuple[pd.DataFrame, str]:
-    """A row for each point of each panel that has several values of x, and a note on them."""
-    found = {}
+def _chart(
+    study: Comparison, name: str, title: str, caption: str, panels: list[Panel], x: str
+) -> Chart | None:
+    if any(line.low is not None for panel in panels for line in panel.lines):
+        over = [f"{key}s".replace("_", " ") for key in (*SAMPLES, "repeat") if study.varies(key)]
+        caption += f" Medians over {listed(over or ['seeds'])}, with a bar from least to most."
+    return Chart(name, title, caption, panels, (x, "median")) if panels else None
+
+
+def _panels(
+    study: Comparison, x: str, follows: Sequence[str], measure: Measure, y: Axis
+) -> list[Panel]:
+    """A panel for each group of problems with several values of x, which `follows` those keys."""
     posed = [each for each in study.contests if not each.inseparable and each.row.get(x)]
-    for title, contests in panels(posed, across).items():
-        places: dict[tuple[Any, ...], list[Contest]] = {}
-        for contest in contests:
-            places.setdefault(_place(contest.row, across), []).append(contest)
-        points = [point for same in places.values() for point in _points(same, x, measure)]
-        if len({point[1] for point in points}) > 1:
-            found[title] = sorted(points, key=lambda point: point[1])
-    shown = evenly(list(found), _MOST_PANELS)
-    columns = ["panel", "series", x, "median", "least", "most", "optimal"]
-    data = pd.DataFrame([(t, *point) for t in shown for point in found[t]], columns=columns)
-    note = selection_note(len(shown), len(found))
-    if (data["least"] < data["most"]).any():
-        over = [f"{key}s" for key in REPLICATES if key in study.keys] or ["repeats"]
-        note = f" Medians over {' and '.join(over)}, with a bar from least to most.{note}"
-    return data, note
+
+    def place(contest: Contest) -> tuple[Any, ...]:
+        return tuple(map(study.nominal[contest].get, follows or [x]))
+
+    found: list[tuple[str, list[Contest], dict[Series, list[_Point]]]] = []
+    for title, contests in alike(study, posed, (x, *follows)).items():
+        if len(places := grouped(contests, place)) < 2:
+            continue
+        points: dict[Series, list[_Point]] = {}
+        for same in places:
+            for series, point in _points(same, x, measure).items():
+                points.setdefault(series, []).append(point)
+        if len({point.x for own in points.values() for point in own}) > 1:
+            found.append((title, contests, points))
+    if not found:
+        return []
+    axis, beyond = _axis(x, {p.x for *_, points in found for own in points.values() for p in own})
+    return [
+        Panel(title, contests, axis, y, lines, not study.winners.isdisjoint(contests))
+        for title, contests, points in found
+        for lines in [[_line(series, own, beyond) for series, own in points.items()]]
+    ]
 
 
-def _place(row: Row, across: Sequence[str]) -> tuple[Any, ...]:
-    # Folds differ in n by a row or two, and still share a point.
-    return tuple(row.get(key) for key in across if key != "n" or row.get("fold") is None)
-
-
-def _points(same: list[Contest], x: str, measure: Measure) -> list[tuple[Any, ...]]:
-    values: dict[str, list[float]] = {}
-    optimal: dict[str, bool] = {}
+def _points(same: list[Contest], x: str, measure: Measure) -> dict[Series, _Point]:
+    values: dict[Series, list[float]] = {}
+    optimal: dict[Series, bool] = {}
     for contest in same:
         for series, (own, certified) in measure(contest).items():
             values.setdefault(series, []).extend(own)
             optimal[series] = optimal.get(series, True) and certified
     at = median(contest.row[x] for contest in same)
-    return [(s, at, median(v), min(v), max(v), optimal[s]) for s, v in values.items() if v]
+    return {s: _Point(at, own, optimal[s], same[0]) for s, own in values.items() if own}
 
 
-def _lines(
-    data: pd.DataFrame, x: str, looks: dict[str, Look], *, log_y: bool
-) -> Callable[[Axes, pd.DataFrame], None]:
-    finite = np.unique(data[x][np.isfinite(data[x])])
-    # The hard margin stands a step beyond the largest finite C.
+def _axis(key: str, places: set[float]) -> tuple[Axis, float]:
+    """The axis, and where the hard margin stands on it: a step beyond the largest finite C."""
+    finite = sorted(places - {math.inf})
     beyond = finite[-1] * max(10, (finite[-1] / finite[0]) ** 0.2)
+    ticks = None
+    if math.inf in places or (key != "n" and is_binary(finite)):
+        shown = [*sample(finite, 3), math.inf] if math.inf in places else finite
+        ticks = tuple(zip((min(at, beyond) for at in shown), grid_labels(shown), strict=True))
+    return Axis(axis_name(key), log=True, ticks=ticks), beyond
 
-    def draw(ax: Axes, rows: pd.DataFrame) -> None:
-        make_logarithmic(ax, "x")
-        if np.isinf(data[x]).any():
-            ticks = evenly(list(finite), 4)
-            ax.set_xticks([*ticks, beyond], [short(tick) for tick in (*ticks, math.inf)])
-        if log_y:
-            make_logarithmic(ax, "y")
-        else:
-            ax.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
-            ax.set_ylim(-0.04 * data["most"].max(), 1.06 * data["most"].max())
-        ax.grid(True)
-        for series, line in rows.groupby("series", sort=False):
-            look, at, missed = looks[str(series)], line[x].clip(upper=beyond), ~line["optimal"]
-            every = math.ceil(len(line) / _MOST_MARKERS)
-            ax.plot(at, line["median"], **look, markevery=every, label=series)
-            if missed.any():
-                ax.plot(at[missed], line["median"][missed], **look | HOLLOW)
-            if (line["least"] < line["most"]).any():
-                ax.vlines(at, line["least"], line["most"], color=look["color"], lw=0.7)
 
-    return draw
+def _line(series: Series, points: list[_Point], beyond: float) -> Line:
+    points = sorted(points, key=lambda point: point.x)
+    table = [(min(p.x, beyond), median(p.values), min(p.values), max(p.values)) for p in points]
+    x, middle, low, high = np.array(table, float).T
+    missed = [i for i, point in enumerate(points) if not point.optimal]
+    line = Line(series, "points", x, middle, missed=missed, about=[p.about for p in points])
+    return line._replace(low=low, high=high) if (low < high).any() else line

@@ -29,9 +29,26 @@ def make_logarithmic(ax: Axes, name: Literal["x", "y"]) -> None:
         axis.set_major_formatter(_Plain())
 
 
-def short(value: float) -> str:
-    """A value of C or gamma, to three digits."""
-    return "∞" if value == math.inf else _labels([float(f"{value:.3g}")])[0]
+def grid_labels(values: Sequence[float]) -> list[str]:
+    """The values of a sweep, to three digits; whole numbers and powers of two exactly."""
+    if is_binary(values) and not all(0.1 < value < 1e4 for value in values if value < math.inf):
+        powers = (f"2{round(math.log2(v))}" if v < math.inf else "∞" for v in values)
+        return [text[0] + text[1:].translate(_SUPERSCRIPTS) for text in powers]
+    return list(map(_short, values))
+
+
+def is_binary(values: Sequence[float]) -> bool:
+    """Whether a sweep runs over powers of two."""
+    finite = [value for value in values if value < math.inf]
+    return len(finite) > 1 and all(v > 0 and round(math.log2(v), 4) % 1 == 0 for v in finite)
+
+
+def _short(value: float) -> str:
+    if value == math.inf:
+        return "∞"
+    if value <= 0 or (value < 1e5 and round(value, 6) % 1 == 0 and value >= 1):
+        return f"{value:.5g}"
+    return _labels([float(f"{value:.3g}")])[0]
 
 
 class _Fitting(Locator):
