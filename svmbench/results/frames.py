@@ -33,7 +33,7 @@ def race(results: pd.DataFrame, level: float | None, traces: pd.DataFrame | None
     study = compare(results)
     if level is None:
         return Race.to_tolerance(study)
-    return Race.to_level(study, Curves(study, traces_of(results, traces)), *_checked(level))
+    return Race.to_level(study, Curves(study, traces_of(results, traces)), _checked(level)[0])
 
 
 def require_choice(key: str, value: str, choices: Iterable[str]) -> None:

@@ -67,7 +67,7 @@ def _margins(winner: str, races: list[dict[str, float]]) -> list[str]:
             ratios.setdefault(solver, []).append(race[solver] / race[winner])
     del ratios[winner]
     ranked = sorted(ratios, key=lambda s: (-len(ratios[s]), geometric_mean(ratios[s])))
-    words = []
+    words: list[str] = []
     for solver in ranked[:_RIVALS_SHOWN]:
         factor, met = f"{number(geometric_mean(ratios[solver]))}x", len(ratios[solver])
         scope = f" (on {problems(met, len(races))})" if met < len(races) else ""

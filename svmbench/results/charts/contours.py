@@ -2,7 +2,7 @@
 
 import colorsys
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from contourpy import contour_generator
@@ -37,7 +37,7 @@ def regions(model: "Model", low: Array, high: Array) -> list[Line]:
     def outline(series: Series, values: Array, level: float) -> Line:
         """Of where the values are above the level."""
         contours = contour_generator(x1, x2, values, line_type="Separate", fill_type="OuterOffset")
-        rings = contours.lines(level)
+        rings: Any = contours.lines(level)
         if series.tint:
             shapes = zip(*contours.filled(level, np.inf), strict=True)
             rings = [ring for points, starts in shapes for ring in np.split(points, starts[1:-1])]

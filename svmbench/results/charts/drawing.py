@@ -15,7 +15,7 @@ from svmbench.results.charts.chart import Heat, Line, Panel
 from svmbench.results.charts.ticks import make_logarithmic
 from svmbench.results.style import GREY, INK, Series
 
-_HOLLOW = {"ls": "", "mfc": "white", "zorder": 3}
+_HOLLOW: dict[str, Any] = {"ls": "", "mfc": "white", "zorder": 3}
 _GROUND = {"fc": "white", "lw": 0, "alpha": 0.85, "pad": 0.5}
 _MOST_MARKERS, _MOST_AS_VECTORS, _MOST_LABELLED = 12, 2000, 12
 

@@ -23,7 +23,7 @@ _COUNTS = {
     "n_sv": Series("support vectors", INK, "o", size=2.5),
     "n_bounded": Series("at the bound", GREY, "o", DASHED, size=2.5),
 }
-_MARGIN = {"margin": Series("", INK, "o", size=2.5)}
+_MARGIN = {"margin": Series("margin", INK, "o", size=2.5)}
 
 #: For one problem: each series' values, and whether they are certified.
 Measure = Callable[[Contest], dict[Series, tuple[list[float], bool]]]

@@ -103,7 +103,7 @@ def _lesson(contest: Contest, sources: Sources) -> _Lesson | None:
     if not (rows := Sample(X, y, task, names, labels)).is_drawable:
         return None
     file = study.model_file(run)
-    return _Lesson(contest, row, rows, file and load_model(file).model)
+    return _Lesson(contest, row, rows, load_model(file).model if file else None)
 
 
 def _case(index: int, found: list[_Lesson], text: str, sources: Sources) -> list[Block]:
@@ -135,6 +135,8 @@ def _case(index: int, found: list[_Lesson], text: str, sources: Sources) -> list
         if frames
     ]
     caption = "Numbers are those of the training rows, from 0." * any(p.labels for p in panels)
+    if len(panels) == 1:
+        caption, panels = f"{panels[0].note} {caption}".strip(), [panels[0]._replace(note="")]
     chart = Chart(f"boundary_{index}", "The model and its training points", caption, panels)
     return [chart, *(each if len(each.body) <= _MOST_UNFOLDED else Folded(each) for each in tables)]
 

@@ -3,6 +3,7 @@
 import base64
 import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -91,7 +92,7 @@ class Publisher:
         return path
 
 
-def kernels_note(rows: list[Row]) -> str:
+def kernels_note(rows: Sequence[Row]) -> str:
     """Such as "Kernels: linear; rbf with gamma=0.5."."""
     words = []
     for own in grouped(rows, lambda row: row.get("kernel")):
@@ -99,7 +100,7 @@ def kernels_note(rows: list[Row]) -> str:
         name = shared.pop("kernel", "")
         parameters = [describe(shared)] if shared else []
         for key in (key for key in KERNEL_PARAMETERS if key not in shared):
-            if values := {row.get(key) for row in own} - {None}:
+            if values := {row[key] for row in own if row.get(key) is not None}:
                 least, most = (number(end(values), ".4g") for end in (min, max))
                 parameters.append(
                     f"{key} from {least} to {most}" if least != most else f"{key}={most}"
