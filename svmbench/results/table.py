@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -49,6 +49,7 @@ class Table:
         return [any(row[column].value is not None for row in self.body) for column in columns]
 
 
+@lru_cache(4096, typed=True)
 def key_cell(value: Any) -> Cell:
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     return Cell(show(value), float(value) if is_number else None)

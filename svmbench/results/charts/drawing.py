@@ -15,9 +15,11 @@ from svmbench.results.charts.chart import Heat, Line, Panel
 from svmbench.results.charts.ticks import make_logarithmic
 from svmbench.results.style import GREY, INK, Series
 
-_HOLLOW: dict[str, Any] = {"ls": "", "mfc": "white", "zorder": 3}
+_UNJOINED: dict[str, Any] = {"ls": ""}
+_HOLLOW = _UNJOINED | {"mfc": "white", "zorder": 3}
 _GROUND = {"fc": "white", "lw": 0, "alpha": 0.85, "pad": 0.5}
-_MOST_MARKERS, _MOST_AS_VECTORS, _MOST_LABELLED = 12, 2000, 12
+_STEP_MARKERS = 4
+_MOST_MARKERS, _MOST_AS_VECTORS, _MOST_LABELLED = 12, 500, 12
 
 
 def draw(ax: Axes, panel: Panel, crowded: bool = False) -> None:
@@ -69,18 +71,22 @@ def _line(ax: Axes, line: Line, panel: Panel) -> None:
     if line.kind == "curve":
         look["markevery"], missed[-1] = [len(x) - 1], bool(line.missed)
     elif line.kind == "steps":
-        look["drawstyle"] = "steps-post"
+        # Staggered markers keep curves that coincide visible.
+        look |= {"drawstyle": "steps-post", "markevery": []}
+        first = ([each.series for each in panel.lines].index(line.series) + 0.5) / len(panel.lines)
+        at = x[-1] ** ((np.arange(_STEP_MARKERS) + first) / _STEP_MARKERS)
+        ax.plot(at, y[np.searchsorted(x, at, "right") - 1], **_look(line.series) | _UNJOINED)
     elif line.series.dashes is not None:
         look["markevery"] = math.ceil(len(x) / _MOST_MARKERS)
-    is_dense = line.series.dashes is None and len(x) > _MOST_AS_VECTORS
+    is_dense = line.kind == "points" and len(x) > _MOST_AS_VECTORS
     ax.plot(x, y, **look, label=line.series.label, rasterized=is_dense)
     if missed.any():
-        ax.plot(x[missed], y[missed], **_look(line.series) | _HOLLOW)
+        ax.plot(x[missed], y[missed], **_look(line.series) | _HOLLOW, rasterized=is_dense)
     if line.low is not None and line.high is not None:
         if line.kind == "curve":
             ax.fill_between(x, line.low[kept], line.high[kept], color=colour, alpha=0.2, lw=0)
         else:
-            ax.vlines(x, line.low[kept], line.high[kept], color=colour, lw=0.7)
+            ax.vlines(x, line.low[kept], line.high[kept], color=colour, lw=0.7, rasterized=is_dense)
 
 
 def _area(ax: Axes, line: Line, _: Panel) -> None:

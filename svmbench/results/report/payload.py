@@ -24,6 +24,7 @@ from svmbench.results.style import GREY, GRID, INK, PAPER, Series, on_dark
 from svmbench.results.table import Table
 from svmbench.results.words import describe
 
+_SHARED = ("axes", "series", "places", "races", "arrays")
 _UNSOLVED = -1
 _OUTLINE_SCALE = 12
 
@@ -38,7 +39,7 @@ class Payload:
         self._study = study
         self._problems = {contest: place for place, contest in enumerate(study.contests)}
         self._blocks: list[dict[str, Any]] = []
-        self._shared: dict[str, list[Any]] = {"axes": [], "series": [], "places": [], "arrays": []}
+        self._shared: dict[str, list[Any]] = {kind: [] for kind in _SHARED}
         # Objects are known by their id, which is quick; they are held so that it stays theirs.
         self._known: dict[Hashable, tuple[int, Any]] = {}
         #: Those of the figures' words.
@@ -55,12 +56,12 @@ class Payload:
                 "".join("b" if c.best else "s" if c.short else " " for c in row).rstrip()
                 for row in table.body
             ],
-            problems=[self._problems.get(contest) for contest, _ in table.about if contest],
+            problems=[self._problems[contest] for contest, _ in table.about if contest],
             solvers=[solver for _, solver in table.about if solver],
             footer=[cell.text for row in table.footer for cell in row],
             values=[[cell.value for cell in row] for row in table.body] if table.footer else None,
             latex=vars(pieces),
-            race=race and self._race(race),
+            race=race and self._share("races", race, self._race),
         )
 
     def add_chart(self, chart: Chart) -> int:
@@ -99,7 +100,7 @@ class Payload:
         if key not in self._known:
             self._known[key] = len(self._shared[kind]), thing
             self._shared[kind].append(made := make(thing))
-            if kind != "arrays":
+            if kind not in ("arrays", "races"):
                 self.letters.update(str(made))
         return self._known[key][0]
 
@@ -122,7 +123,7 @@ class Payload:
             tiles = [tile._asdict() | {"about": self._problems[tile.about]} for tile in heat.tiles]
             packed["heat"] = heat._asdict() | {"tiles": tiles}
         if panel.race:
-            packed["race"] = self._race(panel.race)
+            packed["race"] = self._share("races", panel.race, self._race)
         return packed
 
     def _place(self, panel: Panel) -> dict[str, Any]:

@@ -25,6 +25,9 @@ from svmbench.results.words import describe, number
 from svmbench.study.best import grouped
 from svmbench.study.rows import KERNEL_PARAMETERS, Row, to_csv
 
+# The page holds the folder's figures too, for a reader without JavaScript, up to this size.
+_BYTES_OF_IMAGES = 2_000_000
+
 
 class Publisher:
     """`files` are the paths that it wrote, relative to the `folder`."""
@@ -32,6 +35,7 @@ class Publisher:
     def __init__(self, study: Comparison, folder: Path) -> None:
         self.payload, self.files = Payload(study), list[str]()
         self._folder, self._kernels = folder, kernels_note(study.rows)
+        self._room = _BYTES_OF_IMAGES
 
     def publish(self, block: Block) -> dict[str, Any]:
         match block:
@@ -80,7 +84,8 @@ class Publisher:
             # Without dates, the same study gives the same files.
             made.savefig(pdf, dpi=300, metadata={"CreationDate": None})
             made.savefig(svg, dpi=300, metadata={"Date": None})
-        return shown | {"svg": base64.b64encode(svg.read_bytes()).decode()}
+        self._room -= len(encoded := base64.b64encode(svg.read_bytes()).decode())
+        return shown | {"svg": encoded} if self._room > 0 else shown
 
     def _write(self, name: str, contents: str | bytes) -> None:
         encoded = contents.encode(errors="replace") if isinstance(contents, str) else contents

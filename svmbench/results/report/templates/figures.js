@@ -26,8 +26,8 @@ function inView(panel, isLinear) {
   const axes = { x: { ...data.axes[panel.x] }, y: data.axes[panel.y] };
   axes.x.log &&= !isLinear;
   let lines = panel.lines.map((line) => lineInView(line, axes));
-  if (panel.race) {
-    lines = profileSteps(panel.race).map(({ solver, x, y }) => ({
+  if ("race" in panel) {
+    lines = profileSteps(data.races[panel.race]).map(({ solver, x, y }) => ({
       ...lines.find(({ series }) => series.label === solver),
       points: x.map((ratio, i) => ({ x: ratio, y: y[i] })),
     }));

@@ -8,11 +8,13 @@ function number(value) {
   return (isPlain ? value.toPrecision(3) : value.toExponential(2)).replace("e+", "e");
 }
 
-// For each solver in view, its seconds on the problems that all of them ran, and the best there.
+// For each solver in view that ran, its seconds on the problems that all of them ran, and the best there.
 function standings(race) {
-  const columns = range(data.solvers.length).filter((i) => view.solvers.has(data.solvers[i]));
-  const rows = race.times
-    .filter((row, i) => view.problems[race.problems[i]] && columns.every((c) => row[c] !== null))
+  const asked = race.times.filter((_, i) => view.problems[race.problems[i]]);
+  const hasRun = (c) => view.solvers.has(data.solvers[c]) && asked.some((row) => row[c] !== null);
+  const columns = range(data.solvers.length).filter(hasRun);
+  const rows = asked
+    .filter((row) => columns.every((c) => row[c] !== null))
     .map((row) => columns.map((c) => (row[c] < 0 ? Infinity : row[c])));
   const best = rows.map(least);
   if (!rows.length) return [];

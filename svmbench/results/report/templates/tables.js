@@ -10,7 +10,7 @@ function selection(table, order) {
   const isIn = (i) =>
     (!table.problems.length || view.problems[table.problems[i]]) && !isOut(table.solvers[i]);
   const stored = (place) => ({ place, cells: table.rows[place], marks: table.marks[place] });
-  let rows = table.race ? rankingRows(table.race) : range(table.rows.length).filter(isIn).map(stored);
+  let rows = table.race !== null ? rankingRows(data.races[table.race]) : range(table.rows.length).filter(isIn).map(stored);
   if (order) rows = sorted(rows, order, table.numeric[order.column]);
   const footer = table.values ? [{ cells: geometricMeans(table, rows), marks: "" }] : [];
   return { columns, rows, footer };
