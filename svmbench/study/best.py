@@ -22,7 +22,17 @@ AVERAGED = ("seed", "solver_seed", "fold", "repeat")
 PROTOCOL = ("subsample", "test", "cv")
 _TARGET = ("label", "positive")
 _SAMPLE = ("seed", "fold", *PROTOCOL)
-_INCIDENTAL = {*AVERAGED, *CONTEXT, "n", "d", "classes", "status", "message"}
+_INCIDENTAL = {*AVERAGED, *CONTEXT, "n", "d", "classes", "status", "message", "study"}
+_EFFORT = {
+    "solver",
+    "gap_tol",
+    "kkt_tol",
+    "time_limit",
+    "max_iter",
+    "memory_limit",
+    "reuse",
+    "trace",
+}
 _FINISHED = ("optimal", "stationary")
 
 
@@ -100,6 +110,13 @@ def scores(rows: Iterable[Row]) -> list[Score]:
         return []
     columns = dict.fromkeys(column for row in rows for column in row)
     asked = [name for name in columns if name not in _INCIDENTAL and not is_measured(name)]
+    # A column that a user has added to the table may differ between the runs of one setting.
+    settings = [own for own in grouped(rows, lambda row: row.get("setting") or id(row)) if own[1:]]
+    asked = [
+        name
+        for name in asked
+        if name in ("C", "gamma") or all(_get(a, name) == _get(b, name) for a, *_, b in settings)
+    ]
     pairs = zip(rows, steadied(rows, asked), strict=True)
     found = []
     for group in grouped(pairs, lambda pair: tuple(pair[1].values())):
@@ -135,10 +152,14 @@ def best_of(scored: Iterable[Score]) -> dict[str, Score]:
 
 
 def most_exact(scored: Iterable[Score]) -> list[Score]:
-    """Of the scores of the same problems, the one that the certificates speak for."""
+    """Of the scores of one setting, the one that the certificates speak for."""
 
     def problem(score: Score) -> Hashable:
         return _get(score.rows[0], "problem") or id(score)
+
+    def setting(score: Score) -> Hashable:
+        """For solvers or tolerances that were given different seeds, and so different problems."""
+        return tuple(value for key, value in score.keys.items() if key not in _EFFORT)
 
     def doubt(score: Score) -> tuple[float, ...]:
         if score.merit[0]:
@@ -146,7 +167,9 @@ def most_exact(scored: Iterable[Score]) -> list[Score]:
         gaps = (_get(row, "gap") for row in score.rows)
         return 1, max(math.inf if gap is None else gap for gap in gaps)
 
-    return [min(same, key=doubt) for same in grouped(scored, problem)]
+    for alike in (problem, setting):
+        scored = [min(same, key=doubt) for same in grouped(scored, alike)]
+    return list(scored)
 
 
 def steadied(rows: Sequence[Row], columns: Sequence[str]) -> list[dict[str, Any]]:

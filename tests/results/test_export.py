@@ -86,6 +86,9 @@ def test_every_table_compiles_and_fits_the_page(tmp_path, size):
     source = preamble + r"\begin{document}" + "\\clearpage\n".join(sources) + r"\end{document}"
     (tmp_path / "paper.tex").write_text(source, encoding="utf-8")
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout
-    assert not re.findall("Overfull.*|Float too large.*", done.stdout)
+    for _ in range(2):  # A longtable's columns settle in the second run.
+        done = subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, errors="replace"
+        )
+        assert done.returncode == 0, done.stdout
+        assert not re.findall("Overfull.*|Float too large.*", done.stdout)

@@ -52,6 +52,7 @@ def test_one_lucky_sample_does_not_win(key):
         ({"kkt_tol": 1e-1}, {"kkt_tol": 1e-3}),
         ({"solver": "rough", "status": "iteration_limit"}, {"solver": "smo"}),
         ({"status": "time_limit", "gap": 1, "max_iter": 1}, {"status": "time_limit", "gap": 0.1}),
+        ({"gap_tol": 1e-2, "seed": 1, "problem": "q"}, {"gap_tol": 1e-6, "seed": 0}),
         ({"subsample": 20, "n": 18, "problem": "q"}, {"subsample": 200, "n": 180}),
         ({"test": 0.5, "n": 100, "problem": "q"}, {"test": 0.1, "n": 180}),
     ],
@@ -59,6 +60,11 @@ def test_one_lucky_sample_does_not_win(key):
 def test_a_rougher_answer_or_a_smaller_sample_is_not_chosen_for_its_score(lucky, sound):
     rows = [run(1.0, **{"problem": "p"} | lucky), run(0.7, **{"problem": "p"} | sound)]
     assert best_settings(rows)["a"].mean == 0.7
+
+
+def test_a_column_of_the_users_own_does_not_split_a_setting():
+    rows = [each | {"mine": i} for i, each in enumerate(folds([0.5, 1.0], setting="a"))]
+    assert best_settings(rows)["a"].mean == 0.75
 
 
 def test_fitted_values_do_not_split_a_setting_and_given_ones_do():

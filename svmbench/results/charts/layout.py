@@ -61,7 +61,7 @@ def _fill(made: Figure, chart: Chart) -> list[Axes]:
     height = 0.4 + rows * min(2.4, 0.25 + (0.85 if several else 0.6) * width / columns)
     key = list(dict.fromkeys(series for panel in panels for series in panel.key))
     names = [textwrap.fill(series.label, int(width * _CHARACTERS_AN_INCH) - 4) for series in key]
-    in_a_row = max(1, int(width * 16 / (max(map(len, names), default=0) + 7)))
+    in_a_row = max(1, int(width * 17 / (max(map(len, names), default=0) + 6)))
     legend_rows = math.ceil(len(key) / in_a_row)
     made.set_size_inches(width, height + 0.16 * (legend_rows + "".join(names).count("\n")))
     same_x, same_y = (len({getattr(panel, side) for panel in panels}) == 1 for side in "xy")
@@ -88,7 +88,13 @@ def _fill(made: Figure, chart: Chart) -> list[Axes]:
             made.supylabel(first.y.label, size="medium")
         if key:
             ncols = math.ceil(len(key) / legend_rows)
-            made.legend(list(map(handle, key)), names, loc="outside upper center", ncols=ncols)
+            made.legend(
+                list(map(handle, key)),
+                names,
+                loc="outside upper center",
+                ncols=ncols,
+                columnspacing=1,
+            )
     return axes[: len(panels)]
 
 
