@@ -118,12 +118,12 @@ class Contest:
     def is_zero(self) -> bool:
         """The optimum counts as zero, so that no relative error means anything.
 
-        That is the one case in which a run is optimal though its bounds are far apart in ratio.
+        That is the one case in which a run has a gap of 0 though its bounds are far apart in ratio.
         """
         bounds = (
             (entry.worst.get("objective"), entry.worst.get("dual_objective"))
             for entry in self.solved.values()
-            if entry.worst.get("gap_tol") and entry.worst["gap_tol"] < 0.1
+            if entry.gap == 0
         )
         return any(P == D == 0 or relative_range([P, D]) > 0.1 for P, D in bounds)
 

@@ -1,11 +1,14 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from scipy.sparse import csr_array
 
 import svmbench
+from svmbench.learning.formulations import CSVC, EpsilonSVR, OneClass
+from svmbench.learning.training import train
 
 X = np.array([[3.0, 3.0], [4.0, 3.0], [1.0, 1.0]])
 
@@ -70,3 +73,41 @@ def test_a_model_with_no_boundary_is_still_drawn():
 def test_the_picture_needs_the_training_points(model, samples, cause):
     with pytest.raises(svmbench.InputError, match=cause):
         svmbench.plot_boundary(model, samples)
+
+
+def picture_of(formulation, X, y, C=10.0):
+    gram = svmbench.make_gram(svmbench.Gaussian(gamma=0.5), np.asarray(X))
+    model = train(gram, y, formulation, C, classes=len(set(y))).model
+    ax = svmbench.plot_boundary(model, X, y, ax=Figure().subplots())
+    return model, ax, [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_a_regression_is_drawn_in_its_tube_under_the_users_column_name():
+    frame = pd.DataFrame({"dose": np.linspace(0, 6, 40)})
+    y = np.sin(frame["dose"].to_numpy()) + (frame.index == 20)
+    _, ax, legend = picture_of(EpsilonSVR(0.2), frame, y, C=1.0)
+    assert ax.get_xlabel() == "dose"
+    assert {"tube g ± 0.2", "on the tube", "outside the tube"} <= set(legend)
+    (tube,) = ax.patches
+    inside = np.vstack([line.get_xydata() for line in ax.lines if "not a" in line.get_label()])
+    assert tube.get_path().contains_points(inside).all()
+    assert not tube.get_path().contains_point((frame["dose"][20], y[20]))
+
+
+def test_a_novelty_detector_shows_its_region():
+    cloud = np.vstack([np.random.default_rng(0).normal(size=(40, 2)) / 3, [[4, 4]]])
+    _, ax, legend = picture_of(OneClass(0.3), cloud, np.ones(41))
+    assert {"region g > 0", "an outlier"} <= set(legend)
+    assert list(ax.patches[0].get_path().contains_points([(0, 0), (4, 4)])) == [True, False]
+
+
+def test_many_classes_show_their_regions():
+    centres = np.array([[0, 0], [4, 0], [2, 3]])
+    y = np.arange(30) % 3
+    points = centres[y] + np.random.default_rng(0).normal(size=(30, 2)) / 4
+    model, ax, legend = picture_of(CSVC(), points, y)
+    assert legend[:3] == ["y = 0", "y = 1", "y = 2"]
+    holds = [patch.get_path().contains_points(centres) for patch in ax.patches]
+    assert np.array_equal(holds, np.eye(3))
+    with pytest.raises(svmbench.InputError, match="needs y"):
+        svmbench.plot_boundary(model, points)

@@ -105,7 +105,7 @@ def test_negative_objectives_are_compared_by_size():
 
 def test_answers_to_a_zero_optimum_agree_whatever_their_rounding():
     rows = [row("smo", objective=3e-17), row("osqp", objective=1e-12)]
-    judged = judge([each | {"dual_objective": -1e-18} for each in rows])
+    judged = judge([each | {"dual_objective": -1e-18, "gap": 0} for each in rows])
     assert judged.agree
     assert judged.details == ["The optimum is zero, so the model is a constant."]
 
