@@ -4,13 +4,17 @@ EXTRAS ?= test
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 READY := $(VENV)/.installed-$(EXTRAS)
 
-.PHONY: demo test lint
+.PHONY: demo test lint signatures
 
 demo: $(READY)
 	$(BIN)/python -m svmbench report=true
 
 test: $(READY)
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile
+
+# List anew what the build compiles: all that the tests use.
+signatures: $(READY)
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile --new-signatures
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

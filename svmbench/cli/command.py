@@ -19,7 +19,7 @@ from svmbench import __version__
 from svmbench.errors import InputError
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
-_SUBCOMMANDS = ("check", "report", "predict", "export")
+_SUBCOMMANDS = ("check", "report", "predict", "export", "compile")
 _OUTPUT = re.compile(r"\+*(output|hydra\.(run|sweep)\.dir)=")
 
 
@@ -89,6 +89,10 @@ def _dispatch(arguments: list[str]) -> int:
         from svmbench.cli.check import check
 
         return check(words, flags.config_dir)
+    if name == "compile":
+        from svmbench.cli.compiling import compile_all
+
+        return compile_all(words)
     from svmbench.cli import files
 
     getattr(files, name)(words)

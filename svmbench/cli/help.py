@@ -14,6 +14,7 @@ Solve support vector machines with several solvers, and certify every answer.
   svmbench report FOLDER ... [output=PATH]     write report.html, with figures and tables
   svmbench predict model=PATH data=FILE [output=FILE]     apply a model file, or a study's best
   svmbench export model=PATH output=FILE [ranges=FILE]    write a model in LIBSVM's format
+  svmbench compile [processor=all]             make all machine code now, not at first use
 
   --cfg job           print the resolved config and stop
   --config-dir DIR    also look in DIR/solver, DIR/kernel, DIR/data and DIR/experiment

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _LINE_SECONDS = 15.0
-_COMPILING = "compiling (once; later commands start at once)"
 
 
 class Display(Observer):
@@ -72,12 +71,12 @@ class Display(Observer):
         self._done = min(self._done + 1, self._total)
         self._show(_name(row))
 
-    def waiting(self, running: Sequence[Row], compiling: bool) -> None:
+    def waiting(self, running: Sequence[Row], compiling: str) -> None:
         if compiling and not self._bar and not self._said_compiling:
             self._said_compiling = True
-            print(f"{_COMPILING.capitalize()} ...", file=sys.stderr, flush=True)
+            print(f"{compiling} ...", file=sys.stderr, flush=True)
         names = "; ".join(map(_name, running[:2])) or "waiting for a worker"
-        self._show(_COMPILING if compiling else names)
+        self._show(compiling or names)
 
     def _show(self, activity: str) -> None:
         if self._bar:

@@ -1,14 +1,21 @@
 """numba, set up once: cached on disk, free of the GIL, and with IEEE division."""
 
+import os
+import sys
+import uuid
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+
+from svmbench.compute.cache import CodeCache
+from svmbench.compute.signatures import PACKAGE, describe
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,7 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _stamps: dict[str, int] = {}
 
 # numpy's error model drops the zero check on each division, which would block vectorising.
-_njit: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def compiled(function: Function) -> Function:
@@ -34,8 +41,8 @@ def inlined(function: Function) -> Function:
 
     In return it keeps no reference counts, which are atomic and would dominate a short step.
     """
-    _stamp(function)
-    return _njit(forceinline=True, no_cpython_wrapper=True, _nrt=False)(function)
+    _stamp(function.__globals__)
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
 
 
 @contextmanager
@@ -52,27 +59,38 @@ def interruptible() -> Iterator[None]:
         raise cause from None
 
 
+class _Dispatcher(CPUDispatcher):  # type: ignore[misc,unused-ignore]
+    def compile(self, arguments: Any) -> Any:
+        """The tests name a file in SVMBENCH_SIGNATURES, to learn all that Python asks for."""
+        record = os.environ.get("SVMBENCH_SIGNATURES")
+        if record and self.__module__.startswith(PACKAGE) and not global_compiler_lock.is_locked():
+            with Path(record).open("a", encoding="utf-8") as file:
+                file.write(f"{describe(self, arguments)}\n")
+        return super().compile(arguments)
+
+
 def _cached(function: Function, **options: Any) -> Function:
-    function.__qualname__ += f"_{_stamp(function):08x}"
-    try:
-        return _njit(cache=True, **options)(function)
-    except RuntimeError:  # No folder is writable, so every process compiles.
-        return _njit(**options)(function)
+    if vars(numba.config)["DISABLE_JIT"]:
+        return function
+    stamp = _stamp(function.__globals__)
+    function.__qualname__ += f"_{stamp:08x}"  # It names the symbols, which must not clash.
+    dispatcher: Any = _Dispatcher(function, targetoptions={"nopython": True, **_OPTIONS, **options})
+    dispatcher._cache = CodeCache(function, stamp)
+    return dispatcher
 
 
-def _stamp(function: Callable[..., Any]) -> int:
-    """A checksum of all that a function's machine code can depend on, for its cache entry's name.
+def _stamp(members: dict[str, Any]) -> int:
+    """A checksum of all that the machine code of a module's functions can depend on.
 
-    numba notices a change only in the function's own file. This also covers what that file has
-    imported: other compiled code, constants and the fields of records.
+    That is its file and what it has imported: other compiled code, constants and records' fields.
     """
-    module = function.__module__
-    if module not in _stamps:
-        files = Path(__file__), Path(function.__code__.co_filename)
-        imported = [_trace_of(value) for value in function.__globals__.values()]
-        sources = b"".join(path.read_bytes() for path in files if path.is_file())
-        _stamps[module] = zlib.crc32(sources + repr([*filter(None, imported)]).encode())
-    return _stamps[module]
+    if (name := members["__name__"]) not in _stamps:
+        _stamps[name] = 0
+        imported = [_trace_of(value) for value in members.values()]
+        path = Path(members.get("__file__") or "")
+        source = path.read_bytes() if path.is_file() else uuid.uuid4().bytes
+        _stamps[name] = zlib.crc32(source + repr([*filter(None, imported)]).encode())
+    return _stamps[name]
 
 
 def _trace_of(value: Any) -> object:
@@ -81,5 +99,11 @@ def _trace_of(value: Any) -> object:
     if isinstance(value, type):
         return getattr(value, "_fields", None)
     if isinstance(value, ModuleType):
-        return _stamps.get(value.__name__)
-    return _stamps.get(getattr(value, "__module__", "")) if callable(value) else None
+        name = value.__name__
+    elif callable(value):
+        name = getattr(value, "__module__", None) or ""
+    else:
+        return None
+    # This file sets the options, and one that defines instructions may compile nothing itself.
+    members = vars(sys.modules[name]) if name.startswith(PACKAGE) else {}
+    return _stamp(members) if name == __name__ or "intrinsic" in members else _stamps.get(name)

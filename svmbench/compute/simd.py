@@ -10,24 +10,23 @@ and nothing checks bounds.
 
 import math
 import operator
-import os
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from svmbench.arrays import Array
 from svmbench.compute.jit import compiled
+from svmbench.compute.processor import FEATURES
 
 Vector: TypeAlias = Any
 
 # Four vectors of sums and one operand must fit in the registers: 32 x 64 bytes, or 16 x 32.
-_AVX512 = binding.get_host_cpu_features().get("avx512f") and "NUMBA_CPU_NAME" not in os.environ
-VECTOR_BYTES, _REGISTER_BYTES = (256, 64) if _AVX512 else (64, 32)
+VECTOR_BYTES, _REGISTER_BYTES = (256, 64) if "avx512f" in FEATURES else (64, 32)
 
 _INT32 = ir.IntType(32)
 

@@ -33,7 +33,7 @@ class Observer:
     def finished(self, row: Row) -> None:
         """A run has been saved."""
 
-    def waiting(self, running: Sequence[Row], compiling: bool) -> None:
+    def waiting(self, running: Sequence[Row], compiling: str) -> None:
         """Called several times a second while no run finishes. A row's `doing` is its stage."""
 
 

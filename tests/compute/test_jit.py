@@ -28,6 +28,7 @@ def answer(x):
 def test_cached_code_follows_the_files_that_it_calls(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     (tmp_path / "middle.py").write_text(MIDDLE)
     (tmp_path / "caller.py").write_text(CALLER)
 

@@ -40,7 +40,7 @@ class ClusterPool:
                 f"no Dask scheduler answers at {address} ({error}); start one with `dask scheduler`"
             ) from error
         self.size = 0
-        self.compiling = False
+        self.compiling = ""
         self.roster: dict[str, int] = {}
         self._taken: set[str] = set()
         self._address = address

@@ -36,7 +36,7 @@ class Pool(Protocol):
     """Where lanes come from. `size` is how many may run at once, as things stand."""
 
     size: int
-    compiling: bool
+    compiling: str
 
     def new_lanes(self, most: int) -> list[Lane]: ...
 
@@ -84,7 +84,7 @@ def run_job(
 class LocalPool:
     def __init__(self, jobs: int) -> None:
         self.size = jobs
-        self.compiling = False
+        self.compiling = ""
         self._free = threading.Semaphore(jobs)
 
     def new_lanes(self, most: int) -> list[Lane]:
@@ -103,7 +103,7 @@ class LocalPool:
 class DebugPool:
     """The calling thread as the one lane, where breakpoints, profilers and tracebacks work."""
 
-    size, compiling, doing = 1, False, ""
+    size, compiling, doing = 1, "", ""
 
     def __init__(self) -> None:
         self._solving = import_module(_SOLVING)
@@ -136,7 +136,7 @@ class _LocalLane:
         self.doing = ""
         return run_job(self._worker, job, inputs, Share(self._pool.size), self._note)
 
-    def _note(self, compiling: bool | None = None, doing: str | None = None) -> None:
+    def _note(self, compiling: str | None = None, doing: str | None = None) -> None:
         self._pool.compiling = self._pool.compiling if compiling is None else compiling
         self.doing = self.doing if doing is None else doing
 

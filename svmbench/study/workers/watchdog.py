@@ -21,6 +21,8 @@ from typing import Any
 
 from numba.core import event
 
+from svmbench.compute import cache
+from svmbench.compute.signatures import describe, listed
 from svmbench.core.control import Control
 from svmbench.core.protocol import Solution, Status
 from svmbench.core.solving import Overtime
@@ -55,6 +57,7 @@ class Watchdog:
         self._parent = os.getppid()
         signal.signal(_ALARM, self._on_alarm)
         event.register("numba:compile", _CompileNotice())
+        cache.log.disabled = True
         threading.Thread(target=self._watch, daemon=True).start()
 
     def expect(self, rescue: Callable[[Solution, Control], Any] | None = None) -> None:
@@ -152,14 +155,14 @@ class _CompileNotice(event.Listener):
 
     def on_start(self, event: Any) -> None:
         self._depth += 1
-        # Only cached functions count: the others are compiled by every process.
-        if self._depth == 1 and event.data["dispatcher"].stats.cache_path is not None:
-            channel.tell(compiling=True)
+        function = event.data["dispatcher"]
+        if self._depth == 1 and isinstance(getattr(function, "_cache", None), cache.CodeCache):
+            channel.tell(compiling=cache.notice(describe(function, event.data["args"]) in listed()))
 
     def on_end(self, event: Any) -> None:
         self._depth -= 1
         if self._depth == 0:
-            channel.tell(compiling=False)
+            channel.tell(compiling="")
 
 
 watchdog = Watchdog()
