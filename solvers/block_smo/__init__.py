@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from svmbench.core.control import Control
+from svmbench.core.feasibility import make_feasible
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution
 from svmbench.errors import InputError
@@ -16,6 +17,8 @@ from .search import Search
 # float32 reaches this violation on its own; the first float64 check happens here.
 _FIRST_TARGET = 1e-3
 _LONGEST_LEAP = 1e5
+# Errors below this share of the target are unlikely to fail a check.
+_QUIET = 0.1
 # Rounds that may pass without halving the distance to the tolerance.
 _PATIENCE = 4
 
@@ -24,9 +27,10 @@ _PATIENCE = 4
 class BlockSMO:
     """Maximise the dual over a few hundred multipliers at a time, with shrinking.
 
-    The search computes kernel values in float32 where that is safe. This is iterative refinement:
-    the gradient is then recomputed in float64, and the search goes on from it with errors that
-    shrink with its steps. If they do not shrink, it goes on in float64.
+    The search computes kernel values from small integers on wide data, or else in float32, where
+    that is safe. This is iterative refinement: the gradient is then recomputed in float64, and the
+    search goes on from it with errors that shrink with its steps. If they do not shrink, it goes on
+    in the next precision.
 
     `working_set` is the size of a block (default: from the problem); `precision` is `mixed` or
     `float64`.
@@ -47,7 +51,22 @@ class BlockSMO:
         target = 0.9 * max(_FIRST_TARGET, min(kkt_tol, control.gap_tol or math.inf, 0.1))
         target *= 1.0 if control.kkt_tol else float(abs(problem.r).mean()) or 1.0
         best, least, idle_rounds = Solution(search.state.multipliers()), math.inf, 0
+        # On wide data a check costs as much as a screened certificate, which then serves for both.
+        may_certify = (
+            not (control.detailed or control.gap_tol) and problem.gram.coarse() is not None
+        )
         while not (stopped := search.descend(target)):
+            if (
+                may_certify
+                and target <= kkt_tol
+                and (least < math.inf or search.noise()[0] < _QUIET * target)
+            ):
+                alpha = make_feasible(
+                    search.state.multipliers(), problem.y, problem.C, problem.sums
+                )
+                solution, may_certify = Solution(alpha, iterations=search.steps), False
+                if control.shortfall(solution, strict=True) <= 1:
+                    return solution
             violation = search.verify()
             alpha, scores = search.state.multipliers(), search.state.scores()
             factor = clearing_factor(problem, alpha, scores) if control.gap_tol else 1.0
@@ -68,7 +87,7 @@ class BlockSMO:
             # The gap is about proportional to the violation.
             target = 0.8 * violation / min(shortfall, _LONGEST_LEAP)
             if search.single and idle_rounds >= (2 if reached else 1):
-                search.use_double_precision()
+                search.raise_precision()
                 idle_rounds = 0
             elif idle_rounds >= _PATIENCE:
                 message = "rounding allows no more progress"

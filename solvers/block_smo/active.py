@@ -46,10 +46,9 @@ class ActiveSet:
     def ends(self) -> Ends:
         return find_ends(self.alpha, self.G, self.y, self.C, self.groups)
 
-    def noise(self) -> tuple[float, float]:
-        """The typical and the worst rounding error of G in the working precision."""
+    def noise(self, eps: float) -> tuple[float, float]:
+        """The typical and the worst rounding error of G, if an entry's is `eps`."""
         reach, squares, total = _sizes(self.alpha, self._roots)
-        eps = float(np.finfo(self.dtype).eps)
         return eps * (self._largest_aim + reach * math.sqrt(squares)), eps * reach * total
 
     @property

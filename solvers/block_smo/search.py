@@ -8,7 +8,8 @@ from svmbench.arrays import Array
 from svmbench.core.control import Control
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
-from svmbench.kernels.cached import WORTH_CACHING, CachedGram
+from svmbench.kernels.cached import MOST_BYTES, WORTH_CACHING, CachedGram
+from svmbench.kernels.gram import Gram
 
 from ..huge_c import cushions
 from .blocks import SMALL, BlockSolver
@@ -20,7 +21,7 @@ from .state import State
 _SAMPLE_TARGET, _ROUGH_TARGET = 0.5, 0.2
 # Rows this close to violating come into play too, while the model is still rough.
 _ROUGH_ROOM = 0.2
-# float32 is given up when the error that it leaves in G could be this large.
+# A precision is given up when the error that it leaves in G could be this large.
 _TOO_NOISY = 0.02
 _LARGEST_CUSHION = 0.1
 # Rows are set aside once that leaves at most this share of them.
@@ -28,7 +29,7 @@ _SHRINK_TO = 0.8
 # Newton solves that may pass without halving the violation: where rounding may be why, and at all.
 _FUTILE_IN_NOISE, _FUTILE = 4, 200
 _POLISH_NANOSECONDS = 1e9
-_CACHE_BYTES = 8e8
+_DOUBLE_ERROR = float(np.finfo(np.float64).eps)
 
 
 class Search:
@@ -39,11 +40,12 @@ class Search:
     def __init__(self, problem: Problem, control: Control, size: int | None, mixed: bool) -> None:
         self.problem, self.control, self._stuck = problem, control, False
         self.single = mixed and problem.size > SMALL and problem.gram.has_single_precision()
-        self._cached = problem.gram.entry_cost > WORTH_CACHING and problem.n > SMALL
-        self._blocks = BlockSolver(problem.gram, control, size)
+        self._coarse = problem.gram.coarse() if self.single else None
+        gram = self._coarse or problem.gram
+        self._blocks = BlockSolver(gram, control, size)
         alpha = np.zeros(problem.size) if control.warm_start is None else control.warm_start
         # A cached row spans all samples, so a sample would save nothing while the cache lasts.
-        whole = alpha.any() or (self._cached and 4 * problem.n**2 < 8 * _CACHE_BYTES)
+        whole = alpha.any() or (_is_worth_caching(gram) and 4 * problem.n**2 < 8 * MOST_BYTES)
         self._samples = [np.arange(problem.size)] if whole else growing_samples(problem.y)
         self._has_margin = bool(problem.r.min() == problem.r.max() > 0)
         #: The size of a G that matters: the margin, or else how far G is spread over the rows.
@@ -56,9 +58,16 @@ class Search:
     def steps(self) -> int:
         return self._blocks.steps
 
-    def use_double_precision(self) -> None:
-        self.single = False
+    def raise_precision(self) -> None:
+        """One step up from integers to float32 to float64."""
+        is_rougher = self._coarse and self._coarse.single_error > self.problem.gram.single_error
+        self.single, self._coarse = bool(is_rougher), None
         self._restart(self.state.multipliers())
+
+    def noise(self) -> tuple[float, float]:
+        """The typical and the worst error that the present precision leaves in G."""
+        gram = self._coarse or self.problem.gram
+        return self.state.active.noise(gram.single_error if self.single else _DOUBLE_ERROR)
 
     def descend(self, target: float) -> Status | None:
         """Go on until no pair violates by more than `target`, or rounding stands in the way."""
@@ -114,9 +123,9 @@ class Search:
         return state.ends().violation
 
     def _restart(self, alpha: Array) -> None:
-        gram = self.problem.gram
-        if self._cached:
-            room = min(_CACHE_BYTES, self.control.memory_limit / 2)
+        gram = self._coarse or self.problem.gram
+        if not self._coarse and _is_worth_caching(gram):
+            room = self.control.memory_limit / 2
             gram = CachedGram(gram, np.dtype(np.float32 if self.single else np.float64), room)
         self.state = State(self.problem, alpha, gram, self.single)
         if alpha.any():
@@ -180,10 +189,10 @@ class Search:
             ends = active.ends()
             if ends.violation < least / 2:
                 least, newtons = ends.violation, self._blocks.newtons
-            typical, worst = active.noise()
+            typical, worst = self.noise()
             futile = self._blocks.newtons - newtons
             if self.single and (typical > _TOO_NOISY * self.unit or futile > _FUTILE_IN_NOISE):
-                self.use_double_precision()
+                self.raise_precision()
                 least = math.inf
                 continue
             if futile > (_FUTILE_IN_NOISE if worst > min(least / 10, target) else _FUTILE):
@@ -202,6 +211,10 @@ class Search:
             if not self._blocks.improve(active, enough, ends):
                 if not self.single:
                     return None
-                self.use_double_precision()
+                self.raise_precision()
             if self.control.tracing:
                 self.control.report(Solution(self.state.multipliers(), iterations=self.steps))
+
+
+def _is_worth_caching(gram: Gram) -> bool:
+    return gram.entry_cost > WORTH_CACHING and gram.n > SMALL

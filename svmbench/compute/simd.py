@@ -25,25 +25,35 @@ from svmbench.compute.processor import FEATURES
 
 Vector: TypeAlias = Any
 
+
+def _features() -> frozenset[str]:
+    """The instructions that compiled code may use. A named processor is trusted with no others."""
+    listed = os.environ.get("NUMBA_CPU_FEATURES", "")
+    if not {"NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES"} & os.environ.keys():
+        listed = binding.get_host_cpu_features().flatten()
+    return frozenset(name[1:] for name in listed.split(",") if name.startswith("+"))
+
+
+FEATURES = _features()
 # Four vectors of sums and one operand must fit in the registers: 32 x 64 bytes, or 16 x 32.
 VECTOR_BYTES, _REGISTER_BYTES = (256, 64) if "avx512f" in FEATURES else (64, 32)
 
 _INT32 = ir.IntType(32)
 
 
-class _VectorType(types.Type):  # type: ignore[misc,unused-ignore]
+class VectorType(types.Type):  # type: ignore[misc,unused-ignore]
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         self.count = VECTOR_BYTES * 8 // dtype.bitwidth
         super().__init__(name=f"Vector({dtype} x {self.count})")
 
 
-def _vector_model(manager: Any, kind: _VectorType) -> Any:
+def _vector_model(manager: Any, kind: VectorType) -> Any:
     element = manager.lookup(kind.dtype).get_value_type()
     return models.PrimitiveModel(manager, kind, ir.VectorType(element, kind.count))
 
 
-register_model(_VectorType)(_vector_model)
+register_model(VectorType)(_vector_model)
 
 
 def _operation(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
@@ -62,7 +72,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.gep(array.data, [context.cast(builder, args[1], signature.args[1], types.intp)])
 
 
-def _shuffle(builder: Any, vector: Any, lanes: Any, second: Any = None) -> Any:
+def shuffle(builder: Any, vector: Any, lanes: Any, second: Any = None) -> Any:
     mask = ir.Constant(ir.VectorType(_INT32, len(lanes)), list(lanes))
     return builder.shuffle_vector(vector, second or vector, mask)
 
@@ -73,7 +83,7 @@ def _constant(kind: Any, value: float) -> Any:
 
 def _width(_: Any, array: Any) -> Any:
     """How many of this array's elements a vector holds."""
-    count = _VectorType(array.dtype).count
+    count = VectorType(array.dtype).count
     return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
 
 
@@ -95,7 +105,7 @@ def _prefetch(_: Any, array: Any, offset: Any) -> Any:
 
 
 def _load(_: Any, array: Any, offset: Any) -> Any:
-    kind = _VectorType(array.dtype)
+    kind = VectorType(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = context.get_value_type(kind).as_pointer()
@@ -115,12 +125,12 @@ def _store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 def _splat(_: Any, like: Any, value: Any) -> Any:
     """`value` in every lane, in the precision of the array or vector `like`."""
-    kind = _VectorType(like.dtype)
+    kind = VectorType(like.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         empty = ir.Constant(context.get_value_type(kind), ir.Undefined)
         scalar = context.cast(builder, args[1], value, kind.dtype)
-        return _shuffle(builder, builder.insert_element(empty, scalar, _INT32(0)), [0] * kind.count)
+        return shuffle(builder, builder.insert_element(empty, scalar, _INT32(0)), [0] * kind.count)
 
     return kind(like, value), emit
 
@@ -135,7 +145,7 @@ def _transpose_square(
     _: Any, source: Any, starts: Any, column: Any, factor: Any, target: Any, offset: Any
 ) -> Any:
     """target[offset + k * width + i] = factor * source[starts[i] + column + k], in registers."""
-    side, stride = _REGISTER_BYTES * 8 // source.dtype.bitwidth, _VectorType(source.dtype).count
+    side, stride = _REGISTER_BYTES * 8 // source.dtype.bitwidth, VectorType(source.dtype).count
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         def at(argument: int, index: Any) -> Any:
@@ -144,16 +154,16 @@ def _transpose_square(
 
         kind, whole = ir.VectorType(args[3].type, side), args[2].type
         scale = builder.insert_element(ir.Constant(kind, ir.Undefined), args[3], _INT32(0))
-        scale, rows = _shuffle(builder, scale, [0] * side), []
+        scale, rows = shuffle(builder, scale, [0] * side), []
         for i in range(side):
             address = at(0, builder.add(builder.load(at(1, whole(i))), args[2]))
             row = builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
-            rows.append(builder.fmul(row, scale))
+            rows.append(_instruction(builder, "mul", row, scale))
         # Interleaving the first half of the rows with the second, log2(side) times, transposes.
         zipped = [lane // 2 + lane % 2 * side for lane in range(2 * side)]
         for _ in range(side.bit_length() - 1):
             rows = [
-                _shuffle(builder, rows[i], lanes, rows[i + side // 2])
+                shuffle(builder, rows[i], lanes, rows[i + side // 2])
                 for i in range(side // 2)
                 for lanes in (zipped[:side], zipped[side:])
             ]
@@ -180,20 +190,24 @@ def aligned(memory: Array) -> Array:
     return memory[(-np.intp(memory.ctypes.data) % 64) // memory.itemsize :]
 
 
-def _arithmetic(symbol: Any, instruction: str) -> None:
+def _instruction(builder: Any, name: str, a: Vector, b: Vector) -> Vector:
+    return getattr(builder, name if isinstance(a.type.element, ir.IntType) else f"f{name}")(a, b)
+
+
+def _arithmetic(symbol: Any, name: str) -> None:
     def result(a: Any, b: Any) -> Any:
-        return a if isinstance(a, _VectorType) and a == b else None
+        return a if isinstance(a, VectorType) and a == b else None
 
     type_callable(symbol)(lambda context: result)
-    lower_builtin(symbol, _VectorType, _VectorType)(
-        lambda _, builder, __, args: getattr(builder, instruction)(*args)
+    lower_builtin(symbol, VectorType, VectorType)(
+        lambda _, builder, __, args: _instruction(builder, name, *args)
     )
 
 
-_arithmetic(operator.add, "fadd")
-_arithmetic(operator.sub, "fsub")
-_arithmetic(operator.mul, "fmul")
-_arithmetic(operator.truediv, "fdiv")
+_arithmetic(operator.add, "add")
+_arithmetic(operator.sub, "sub")
+_arithmetic(operator.mul, "mul")
+_arithmetic(operator.truediv, "div")
 
 
 @_operation(lambda a, b, c: a)
@@ -220,7 +234,7 @@ def largest(builder: Any, vector: Vector) -> Any:
     """The largest lane."""
     while (half := vector.type.count // 2) >= 1:
         low, high = range(half), range(half, 2 * half)
-        vector = maximum(builder, _shuffle(builder, vector, low), _shuffle(builder, vector, high))
+        vector = maximum(builder, shuffle(builder, vector, low), shuffle(builder, vector, high))
     return builder.extract_element(vector, _INT32(0))
 
 

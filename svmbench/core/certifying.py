@@ -18,6 +18,7 @@ from svmbench.core.norms import Norms, norms_of_expansion, norms_of_weights
 from svmbench.core.offsets import best_offsets
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Limits, Solution
+from svmbench.core.screening import screened_scores
 
 
 class _Model(NamedTuple):
@@ -37,14 +38,21 @@ def certify(
     *,
     limits: Limits | None = None,
     bound_building: Callable[[], AbstractContextManager[object]] = nullcontext,
+    detailed: bool = True,
 ) -> Certificate:
     """Judge a solution, in memory linear in n.
 
     `scores`, the decision values less b, is for a solver's own stopping checks. `limits` decide
     whether K is proved semidefinite enough. Multipliers that a solution lacks are built inside
-    the context `bound_building`.
+    the context `bound_building`. Unless `detailed`, the figures are the same, but the rows' own
+    values and margins may be left out.
     """
     raw = _checked(solution.alpha, "alpha", problem.size)
+    is_dual = solution.coef is None and solution.w is None and solution.b is None
+    is_screened = False
+    if not detailed and is_dual and raw is not None and scores is None:
+        scores = screened_scores(problem, raw)
+        is_screened = scores is not None
     model = _model_of(problem, solution, raw, scores)
     if raw is None:
         with bound_building():
@@ -57,6 +65,8 @@ def certify(
     proof = _measured(problem, model, raw, alpha, norms)
     if proof.is_zero:
         proof = _constant(problem, proof, model, raw, alpha)
+    if is_screened:
+        proof.values = proof.margins = None
     convexity = problem.gram.convexity
     if convexity.proved and convexity.shifts is None:
         return proof

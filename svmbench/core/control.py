@@ -33,7 +33,8 @@ def size_in_words(size: float) -> str:
 class Control:
     """One solve's stopping test and limits, over its `Meter` and its `Trace`.
 
-    `warm_start` is a feasible alpha, or None; a backend may ignore it.
+    `warm_start` is a feasible alpha, or None; a backend may ignore it. Unless `detailed`, the run
+    needs no row's own margin, which makes its certificate cheaper.
     """
 
     def __init__(
@@ -45,9 +46,11 @@ class Control:
         warm_start: Array | None = None,
         trace: Tracing = False,
         observer: Observer | None = None,
+        detailed: bool = True,
     ) -> None:
         self.limits, self.seed, self.warm_start = limits, seed, warm_start
         self.gap_tol, self.kkt_tol, self.max_iter = limits.gap_tol, limits.kkt_tol, limits.max_iter
+        self.detailed = detailed
         self.last_reported: Solution | None = None
         self._problem, self._meter = problem, Meter(problem.gram.workspace)
         pass_cost = problem.n**2 * problem.gram.entry_cost * _SECONDS_A_TERM
@@ -70,7 +73,7 @@ class Control:
 
         `strict` makes no allowance for rounding, for a solver that notices by itself when to stop.
         """
-        proof = self.certificate(solution) if scores is None else self._certify(solution, scores)
+        proof = self._judge(solution) if scores is None else self._certify(solution, scores)
         return proof.shortfall(self.limits, strict) / _HEADROOM
 
     def shortfall_untimed(self, solution: Solution) -> float:
@@ -80,11 +83,9 @@ class Control:
         return apart.shortfall(self.limits) / _HEADROOM
 
     def certificate(self, solution: Solution) -> Certificate:
-        """`certify`, remembered: a solver's last check need not be repeated for its answer."""
-        point: list[Any] = [solution.alpha, solution.coef, solution.w, solution.b]
-        if self._judged is None or not all(map(np.array_equal, point, self._judged[0])):
-            self._judged = list(map(copy.copy, point)), self._certify(solution)
-        return self._judged[1]
+        """`certify`, with each row's margin."""
+        proof = self._judge(solution) if self.detailed else None
+        return proof or self._certify(solution)
 
     def limit_reached(self, iterations: int, default_max_iter: float = math.inf) -> Status | None:
         """The limit that ends the solve now, if any. Pass it on as `Solution.stopped`."""
@@ -156,12 +157,25 @@ class Control:
 
     def conclude(self, solution: Solution) -> tuple[Spent, Certificate]:
         """For the framework: what the answer cost, and its certificate, which ends the trace."""
-        spent, proof = self.spent(solution), self.certificate(solution)
+        spent, proof = self.spent(solution), self._judge(solution)
         self._trace.close(spent, proof, self._own)
         return spent, proof
 
-    def _certify(self, solution: Solution, scores: Array | None = None) -> Certificate:
-        uncharged = self._meter.uncharged
+    def _judge(self, solution: Solution) -> Certificate:
+        """Remembered: a solver's last check need not be repeated for its answer."""
+        point: list[Any] = [solution.alpha, solution.coef, solution.w, solution.b]
+        if self._judged is None or not all(map(np.array_equal, point, self._judged[0])):
+            self._judged = list(map(copy.copy, point)), self._certify(solution, None, self.detailed)
+        return self._judged[1]
+
+    def _certify(
+        self, solution: Solution, scores: Array | None = None, detailed: bool = True
+    ) -> Certificate:
         return certify(
-            self._problem, solution, scores, limits=self.limits, bound_building=uncharged
+            self._problem,
+            solution,
+            scores,
+            limits=self.limits,
+            bound_building=self._meter.uncharged,
+            detailed=detailed,
         )

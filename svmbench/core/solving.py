@@ -56,6 +56,7 @@ def answer(
     trace: Tracing = False,
     guard: Guard = nullcontext,
     observer: Observer | None = None,
+    detailed: bool = True,
 ) -> Answer:
     """Run a backend and certify what it returns. A backend's own exceptions pass through."""
     if reason := not_taken(solver, problem.variant):
@@ -71,7 +72,15 @@ def answer(
             Workspace(limits.memory_limit / 4) if limits.memory_limit else Workspace()
         )
         start = None if warm_start is None else warm_start.copy()
-        control = Control(own, limits, seed=seed, warm_start=start, trace=trace, observer=observer)
+        control = Control(
+            own,
+            limits,
+            seed=seed,
+            warm_start=start,
+            trace=trace,
+            observer=observer,
+            detailed=detailed,
+        )
         try:
             with guard(control), interruptible():
                 solution = solver.solve(own, control)

@@ -6,11 +6,12 @@ import numpy as np
 
 from svmbench.arrays import Array, Samples
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.tables import combine_rows, fill_block
+from svmbench.kernels.tables import combine_rows, combine_with_squares, fill_block
 
 # Recomputing an entry beats reading it from memory unless it costs more multiply-adds than this.
 WORTH_CACHING = 150
 _BATCH = 64
+MOST_BYTES = 8e8
 
 
 class CachedGram(Gram):
@@ -24,12 +25,19 @@ class CachedGram(Gram):
     def __init__(self, source: Gram, dtype: np.dtype[Any], memory_limit: float) -> None:
         super().__init__(source.kernel, source.X)
         self._source, self.workspace, self.convexity = source, source.workspace, source.convexity
-        capacity = min(self.n, int(memory_limit / (self.n * dtype.itemsize)))
+        self.entry_cost, self.single_error = source.entry_cost, source.single_error
+        capacity = min(self.n, int(min(memory_limit, MOST_BYTES) / (self.n * dtype.itemsize)))
         self._table = np.empty((capacity, self.n), dtype)
         self._slots, self._filled = np.full(self.n, -1), 0
 
     def cross(self, Z: Samples) -> Array:
         return self._source.cross(Z)
+
+    def sums_and_squares(self, coef: Array, rows: Array, cols: Array) -> tuple[Array, Array]:
+        """K @ coef[:, 0] and K^2 @ coef[:, 1] over the kept `cols`; and which are not kept."""
+        slots = self._slots[cols]
+        known = slots >= 0
+        return combine_with_squares(self._table, slots[known], coef[known])[rows], ~known
 
     def _diagonal(self) -> Array:
         return self._source.diagonal()

@@ -11,11 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmbench.arrays import Array
-from svmbench.compute.threads import single_threaded_blas
 from svmbench.errors import InputError
 from svmbench.kernels.functions import Polynomial, Precomputed
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.precision import allowance, allowed_shifts, sample_scales
+from svmbench.kernels.precision import allowance, allowed_shifts, has_cholesky, sample_scales
 from svmbench.kernels.symmetry import require_symmetric
 
 #: Up to this many samples the whole matrix is factored; beyond it, parts of it are.
@@ -65,17 +64,6 @@ def refusal(gram: Gram, eigenvalue: str) -> InputError:
         "the kernel is not positive semidefinite on these samples: its smallest "
         f"eigenvalue is {eigenvalue}; {fix}"
     )
-
-
-def has_cholesky(matrix: Array, shifts: Array, scratch: Array) -> bool:
-    """Whether matrix + diag(shifts) is positive definite. `scratch`, of its shape, is spoilt."""
-    from scipy.linalg.lapack import dpotrf
-
-    scratch[...] = matrix
-    scratch.flat[:: len(matrix) + 1] += shifts
-    with single_threaded_blas():
-        factor, failure = dpotrf(scratch.T, lower=True, clean=False, overwrite_a=True)
-    return failure == 0 and bool(np.isfinite(factor.diagonal()).all())
 
 
 def _parts(gram: Gram) -> Iterator[tuple[Array, bool]]:

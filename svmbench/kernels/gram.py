@@ -13,6 +13,7 @@ from svmbench.kernels.factor import Factor, factor_within
 from svmbench.kernels.features import Features
 from svmbench.kernels.functions import Kernel
 from svmbench.kernels.precision import Precision
+from svmbench.kernels.screen import Screen
 from svmbench.kernels.workspace import Workspace
 
 # Entries of K held at once by a product that has to form them.
@@ -30,6 +31,8 @@ class Gram(ABC):
     entry_cost: float = 1.0
     #: How many roundings of sqrt(K_ii K_jj) an entry may be off by.
     entry_roundings: float = 1.0
+    #: The typical error of a float32 entry, relative to sqrt(K_ii K_jj).
+    single_error: float = float(np.finfo(np.float32).eps)
     convexity: Convexity = PROVED
     #: Of a matrix that was made symmetric, whose digits no longer show it.
     given_precision: Precision | None = None
@@ -137,6 +140,16 @@ class Gram(ABC):
         """Whether float32 entries are faster than float64 ones, and roughly right."""
         return False
 
+    def coarse(self) -> "Gram | None":
+        """The same matrix with float32 entries that are rougher, and much faster. It keeps those
+        that are worth keeping.
+        """
+        return None
+
+    def screen(self) -> Screen | None:
+        """Fast rough products with rigorous bounds, where those save time."""
+        return None
+
     def cells(self) -> Array | None:
         """Where most of K is negligible, a number a sample such that neighbours sort together."""
         return None
@@ -198,6 +211,7 @@ class _ConstantAdded(Gram):
         self._source, self._constant = source, constant
         self.kernel, self.n, self.workspace = source.kernel, source.n, source.workspace
         self.convexity, self.entry_roundings = source.convexity, source.entry_roundings
+        self.single_error = source.single_error
 
     @cached_property
     def X(self) -> Samples:
@@ -224,6 +238,14 @@ class _ConstantAdded(Gram):
 
     def has_single_precision(self) -> bool:
         return self._source.has_single_precision()
+
+    def coarse(self) -> Gram | None:
+        coarse = self._source.coarse()
+        return coarse and type(self)(coarse, self._constant)
+
+    def screen(self) -> Screen | None:
+        screen = self._source.screen()
+        return screen and screen.plus_constant(self._constant)
 
     def cells(self) -> Array | None:
         return self._source.cells()

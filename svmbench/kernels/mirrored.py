@@ -15,8 +15,8 @@ _WORTH_MIRRORING = 300
 _STRIP = 256
 
 
-def pays(gram: Gram, rows: Array, cols: Array) -> bool:
-    return gram.entry_cost > _WORTH_MIRRORING and min(len(rows), len(cols)) > 2 * _STRIP
+def pays(entry_cost: float, rows: Array, cols: Array) -> bool:
+    return entry_cost > _WORTH_MIRRORING and min(len(rows), len(cols)) > 2 * _STRIP
 
 
 def product(

@@ -1,7 +1,7 @@
 """The steps of a tile, in vector instructions: pack a panel, take dot products, apply f.
 
 A panel has a row a feature, each one vector wide; its row 0 holds the lanes' offsets. A tile has a
-row for each stream sample of a chunk.
+row for each stream sample of a chunk, and one to spare.
 """
 
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmbench.arrays import Array
+from svmbench.compute.integers import load_as, multiply_add
 from svmbench.compute.jit import compiled, inlined
 from svmbench.compute.simd import (
     Vector,
@@ -30,6 +31,8 @@ from svmbench.compute.simd import (
 EXPONENTIAL, HYPERBOLIC = 0, -1
 #: Entries below 2 to the minus this are left out, far below the rounding of K_ii = 1.
 NEGLIGIBLE_SINGLE, NEGLIGIBLE_DOUBLE = 28, 65
+#: Entries are raised to this before they are squared, so that no square underflows.
+LEAST_SQUARED = 2.0**-40
 
 
 class Points(NamedTuple):
@@ -41,6 +44,14 @@ class Points(NamedTuple):
     offsets: Array
     d: int
     longest: int
+
+
+class Words(NamedTuple):
+    """Samples as packed integers. Two rows' sum stands for offset + offset' + unit unit' sum."""
+
+    points: Points
+    units: Array
+    offsets: Array
 
 
 @compiled
@@ -108,10 +119,10 @@ def dense_dots(
         t2, t3 = base + splat(base, item(offsets, r2)), base + splat(base, item(offsets, r3))
         for k in range(d):
             x = load(panel, (k + 1) * W)
-            t0 = fma(x, splat(x, item(values, r0 * d + k)), t0)
-            t1 = fma(x, splat(x, item(values, r1 * d + k)), t1)
-            t2 = fma(x, splat(x, item(values, r2 * d + k)), t2)
-            t3 = fma(x, splat(x, item(values, r3 * d + k)), t3)
+            t0 = multiply_add(x, splat(x, item(values, r0 * d + k)), t0)
+            t1 = multiply_add(x, splat(x, item(values, r1 * d + k)), t1)
+            t2 = multiply_add(x, splat(x, item(values, r2 * d + k)), t2)
+            t3 = multiply_add(x, splat(x, item(values, r3 * d + k)), t3)
         store(tile, j * W, t0)
         store(tile, (j + 1) * W, t1)
         store(tile, (j + 2) * W, t2)
@@ -131,6 +142,21 @@ def sparse_dots(
             x = load(panel, (item(slots, item(features, p)) + 1) * W)
             t = fma(x, splat(x, item(values, p)), t)
         store(tile, j * W, t)
+
+
+@inlined
+def rescale(stream: Words, rows: Array, dots: Array, first: int, lanes: Array, tile: Array) -> None:
+    """From integer sums to t, for a vector of lanes from `first` on.
+
+    `lanes` has the units of the whole strip, and then its offsets.
+    """
+    W, strip = width(tile), width(dots)
+    units, offsets = load(lanes, first), load(lanes, strip + first)
+    for j in range(len(rows)):
+        row = item(rows, j)
+        product = load_as(dots, j * strip + first, tile) * units
+        both = offsets + splat(tile, item(stream.offsets, row))
+        store(tile, j * W, fma(product, splat(tile, item(stream.units, row)), both))
 
 
 @inlined
@@ -202,15 +228,49 @@ def _tanh(t: Vector) -> Vector:
 
 
 @inlined
-def add_chunk(tile: Array, count: int, degree: int, coef: Array, start: int, totals: Array) -> None:
-    """Only one chunk is summed in the working precision; the totals are float64."""
+def add_chunk(
+    tile: Array, count: int, degree: int, coef: Array, start: int, totals: Array, place: int
+) -> None:
+    """One chunk is summed in the working precision, and added to float64 totals from `place` on."""
     W = width(tile)
     total = splat(tile, 0)
     for j in range(count):
         total = fma(profile(load(tile, j * W), degree), splat(tile, item(coef, start + j)), total)
-    store(tile, 0, total)
+    spare = len(tile) - W
+    store(tile, spare, total)
     for lane in range(W):
-        totals[lane] += tile[lane]
+        totals.flat[np.uintp(place + lane)] += item(tile, spare + lane)
+
+
+@inlined
+def add_columns(
+    tile: Array,
+    count: int,
+    degree: int,
+    coef: Array,
+    start: int,
+    squares: bool,
+    totals: Array,
+    first: int,
+) -> None:
+    """`add_chunk` for each row of `coef` and `totals`. With `squares`, the last one is of K^2."""
+    W = width(tile)
+    for j in range(count):
+        store(tile, j * W, profile(load(tile, j * W), degree))
+    for column in range(len(coef)):
+        if squares and column == len(coef) - 1:
+            for j in range(count):
+                value = maximum(load(tile, j * W), splat(tile, LEAST_SQUARED))
+                store(tile, j * W, value * value)
+        add_chunk(
+            tile,
+            count,
+            1,
+            coef,
+            column * coef.shape[1] + start,
+            totals,
+            column * totals.shape[1] + first,
+        )
 
 
 @inlined

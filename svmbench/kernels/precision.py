@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmbench.arrays import Array
+from svmbench.compute.threads import single_threaded_blas
 
 
 class Precision(NamedTuple):
@@ -50,3 +51,14 @@ def allowance(matrix: Array, known: Precision | None) -> float:
 def allowed_shifts(matrix: Array, known: Precision | None) -> Array:
     """A matrix that is indefinite even with these on its diagonal is plainly so."""
     return allowance(matrix, known) * sample_scales(matrix) ** 2
+
+
+def has_cholesky(matrix: Array, shifts: Array, scratch: Array) -> bool:
+    """Whether matrix + diag(shifts) is positive definite. `scratch`, of its shape, is spoilt."""
+    from scipy.linalg.lapack import dpotrf
+
+    scratch[...] = matrix
+    scratch.flat[:: len(matrix) + 1] += shifts
+    with single_threaded_blas():
+        factor, failure = dpotrf(scratch.T, lower=True, clean=False, overwrite_a=True)
+    return failure == 0 and bool(np.isfinite(factor.diagonal()).all())

@@ -14,7 +14,7 @@ from svmbench.kernels import definiteness
 from svmbench.kernels.convexity import PROVED, Check, Convexity
 from svmbench.kernels.custom import CustomGram
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.precision import Precision, allowed_shifts, precision
+from svmbench.kernels.precision import Precision, allowed_shifts, has_cholesky, precision
 from svmbench.kernels.stored import PrecomputedGram, StoredGram
 from svmbench.kernels.symmetry import is_symmetric, symmetrised
 
@@ -28,9 +28,10 @@ _STRIP = 512
 
 def examined(gram: Gram, check: Check) -> Gram:
     """`gram` with its `convexity` settled, or the very matrix that was proved, stored."""
-    if lacking := _unaffordable(gram, check):
-        if check.refuse:
-            definiteness.require_semidefinite(gram)
+    lacking = _unaffordable(gram, check)
+    if check.refuse and (lacking or gram.n > definiteness.EXACT_ROWS):
+        definiteness.require_semidefinite(gram)  # Parts of a large matrix refute it soonest.
+    if lacking:
         remark = f"proving {gram.n:,} rows of the kernel matrix semidefinite would cost too much"
         gram.convexity = Convexity(False, None, f"{remark}: {check.advice(lacking)}")
         return gram
@@ -90,7 +91,7 @@ def _prove(matrix: Array, digits: Precision) -> Convexity:
         trial = np.empty_like(matrix[part, part], order="C")
 
         def holds(rung: int) -> bool:
-            return definiteness.has_cholesky(matrix[part, part], ladder[rung][part], trial)
+            return has_cholesky(matrix[part, part], ladder[rung][part], trial)
 
         if holds(guess):
             return guess

@@ -8,8 +8,10 @@ import numpy as np
 from svmbench.arrays import Array
 from svmbench.compute.jit import compiled, reassociated
 from svmbench.compute.threads import parallel_map, team_size
+from svmbench.kernels.panels import LEAST_SQUARED
 
 _LONG_RUN = 16
+_LEAST_SQUARE = LEAST_SQUARED**2
 # Reading an entry takes about as long as this many multiply-adds.
 _READ_COST = 20
 
@@ -31,6 +33,17 @@ def combine_rows(table: Array, rows: Array, coef: Array, cols: Array) -> Array:
         return total[cols]
     parallel_map(lambda part: _add_gathered_rows(table, rows, coef, cols[part], total[part]), parts)
     return total
+
+
+def combine_with_squares(table: Array, rows: Array, coef: Array) -> Array:
+    """Two columns: coef[:, 0]' table[rows], and coef[:, 1]' of its squares."""
+    sums, squares = totals = np.zeros((2, table.shape[1]))
+
+    def add(part: slice) -> None:
+        _add_with_squares(table, rows, coef, part.start, sums[part], squares[part])
+
+    parallel_map(add, _parts(len(sums), len(rows) * len(sums)))
+    return totals.T
 
 
 def _parts(length: int, entries: int) -> list[slice]:
@@ -68,6 +81,18 @@ def _add_rows(table: Array, rows: Array, coef: Array, start: int, total: Array) 
         row, weight = table[rows[i], start:], coef[i]
         for j in range(len(total)):
             total[j] += weight * row[j]
+
+
+@reassociated
+def _add_with_squares(
+    table: Array, rows: Array, coef: Array, start: int, sums: Array, squares: Array
+) -> None:
+    for i in range(len(rows)):
+        row, weight, square_weight = table[rows[i], start:], coef[i, 0], coef[i, 1]
+        for j in range(len(sums)):
+            value = np.float64(row[j])
+            sums[j] += weight * value
+            squares[j] += square_weight * (value * value + _LEAST_SQUARE)
 
 
 @compiled

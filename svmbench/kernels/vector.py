@@ -1,5 +1,6 @@
 """The Gram matrix of the kernels that are built on dot products."""
 
+import copy
 import math
 from functools import cached_property, partial
 from typing import Any, Self
@@ -8,11 +9,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
+from svmbench.compute.integers import HAS_PAIRS
 from svmbench.errors import InputError
-from svmbench.kernels import columns, layout, mirrored, neighbourhoods, tiles
+from svmbench.kernels import columns, grid, layout, mirrored, neighbourhoods, tiles
+from svmbench.kernels.cached import WORTH_CACHING, CachedGram
 from svmbench.kernels.functions import Gaussian, Linear, Polynomial, Sigmoid, VectorKernel
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.panels import EXPONENTIAL, HYPERBOLIC, Points
+from svmbench.kernels.screen import Screen
 
 # A non-zero costs this many dense multiply-adds. That decides the layout, however the data arrived.
 _NONZERO_COST = 3.5
@@ -26,6 +30,8 @@ _LARGEST_ENTRY = 1e150
 _PROFILE_COST = 10
 # Sorting the rows by their cells pays for a product of this many entries.
 _WORTH_SORTING = 200_000
+# Integers pay for rounding the samples from this many rows and features on.
+_INTEGER_ROWS, _INTEGER_FEATURES = 256, 96
 
 
 class VectorGram(Gram):
@@ -36,6 +42,8 @@ class VectorGram(Gram):
     """
 
     kernel: VectorKernel
+    #: Whether float32 entries come from the rounded samples.
+    _is_coarse = False
 
     def __init__(self, kernel: VectorKernel, X: Any, centre: bool = True) -> None:
         self._given = as_matrix(X)
@@ -90,13 +98,19 @@ class VectorGram(Gram):
     def cells(self) -> Array | None:
         return self._neighbourhoods.cells if len(self._neighbourhoods.cells) else None
 
+    def coarse(self) -> Gram | None:
+        return self._coarse
+
+    def screen(self) -> Screen | None:
+        return self._screen
+
     def given_samples(self, rows: Array | None = None) -> Samples:
         return self._given if rows is None else self._given[rows]
 
     def subset(self, rows: Array) -> Self:
         part = super().subset(rows)
-        part.X = as_matrix(part.X)
-        part._given = part.X if self._given is self.X else as_matrix(self._given[rows])
+        part.X = as_matrix(part.X, check_finite=False)
+        part._given = part.X if self._given is self.X else as_matrix(self._given[rows], False)
         part._norms = self._norms[rows]
         return part
 
@@ -111,19 +125,18 @@ class VectorGram(Gram):
         return out
 
     def cross(self, Z: Samples) -> Array:
-        new = self._new_points(Z)
+        new, own, cost = self._new_sides(Z, streamed=True)
         out = np.empty((len(new.offsets), self.n))
         if out.size:
-            rows, cols = np.arange(len(out)), np.arange(self.n)
-            tiles.fill(self._form, new, rows, self._double_points, cols, out, self.entry_cost)
+            tiles.fill(self._form, new, np.arange(len(out)), own, self._everyone, out, cost)
         return out
 
     def cross_product(self, Z: Samples, coef: Array) -> Array:
         if coef.ndim > 1:
             return super().cross_product(as_matrix(Z), coef)
-        new, own = self._new_points(Z), self._double_points
-        rows, cols = np.arange(len(new.offsets)), np.arange(self.n)
-        return tiles.multiply(self._form, new, rows, own, cols, coef, self.entry_cost)[0]
+        new, own, cost = self._new_sides(Z, streamed=False)
+        rows = np.arange(len(new.offsets))
+        return tiles.multiply(self._form, new, rows, own, self._everyone, coef, cost)[0]
 
     def _diagonal(self) -> Array:
         if isinstance(self.kernel, Gaussian):
@@ -133,28 +146,27 @@ class VectorGram(Gram):
 
     def _block(self, rows: Array, cols: Array, out: Array) -> None:
         self.workspace.evaluations += out.size
-        points = self._points(out.dtype)
-        direct = out.flags.c_contiguous and out.flags.writeable and out.dtype == points.values.dtype
-        target = out if direct else np.empty(out.shape, points.values.dtype)
-        tiles.fill(self._form, points, rows, points, cols, target, self.entry_cost)
+        lanes, stream, cost = self._sides(out.dtype)
+        direct = out.flags.c_contiguous and out.flags.writeable and out.dtype == lanes.offsets.dtype
+        target = out if direct else np.empty(out.shape, lanes.offsets.dtype)
+        tiles.fill(self._form, stream, rows, lanes, cols, target, cost)
         if not direct:
             out[...] = target
 
     def _product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
         plain = partial(self._tiled_product, dtype=dtype)
-        if mirrored.pays(self, rows, cols):
+        if mirrored.pays(self._sides(dtype)[2], rows, cols):
             return mirrored.product(self, coef, rows, cols, dtype, plain)
         return plain(coef, rows, cols)
 
     def _tiled_product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
-        points, near, order = self._points(dtype), neighbourhoods.NONE, None
+        (lanes, stream, cost), near, order = self._sides(dtype), neighbourhoods.NONE, None
         if len(rows) * len(cols) >= _WORTH_SORTING and self.cells() is not None:
             near, cells = self._neighbourhoods, self._neighbourhoods.cells[rows]
             if (cells[1:] < cells[:-1]).any():
                 order = cells.argsort(kind="stable")
                 rows = rows[order]
-        form, cost = self._form, self.entry_cost
-        sums, entries = tiles.multiply(form, points, rows, points, cols, coef, cost, near)
+        sums, entries = tiles.multiply(self._form, lanes, rows, stream, cols, coef, cost, near)
         self.workspace.evaluations += entries
         if order is not None:
             sums[order] = sums.copy()
@@ -166,8 +178,73 @@ class VectorGram(Gram):
             return neighbourhoods.NONE
         return neighbourhoods.find(self.X, self._form.scale / 2)
 
-    def _points(self, dtype: np.dtype[Any]) -> Points:
-        return self._single_points if dtype == np.float32 and self._single else self._double_points
+    def _sides(self, dtype: np.dtype[Any]) -> tuple[tiles.Side, tiles.Side, float]:
+        """The samples for the lanes and for the stream, and what an entry of theirs costs."""
+        dtype = np.dtype(dtype if dtype == np.float32 and self._single else np.float64)
+        rounded = self._rounded if self._is_coarse and dtype == np.float32 else self._exact_bytes
+        if rounded is None:
+            points = self._single_points if dtype == np.float32 else self._double_points
+            return points, points, self.entry_cost
+        lanes, stream = (rounded.words(self._form, self._constant, dtype, k) for k in (False, True))
+        return lanes, stream, rounded.cost
+
+    def _new_sides(self, Z: Any, streamed: bool) -> tuple[tiles.Side, tiles.Side, float]:
+        """New samples and our own, in float64."""
+        if (own := self._exact_bytes) is not None:
+            Z, how = with_features(Z, self.X.shape[1]), (self._form, self._constant, np.float64)
+            if (new := grid.Rounded.of(Z, own.grid)).is_exact:
+                return new.words(*how, streamed), own.words(*how, not streamed), own.cost
+        Z = layout.in_layout(self._new_samples(Z), self._sparse)
+        points = layout.as_points(Z, self._offsets(layout.squared_norms(Z)), np.float64)
+        return points, self._double_points, self.entry_cost
+
+    def _suits_integers(self, features_a_word: int) -> bool:
+        d, is_plain = self.X.shape[1], self._single and not self._form.cancels
+        is_wide = self.n >= _INTEGER_ROWS and d >= _INTEGER_FEATURES and self.features() is None
+        is_faster = HAS_PAIRS and d / features_a_word < 0.8 * self.entry_cost
+        return bool(is_plain and is_wide and is_faster and self.cells() is None)
+
+    @cached_property
+    def _bytes(self) -> grid.Rounded | None:
+        is_gaussian = isinstance(self.kernel, Gaussian)
+        if not self._suits_integers(4) or not (levels := grid.byte_grid(self._given, is_gaussian)):
+            return None
+        rounded = grid.Rounded.of(self._given, levels)
+        # Their centre is the same for all features, and must not cancel more digits than ours.
+        is_near = rounded.norms.max() <= 4 * max(self._norms.max(), 1 / self._form.scale)
+        return rounded if is_near and rounded.fits() else None
+
+    @property
+    def _exact_bytes(self) -> grid.Rounded | None:
+        return self._bytes if self._bytes and self._bytes.is_exact else None
+
+    @cached_property
+    def _rounded(self) -> grid.Rounded | None:
+        if self._bytes or not self._suits_integers(2):
+            return self._bytes
+        X = self._given
+        return grid.Rounded.of(X, grid.int16_grid(X, isinstance(self.kernel, Gaussian)))
+
+    @cached_property
+    def _coarse(self) -> Gram | None:
+        if (rounded := self._rounded) is None:
+            return None
+        view = copy.copy(self)
+        view._is_coarse, view.entry_cost = True, rounded.cost
+        # The errors of the features are independent, so a dot product gets a root of their number.
+        share = rounded.errors.mean() / np.sqrt(rounded.norms.mean() * self.X.shape[1])
+        view.single_error = max(self.single_error, float(share * max(1, self._form.degree)))
+        if rounded.cost <= WORTH_CACHING:
+            return view
+        return CachedGram(view, np.dtype(np.float32), self.workspace.cache_bytes)
+
+    @cached_property
+    def _screen(self) -> Screen | None:
+        if not isinstance(self.kernel, Gaussian) or (rounded := self._rounded) is None:
+            return None
+        coarse = vars(self).get("_coarse")
+        cached = coarse.sums_and_squares if isinstance(coarse, CachedGram) else None
+        return Screen(self._form, self._given, rounded, self.workspace, cached)
 
     @cached_property
     def packed(self) -> Samples:
@@ -191,10 +268,6 @@ class VectorGram(Gram):
 
     def _new_samples(self, Z: Any) -> Samples:
         return layout.shifted(with_features(Z, self.X.shape[1]), self.shift)
-
-    def _new_points(self, Z: Any) -> Points:
-        Z = layout.in_layout(self._new_samples(Z), self._sparse)
-        return layout.as_points(Z, self._offsets(layout.squared_norms(Z)), np.float64)
 
 
 def with_features(Z: Any, count: int) -> Samples:

@@ -57,6 +57,7 @@ class Effort:
             return observe(model_of(problem, proof)) if observe else {}
 
         options = {"seed": self.seed, "warm_start": warm_start, "trace": self.trace}
+        options["detailed"] = self.detailed
         found = answer(problem, self.solver, limits, guard=self.guard, observer=observer, **options)  # type: ignore[arg-type]
         if found.certificate and found.certificate.is_zero:
             cause = formulation_of(problem).constant_because

@@ -12,14 +12,17 @@ from svmbench.compute.jit import interruptible
 from svmbench.core.terms import Variant
 from svmbench.errors import InputError
 from svmbench.kernels.build import make_gram
-from svmbench.kernels.functions import Kernel, Linear
+from svmbench.kernels.functions import Gaussian, Kernel, Linear
 from svmbench.kernels.gram import Gram
 from svmbench.learning import voting
 from svmbench.learning.formulations import FORMULATIONS, Task
 from svmbench.learning.points import TrainingPoints
+from svmbench.learning.screened import Expansion, rough_values
 
 # Kernel or decision values held at once while predicting.
 _TILE_ENTRIES = 1 << 20
+# With fewer support vectors to a class, laying the rows out costs more than screening saves.
+_VECTORS_A_PART = 48
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -77,7 +80,9 @@ class Model(TrainingPoints):
 
     def predict(self, X: Any) -> Array:
         """-1 or +1, a class's number from 0 where there are many, or a regression's value."""
-        return self.apply(X, self.decide)
+        if (screened := self._screened(X)) is None:
+            return self.apply(X, self.decide)
+        return screened
 
     def decide(self, values: Array) -> Array:
         """The predictions that these decision values stand for."""
@@ -126,6 +131,32 @@ class Model(TrainingPoints):
     def train_accuracy(self) -> float:
         """Of two classes."""
         return float(np.mean(self.decide(self.functional_margins * self.y) == self.y))
+
+    @interruptible()
+    def _screened(self, X: Any) -> Array | None:
+        """The labels of many wide rows, with float64 only where rough values leave them open."""
+        if self.task == "regression" or not isinstance(self.kernel, Gaussian):
+            return None
+        shape, parts = np.shape(X), self.classes if self.multiclass == "ovo" else 1
+        if self.vectors is None or shape[1:] != self.vectors.shape[1:] or 2 * shape[0] < shape[1]:
+            return None
+        if len(self.support) < _VECTORS_A_PART * parts or not np.isfinite(self.norm).all():
+            return None
+        if (screen := self._gram.screen()) is None:
+            return None
+        X, labels = as_matrix(X, check_finite=False), []
+        expansion = Expansion(self.coef, self.b, self.norm, self.multiclass, self.counts)
+        step = max(1, 8 * _TILE_ENTRIES // max(np.size(self.b), shape[1] // 8))
+        for rows in (X[i : i + step] for i in range(0, shape[0], step)):
+            values, doubt = rough_values(screen, rows, expansion)
+            if doubt.any():
+                try:
+                    values[doubt] = self.decision_function(rows[doubt])
+                except InputError:
+                    as_matrix(X)  # Names the row among all, not among those in doubt.
+                    raise
+            labels.append(self.decide(values))
+        return np.concatenate(labels)
 
     def _values(self, X: Any) -> Array:
         if (w := self._w) is not None:

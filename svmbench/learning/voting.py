@@ -28,7 +28,7 @@ def pair_values(K: Array, coef: Array, counts: Array, b: Array) -> Array:
         with single_threaded_blas():
             for run, sums in zip(runs, by_class, strict=True):
                 np.matmul(K[:, run], coef[:, run].T, out=sums)
-    return _join_sides(by_class, b)
+    return join_sides(by_class, b)
 
 
 def pair_places(classes: int) -> Array:
@@ -91,7 +91,7 @@ def _sum_by_class(K: Array, coef: Array, counts: Array, by_class: Array) -> None
 
 
 @compiled
-def _join_sides(by_class: Array, b: Array) -> Array:
+def join_sides(by_class: Array, b: Array) -> Array:
     classes, rows, _ = by_class.shape
     values = np.empty((rows, len(b)))
     for row in range(rows):
