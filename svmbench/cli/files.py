@@ -1,6 +1,7 @@
 """The commands that work on saved studies and models: `report`, `predict` and `export`."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -46,15 +47,12 @@ def predict(words: list[str]) -> None:
         if not isinstance(saved.model.kernel, Custom) or "kernel" not in given:
             raise InputError("the model holds its kernel; give kernel= only for one of your own")
         kernel = resolve(given, Configs()).cases[0]["kernel"][0]
-        with kernel.sources.importable():
+        with kernel.importable():
             saved = models.load_model(path, getattr(kernel.kernel(), "function", None))
             prediction = models.predict(saved, keys["data"], **reading)
     else:
         prediction = models.predict(saved, keys["data"], **reading)
-    lines = list(prediction.notes)
-    if prediction.accuracy is not None:
-        share = f"{prediction.correct:,} of {prediction.predicted:,}"
-        lines.append(f"Accuracy: {prediction.accuracy:.3%} ({share})")
+    lines = [*prediction.notes, *_scores(prediction)]
     if output is None:
         sys.stdout.write(prediction.to_csv().replace("\r\n", "\n"))
         print(*lines, sep="\n", file=sys.stderr)
@@ -64,13 +62,31 @@ def predict(words: list[str]) -> None:
 
 
 def export(words: list[str]) -> None:
+    """To a model file that stands alone if its name ends in .npz, and else to LIBSVM's format."""
     keys = _keys("export", words, ("model", "output"), ("ranges",))
     path, output, ranges = _model_file(keys["model"]), keys["output"], keys.get("ranges")
     saved = models.load_model(path)
     _require_apart(output, path, trained=saved)
     _require_apart(ranges, path, output, trained=saved)
-    notes = models.export_libsvm(saved, output, ranges)
+    if not output.lower().endswith(".npz"):
+        notes = models.export_libsvm(saved, output, ranges)
+    elif ranges is None:
+        notes = []
+        models.save_model(saved, output)
+    else:
+        raise InputError("ranges= is for LIBSVM's format; an .npz file holds its own scaling")
     print(*notes, f"Wrote {output}", sep="\n")
+
+
+def _scores(prediction: models.Prediction) -> Iterator[str]:
+    count = prediction.predicted
+    if prediction.outliers is not None:
+        yield f"Outliers: {prediction.outliers / count:.3%} ({prediction.outliers:,} of {count:,})"
+    if prediction.accuracy is not None:
+        yield f"Accuracy: {prediction.accuracy:.3%} ({prediction.correct:,} of {count:,})"
+    if prediction.rmse is not None:
+        r2 = "" if prediction.r2 is None else f"; R squared: {prediction.r2:.4f}"
+        yield f"RMSE: {prediction.rmse:.6g}{r2}"
 
 
 def _model_file(given: str) -> Path:
@@ -79,9 +95,12 @@ def _model_file(given: str) -> Path:
         return path
     study = Study(path)
     row = study.best_run()
-    setting = {key: row[key] for key in ("solver", "kernel", *study.kernel_columns, "C")}
+    machine = () if row["svm"] == "c_svc" else ("svm", "nu", "epsilon")
+    setting = {key: row[key] for key in ("solver", *machine, "kernel", *study.kernel_columns, "C")}
     refitted = ", refitted on all training rows" if row.get("cv") else ""
     print(f"Model: {describe(setting)} ({row['status']}{refitted})", file=sys.stderr)
+    for score in study.best.values():
+        print(f"Chosen for its {score.noun} of {score}", file=sys.stderr)
     return model_path(path, row["run"])
 
 

@@ -1,7 +1,7 @@
 """Reading data, the built-in sets, scaling and splitting."""
 
 from svmbench.data.builtin import BUILT_IN
-from svmbench.data.dataset import Dataset, NewRows, with_unseen
+from svmbench.data.dataset import Dataset, NewRows
 from svmbench.data.loading import load_data, load_rows, load_test
 from svmbench.data.options import ReadOptions
 from svmbench.data.scaling import SCALINGS, Scaler
@@ -27,5 +27,4 @@ __all__ = [
     "load_rows",
     "load_test",
     "subsample",
-    "with_unseen",
 ]

@@ -3,16 +3,12 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
 from svmbench.arrays import Array, Samples, frozen, is_sparse
 from svmbench.data.schema import Label, Schema, class_numbers
-from svmbench.kernels.functions import Gaussian
-
-if TYPE_CHECKING:
-    from svmbench.learning.model import Model
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,11 +116,3 @@ class NewRows:
     notes: tuple[str, ...] = ()
     dropped: tuple[int, ...] = ()
     unseen: Array | None = None
-
-
-def with_unseen(values: Array, model: "Model", unseen: Array | None) -> Array:
-    """Decision values corrected for unseen features, which add to each distance but no product."""
-    kernel = model.kernel
-    if unseen is None or not isinstance(kernel, Gaussian) or kernel.gamma is None:
-        return values
-    return (values - model.b) * np.exp(-kernel.gamma * unseen) + model.b

@@ -10,7 +10,7 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.errors import InputError
-from svmbench.study.best import best_settings
+from svmbench.study.best import Score, best_settings
 from svmbench.study.journal import RUN_FIELDS, TRACE_FIELDS, read_lines
 from svmbench.study.paths import user_path
 from svmbench.study.rows import MEASURED, TRACE, Row, to_frame
@@ -137,6 +137,11 @@ class Study:
         record = self._records.get(self._refits.get(setting, ""))
         return record["row"] if record else None
 
+    @cached_property
+    def best(self) -> dict[str, Score]:
+        """The best setting for each data set, label and task; empty without held-out rows."""
+        return best_settings(self.rows)
+
     def best_run(self) -> Row:
         """The run whose model stands for the study."""
         choose = f"name a file in {self.folder / 'models'}; the run column gives its name"
@@ -145,16 +150,20 @@ class Study:
             raise InputError(f"no run in {self.folder} gave a model; see its message column")
         if len({row["data"] for row in self.rows}) > 1:
             raise InputError(f"{self.folder} covers several data sets; {choose}")
-        if best := best_settings(self.rows):
-            first = next(iter(best.values())).rows[0]
+        if len(self.best) > 1:
+            raise InputError(f"{self.folder} learns several labels or tasks; {choose}")
+        if self.best:
+            first = next(iter(self.best.values())).rows[0]
             row = first if first["fold"] is None else self.refit(first["setting"])
             if row is not None and row["objective"] is not None:
                 return row
-        if any(row["fold"] is not None for row in self.rows):
+        is_novelty = all(row["svm"] == "one_class" for row in self.rows)
+        if any(row["fold"] is not None for row in self.rows) and not is_novelty:
             raise InputError(f"{self.folder} has no refitted model; resume the study to finish it")
         if len({row["problem"] for row in self.rows}) > 1:
-            raise InputError(f"{self.folder} has no best setting without cv= or test=; {choose}")
-        return min(answered, key=lambda row: (row["status"] != "optimal", row["gap"]))
+            why = "among novelty detectors" if is_novelty else "without cv= or test="
+            raise InputError(f"{self.folder} has no best setting {why}; {choose}")
+        return min(answered, key=_doubt)
 
     @cached_property
     def _records(self) -> dict[str, Any]:
@@ -165,6 +174,12 @@ class Study:
                     row = _FORMAT_1_ROW | {"solver_seed": row.get("seed")} | row
                 records[row["run"]] = record | {"row": {key: row.get(key) for key in self.columns}}
         return records
+
+
+def _doubt(row: Row) -> tuple[bool, float]:
+    """Without a dual bound there is no gap, and the KKT violation takes its place."""
+    finished = row["status"] in ("optimal", "stationary")
+    return not finished, row["kkt"] if row["gap"] is None else row["gap"]
 
 
 def load(folder: str | PathLike[str]) -> "pd.DataFrame":

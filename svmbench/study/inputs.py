@@ -1,6 +1,6 @@
 """The data behind a run: what was read, and how it is cut and scaled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,8 @@ import numpy as np
 from svmbench.arrays import Array
 from svmbench.data import Dataset, folds, hold_out, subsample
 from svmbench.study.fingerprint import fingerprint
+
+_SMALL_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,23 @@ class Inputs:
     def digest(self) -> str:
         data, test = self.data, self.test and self.test.digest
         return fingerprint(data.digest, data.schema.to_json(), data.class_weight, test)
+
+    @cached_property
+    def samples_digest(self) -> str:
+        """Of the rows alone, whatever is learnt from them."""
+        bare = replace(self.data, y=np.empty(0), row_weights=None, class_weight=None, unseen=None)
+        return bare.digest
+
+    def kept_rows(self, split: "Split") -> tuple[str, Array | None]:
+        """The name of the file in which a study keeps these rows, and which they are, if not all.
+
+        Splits share one file, but a small sample of large data gets its own.
+        """
+        rows = subsample(self.data.strata, split.subsample, split.seed) if split.subsample else None
+        if rows is None or len(rows) > _SMALL_SHARE * self.data.n:
+            return fingerprint(self.samples_digest), None
+        rows = np.sort(rows)
+        return fingerprint(self.samples_digest, rows.tobytes()), rows
 
 
 @dataclass(frozen=True)

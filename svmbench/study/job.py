@@ -56,12 +56,14 @@ class Outcome:
 
     `refusal` is set where the input was at fault: "problem" for this run's data and kernel,
     "keys" for what no other run would accept either. `points` are the training rows and labels of
-    data that can be drawn. `confusion` lists [true class, predicted class, count].
+    data that can be drawn. `confusion` lists [true class, predicted class, count]. `rows` names
+    the study's file of training rows, if the model points into it.
     """
 
     row: dict[str, Any]
     trace: list[dict[str, float]] = field(default_factory=list)
     model: bytes | None = None
+    rows: str | None = None
     points: Array | None = None
     confusion: list[list[int]] | None = None
     alpha: Array | None = None

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from svmbench.arrays import Array
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -32,6 +34,14 @@ TRACE = ("seconds", "iterations", "objective", "dual_objective", "gap", "kkt")
 
 _NUMERIC = (*MEASURED, "d", "fold", "gap_tol", "kkt_tol", "C", "nu", "epsilon", "classes")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+
+
+def measures(task: str, y: Array, predicted: Array) -> dict[str, float]:
+    """Our own, which a side's name turns into columns. Constant targets have no R squared."""
+    if task != "regression":
+        return {"accuracy": np.count_nonzero(predicted == y) / len(y)}
+    error, spread = float(np.mean((predicted - y) ** 2)), float(np.var(y))
+    return {"rmse": math.sqrt(error)} | ({"r2": 1 - error / spread} if np.ptp(y) else {})
 
 
 def to_frame(rows: Sequence[Row], columns: Sequence[str]) -> "pd.DataFrame":

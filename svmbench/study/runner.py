@@ -131,7 +131,7 @@ class _Progress:
 
     def _save(self, run: Run, outcome: Outcome) -> None:
         row = {"reused": False, **self._plan.describe(run), **outcome.row}
-        self._writer.save(row, run.setting.cut.inputs, run.split.digest, outcome)
+        self._writer.save(row, run.setting.cut.inputs, run.split, outcome)
         self._observer.finished(row)
 
     def _waiting(self) -> None:

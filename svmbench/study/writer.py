@@ -18,10 +18,11 @@ from filelock import FileLock, Timeout
 from svmbench.core.protocol import Status
 from svmbench.errors import InputError
 from svmbench.study import folder as layout
-from svmbench.study.inputs import Inputs
+from svmbench.study.inputs import Inputs, Split
 from svmbench.study.job import Outcome
 from svmbench.study.journal import RUN_FIELDS, append, append_line, end_line, read_lines
 from svmbench.study.manifest import Contents
+from svmbench.study.models.rows import rows_bytes
 from svmbench.study.paths import is_draft, remove_drafts, replace_file, user_path
 from svmbench.study.rows import Row, to_csv
 
@@ -103,18 +104,23 @@ class Writer:
             for name in {*layout.SUBFOLDERS, *plugins}:
                 remove_drafts(self.folder / name, locked=True)
 
-    def save(self, row: Row, inputs: Inputs, split: str, outcome: Outcome) -> None:
+    def save(self, row: Row, inputs: Inputs, split: Split, outcome: Outcome) -> None:
         """The line in the journal comes last: a run exists once that is whole."""
         self.begin()
         run = row["run"]
         with self._writing():
+            if outcome.rows and not _has_contents(
+                path := layout.rows_path(self.folder, outcome.rows)
+            ):
+                X, kept = inputs.data.X, inputs.kept_rows(split)[1]
+                _put(path, rows_bytes(X if kept is None else X[kept]))
             if outcome.model is not None:
                 _put(layout.model_path(self.folder, run), outcome.model)
             if outcome.output:
                 _put(layout.log_path(self.folder, run), outcome.output.encode())
             else:
                 layout.log_path(self.folder, run).unlink(missing_ok=True)
-            points = layout.points_path(self.folder, split)
+            points = layout.points_path(self.folder, split.digest)
             if outcome.points is not None and not points.exists():
                 np.save(contents := io.BytesIO(), outcome.points)
                 _put(points, contents.getvalue())
@@ -124,8 +130,8 @@ class Writer:
                 columns = list(dict.fromkeys(name for point in outcome.trace for name in point))
                 values = [[point.get(name) for name in columns] for point in outcome.trace]
                 append_line(self.folder / layout.TRACES, run=run, columns=columns, points=values)
-            beside = {"split": split, "inputs": inputs.digest, "confusion": outcome.confusion}
-            append_line(self.folder / layout.RUNS, row=row, **beside)
+            files = {"split": split.digest, "inputs": inputs.digest, "rows": outcome.rows}
+            append_line(self.folder / layout.RUNS, row=row, confusion=outcome.confusion, **files)
             cells = to_csv([map(row.get, self.contents.manifest["columns"])])
             append(self.folder / layout.TABLE, cells.removeprefix(codecs.BOM_UTF8))
 
@@ -135,14 +141,12 @@ class Writer:
             self._write_manifest()
 
     def _is_whole(self, record: dict[str, Any]) -> bool:
-        """A power cut can leave a file empty, and a user can delete it."""
         row, needed = record["row"], []
         if row.get("objective") is not None:
             needed.append(layout.model_path(self.folder, row["run"]))
-        try:
-            return row["status"] not in _TRIED_AGAIN and all(p.stat().st_size for p in needed)
-        except FileNotFoundError:
-            return False
+        if record.get("rows"):
+            needed.append(layout.rows_path(self.folder, record["rows"]))
+        return row["status"] not in _TRIED_AGAIN and all(map(_has_contents, needed))
 
     def _write_manifest(self) -> None:
         text = json.dumps(self.contents.manifest, indent=1)
@@ -191,6 +195,14 @@ def _new_folder(wanted: Path) -> Path:
             folder.mkdir()
             break
     return folder
+
+
+def _has_contents(path: Path) -> bool:
+    """A power cut can leave a file empty, and a user can delete it."""
+    try:
+        return path.stat().st_size > 0
+    except FileNotFoundError:
+        return False
 
 
 def _put(path: Path, contents: bytes) -> None:

@@ -1,6 +1,7 @@
 """report, predict and export."""
 
 import io
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ def people(command):
 def test_predict_uses_the_best_setting_refitted(command):
     command("data=people.csv drop=id scale=standard solver=smo cv=3 C=0.001,10 output=study")
     status, out, err = command("predict model=study data=new.csv")
-    assert status == 0 and "C=10" in err and "refitted" in err
+    assert status == 0 and "C=10" in err and "refitted" in err and "standard deviation" in err
     peer = make_pipeline(StandardScaler(), SVC(C=10, tol=1e-8)).fit(PEOPLE, BUYS)
     table = pd.read_csv(io.StringIO(out))
     assert table["label"].tolist() == peer.predict(PEOPLE).tolist()
@@ -61,6 +62,25 @@ def test_predicting_with_a_users_kernel(command):
     assert "custom kernel" in command("predict model=study data=textbook").err
     out = command("predict model=study data=textbook kernel=mine.py:dot kernel.shift=1").out
     assert pd.read_csv(io.StringIO(out))["decision_value"].tolist() == pytest.approx([1, 1.5, -1])
+    Path("mine.py").write_text("def dot(A, B, shift=0):\n return 2 * A @ B.T + shift")
+    status, _, err = command("predict model=study data=textbook kernel=mine.py:dot kernel.shift=1")
+    assert status == 2 and "not the kernel" in err
+
+
+@pytest.mark.parametrize(
+    ("keys", "heading", "summary"),
+    [
+        ("data=iris", "row,label,score_setosa,score_versicolor,score_virginica", "Accuracy: 9"),
+        ("data=sinc svm=epsilon_svr", "row,value", "RMSE: 0."),
+        ("data=moons svm=one_class", "row,label,decision_value", "Outliers: "),
+    ],
+)
+def test_predict_for_each_task_from_a_model_that_stands_alone(command, keys, heading, summary):
+    command(f"{keys} solver=auto output=study")
+    assert command("export model=study output=alone.npz").status == 0
+    shutil.rmtree("study")
+    status, out, err = command(f"predict model=alone.npz {keys.split()[0]}")
+    assert (status, out.splitlines()[0]) == (0, heading) and summary in err
 
 
 @pytest.mark.parametrize("word", ["kernel=linear", "kernel.gamma=2", "label.x=1"])

@@ -8,9 +8,10 @@ import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 
 from svmbench import Gaussian, Model
-from svmbench.data import ReadOptions, Schema, load_data, load_rows, load_test, with_unseen
+from svmbench.data import ReadOptions, Schema, load_data, load_rows, load_test
 from svmbench.errors import InputError
 from svmbench.learning.points import NO_POINTS
+from svmbench.study.models.saved import with_unseen
 
 TRAINING = "id,age,city,w,bought\n11,30,Oslo,1,no\n12,40,Rome,2,yes\n13,50,Oslo,1,yes\n"
 

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,26 @@ def test_scorers_and_functions_of_ones_own():
     expected = metrics.confusion_matrix(labels, peer.predict(Z)).tolist()
     assert Study("study").confusion(row["run"]) == expected
     assert Study("study").schema(row["run"]).labels == (-1, 1)
+
+
+def test_a_trace_holds_each_measure_and_none_is_on_the_clock():
+    def slow(y, predicted):
+        time.sleep(0.05)
+        return np.sum(predicted > 0)
+
+    class TwoSteps:
+        def solve(self, problem, control):
+            start = svmbench.Solution(np.zeros(problem.n), b=1.0, iterations=1)
+            control.report(start, step=0.5)
+            problem.gram.rows(np.arange(2))
+            return svmbench.Solution(np.zeros(problem.n), b=-1.0, iterations=2)
+
+    row = svmbench.run(**KEYS | {"solver": TwoSteps}, metrics=slow, trace=True).iloc[0]
+    trace = Study("study").traces()
+    assert trace["test_accuracy"].tolist() == [np.mean(labels > 0), np.mean(labels < 0)]
+    assert trace["train_slow"].tolist() == trace["test_slow"].tolist() == [60, 0]
+    assert (trace["own_step"][0], trace["kernel_evals"].tolist()) == (0.5, [0, 120])
+    assert row["seconds"] < 0.1
 
 
 @pytest.mark.parametrize(("metric", "cause"), [("rocauc", "roc_auc"), ("own.py:odd", "predicted")])

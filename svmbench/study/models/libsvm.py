@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from svmbench.arrays import Array, Samples, is_sparse
+from svmbench.arrays import Samples
 from svmbench.data import Label, Scaler
 from svmbench.errors import InputError
-from svmbench.kernels.functions import Gaussian, Kernel, Linear, Polynomial, Precomputed
+from svmbench.kernels.functions import Gaussian, Kernel, Linear, Polynomial, Precomputed, Sigmoid
+from svmbench.study.models.expansions import expansion
 from svmbench.study.models.files import load_model
 from svmbench.study.models.saved import SavedModel
 from svmbench.study.paths import write_output
@@ -29,7 +30,7 @@ def export_libsvm(
     model, scaler = saved.model, saved.scaler
     kernel_lines = _kernel_lines(model.kernel)
     first_index = 1 if saved.schema.index_base is None else saved.schema.index_base
-    needs_ranges = scaler.spread is not None and model.w is None
+    needs_ranges = scaler.spread is not None and not isinstance(model.kernel, Linear)
     if needs_ranges and first_index == 0:
         raise InputError("svm-scale cannot scale a feature numbered 0; train with scale=none")
     if needs_ranges and ranges is None:
@@ -38,31 +39,39 @@ def export_libsvm(
             "add ranges=FILE to write the scaling for svm-scale too, or train with scale=none"
         )
 
-    coef, b, vectors = _expansion(saved)
-    positives_first = np.argsort(coef < 0, kind="stable")
-    if vectors is None:
-        rows = model.support if saved.gram_columns is None else saved.gram_columns[model.support]
-        samples: Any = (f"0:{row + 1}" for row in rows[positives_first])
+    found, notes = expansion(saved), []
+    if found.vectors is None:
+        rows = found.rows if saved.gram_columns is None else saved.gram_columns[found.rows]
+        samples: Any = (f"0:{row + 1}" for row in rows)
     else:
-        samples = _features(vectors[positives_first], first_index)
-    (negative, positive), notes = _whole_labels(saved.schema.labels)
+        samples = _features(found.vectors, first_index)
     lines = [
-        "svm_type c_svc",
+        f"svm_type {model.variant.svm}",
         *kernel_lines,
-        "nr_class 2",
-        f"total_sv {len(coef)}",
-        f"rho {-float(b)!r}",
-        f"label {positive} {negative}",
-        f"nr_sv {np.count_nonzero(coef >= 0)} {np.count_nonzero(coef < 0)}",
-        "SV",
-        *(f"{c!r} {x}" for c, x in zip(coef[positives_first].tolist(), samples, strict=True)),
+        f"nr_class {len(found.coef) + 1}",
+        f"total_sv {found.coef.shape[1]}",
+        f"rho {_listed(-found.b)}",
     ]
+    if found.counts is not None:
+        labels, notes = _whole_labels(saved.schema.labels)
+        lines += [f"label {_listed(labels)}", f"nr_sv {_listed(found.counts)}"]
+    lines += ["SV", *(f"{_listed(c)} {x}" for c, x in zip(found.coef.T, samples, strict=True))]
     if needs_ranges and ranges is not None:
         write_output(ranges, _text(_range_lines(scaler)))
         notes.append(f"scale the data first: svm-scale -r {ranges} DATA > SCALED")
+        if isinstance(model.kernel, Gaussian):
+            notes.append(
+                f"it cannot serve a file with features past number {saved.schema.width}: svm-scale "
+                "drops them, while `predict` counts them in each distance"
+            )
     elif ranges is not None:
         notes.append(f"the model takes unscaled data, so {ranges} was not written")
-    if saved.schema.columns and vectors is not None:
+    if scaler.medians is not None:
+        medians = " ".join(_features(scaler.medians[None], first_index)) or "all 0"
+        notes.append(
+            f"it cannot serve missing values: fill them in first; the medians are {medians}"
+        )
+    if saved.schema.columns and found.vectors is not None:
         numbered = enumerate(saved.schema.feature_names, first_index)
         notes.append("features: " + " ".join(f"{number}:{name}" for number, name in numbered))
     write_output(path, _text(lines))
@@ -75,39 +84,37 @@ def _kernel_lines(kernel: Kernel) -> list[str]:
             return [f"kernel_type {kernel.name}"]
         case Gaussian(gamma=gamma):
             return ["kernel_type rbf", f"gamma {gamma}"]
+        case Sigmoid(gamma=gamma, coef0=coef0):
+            return ["kernel_type sigmoid", f"gamma {gamma}", f"coef0 {coef0}"]
         case Polynomial(degree=degree, gamma=gamma, coef0=coef0):
             parameters = [f"degree {int(degree)}", f"gamma {gamma}", f"coef0 {coef0}"]
             return ["kernel_type polynomial", *parameters]
     raise InputError(
-        f"LIBSVM has no {kernel.name} kernel; it takes linear, poly, rbf and precomputed models"
+        f"LIBSVM has no {kernel.name} kernel; export to FILE.npz for a model that stands alone"
     )
-
-
-def _expansion(saved: SavedModel) -> tuple[Array, float, Samples | None]:
-    """Coefficients, bias and vectors. A linear model is the one vector w, in unscaled units."""
-    model, scaler = saved.model, saved.scaler
-    if model.w is None:
-        return model.coef, model.b, model.vectors
-    w = model.w if scaler.spread is None else model.w / scaler.spread
-    b = model.b if scaler.centre is None else model.b - float(w @ scaler.centre)
-    return np.ones(1), b, w[None]
 
 
 def _features(X: Samples, first_index: int) -> Iterator[str]:
     from scipy.sparse import csr_array
 
-    X = X if is_sparse(X) else csr_array(X)
+    X = csr_array(X).sorted_indices()
     for start, end in zip(X.indptr[:-1], X.indptr[1:], strict=True):
         pairs = zip(X.indices[start:end].tolist(), X.data[start:end].tolist(), strict=True)
         yield " ".join(f"{index + first_index}:{value!r}" for index, value in pairs)
 
 
-def _whole_labels(labels: tuple[Label, Label]) -> tuple[list[int], list[str]]:
-    """LIBSVM's labels are C ints."""
+def _whole_labels(labels: tuple[Label, ...]) -> tuple[list[int], list[str]]:
+    """LIBSVM's labels are C ints. Of two, it lists first the one that positive values stand for."""
+    labels = labels[::-1] if len(labels) == 2 else labels
     if all(not isinstance(v, str) and v % 1 == 0 and abs(v) < 2**31 for v in labels):
         return [int(label) for label in labels], []
-    negative, positive = labels
-    return [-1, 1], [f"LIBSVM's labels are whole numbers: 1 is {positive!r} and -1 is {negative!r}"]
+    numbers = [1, -1] if len(labels) == 2 else list(range(len(labels)))
+    *most, last = (f"{number} is {v!r}" for number, v in zip(numbers, labels, strict=True))
+    return numbers, [f"LIBSVM's labels are whole numbers: {', '.join(most)} and {last}"]
+
+
+def _listed(numbers: Any) -> str:
+    return " ".join(map(repr, np.ravel(numbers).tolist()))
 
 
 def _range_lines(scaler: Scaler) -> list[str]:

@@ -1,24 +1,28 @@
-"""From a job to its `Problem`. Consecutive jobs mostly share rows and kernel, which are kept."""
+"""From a job to its rows and kernel. Consecutive jobs mostly share them, so they are kept."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from svmbench.arrays import Array, is_sparse
 from svmbench.core.problem import Problem
-from svmbench.core.terms import times
-from svmbench.data import Dataset, Scaler, with_unseen
+from svmbench.data import Dataset, Scaler
 from svmbench.errors import InputError
 from svmbench.kernels.build import make_gram
 from svmbench.kernels.convexity import Check
+from svmbench.kernels.functions import Gaussian, Sigmoid
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.stored import store
 from svmbench.learning.model import Model
 from svmbench.study.inputs import Inputs, Split
 from svmbench.study.job import Job
-from svmbench.study.models import SavedModel, load_model
+from svmbench.study.models import SavedModel
+from svmbench.study.models.files import stored_start
+from svmbench.study.models.rows import StoredRows
+from svmbench.study.models.saved import with_unseen
 
 Kept = TypeVar("Kept")
 
@@ -27,7 +31,8 @@ Kept = TypeVar("Kept")
 class Part:
     """A `Split` applied: the scaled training and test data, and their rows in the whole."""
 
-    whole: Dataset
+    inputs: Inputs
+    split: Split
     train: Dataset
     test: Dataset | None
     scaler: Scaler
@@ -46,7 +51,7 @@ class Part:
         scaler = Scaler.fit(split.scale, train.X, data.schema.layout, data.schema.imputes)
         train = replace(train, X=scaler.transform(train.X))
         test = test and replace(test, X=scaler.transform(test.X))
-        return cls(data, train, test, scaler, train_rows, test_rows)
+        return cls(inputs, split, train, test, scaler, train_rows, test_rows)
 
     def points(self) -> Array | None:
         """The training rows with their labels, if they can be drawn in a plane."""
@@ -56,36 +61,51 @@ class Part:
         return np.column_stack([train.X.toarray() if is_sparse(train.X) else train.X, train.y])
 
     def saved(self, model: Model, about: dict[str, Any]) -> SavedModel:
-        cut = self.whole.schema.layout == "gram" and self.train.n < self.whole.n
-        columns = self.train_rows if cut else None
-        return SavedModel(model, self.whole.schema, self.scaler, columns, about)
+        whole = self.inputs.data
+        is_cut = whole.schema.layout == "gram" and self.train.n < whole.n
+        columns = self.train_rows if is_cut else None
+        return SavedModel(model, whole.schema, self.scaler, columns, about)
+
+    def stored_rows(self, model: Model) -> StoredRows | None:
+        """Where the study keeps the model's vectors, if it has any."""
+        if model.vectors is None:
+            return None
+        (name, kept), rows = self._kept_rows, self.train_rows[model.support]
+        return StoredRows(name, rows if kept is None else kept.searchsorted(rows))
+
+    @cached_property
+    def _kept_rows(self) -> tuple[str, Array | None]:
+        return self.inputs.kept_rows(self.split)
 
 
 @dataclass(frozen=True, eq=False)
 class Posed:
-    """`shared` is the stored matrix of all folds, with the rows of the whole that it covers."""
+    """Many classes have no one `problem`.
+
+    `shared` is the stored matrix of all folds, with the rows of the whole that it covers.
+    """
 
     part: Part
-    problem: Problem
+    gram: Gram
+    problem: Problem | None
     warm_start: Array | None
     stored: bool
     shared: tuple[Gram, Array] | None
+
+    @property
+    def fitted(self) -> dict[str, Any]:
+        """The columns of a kernel that takes its default from the data."""
+        kernel = self.gram.kernel
+        return {"gamma": kernel.gamma} if isinstance(kernel, Gaussian | Sigmoid) else {}
 
     def test_values(self, model: Model) -> Array:
         part = self.part
         assert part.test is not None
         if self.shared and part.test_rows is not None:
             gram, covered = self.shared
-            sides = part.test_rows, part.train_rows[model.support]
-            values = gram.product(model.coef, *(covered.searchsorted(rows) for rows in sides))
-            values += model.b
-        else:
-            values = with_unseen(model.decision_function(part.test.X), model, part.test.unseen)
-        return values
-
-
-def weighted_bounds(C: float, weights: Array | None) -> Array | float:
-    return C if weights is None else times(C, weights)
+            sides = part.test_rows, part.train_rows
+            return model.values_on(gram, *(covered.searchsorted(rows) for rows in sides))
+        return with_unseen(model.decision_function(part.test.X), model, part.test.unseen)
 
 
 class Poser:
@@ -114,8 +134,10 @@ class Poser:
             return kept, kept is not gram
 
         gram, stored = self._keep("gram", (job.split, kernel, job.reuse, origin), bind)
-        problem = Problem(gram, part.train.y, weighted_bounds(job.C, part.train.weights))
-        return Posed(part, problem, _warm_start(job, part.train.weights), stored, shared)
+        data, problem = part.train, None
+        if len(data.labels) <= 2:
+            problem = job.svm.pose(gram, data.y, job.C, data.weights)
+        return Posed(part, gram, problem, _warm_start(job, data), stored, shared)
 
     def _shared(self, job: Job, memory_limit: float) -> tuple[Gram, Array] | None:
         self._kept.pop("gram", None)  # It may be a view that keeps the last matrix alive.
@@ -141,7 +163,7 @@ def _check(job: Job, memory_limit: float) -> Check:
     return Check(job.limits.time_limit, memory_limit, remedy="set {keys}")
 
 
-def _warm_start(job: Job, weights: Array | None) -> Array | None:
+def _warm_start(job: Job, data: Dataset) -> Array | None:
     """The previous multipliers, moved towards the new C.
 
     Those at their bound mostly stay there, so they follow it. The free ones grow more slowly than
@@ -150,8 +172,11 @@ def _warm_start(job: Job, weights: Array | None) -> Array | None:
     if job.start is None:
         return None
     earlier_C, previous = job.start
-    alpha = load_model(previous).model.alpha if isinstance(previous, bytes) else previous
-    bounded = (alpha >= weighted_bounds(earlier_C, weights)) & (alpha > 0)
-    if np.isinf(job.C) or not bounded.any():
+    alpha = stored_start(previous) if isinstance(previous, bytes) else previous
+    if alpha is None or np.isinf(job.C):
         return alpha
-    return np.where(bounded, weighted_bounds(job.C, weights), alpha * np.sqrt(job.C / earlier_C))
+    weights = np.resize(1.0 if data.weights is None else data.weights, alpha.shape)
+    bounded = (alpha == earlier_C * weights) & (alpha > 0)
+    if not bounded.any():
+        return alpha
+    return np.where(bounded, job.C * weights, alpha * np.sqrt(job.C / earlier_C))

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -13,24 +13,22 @@ from svmbench.arrays import Array
 from svmbench.data import Dataset
 from svmbench.data.schema import class_numbers
 from svmbench.errors import InputError
+from svmbench.learning.model import Model
 from svmbench.study.component import Component
+from svmbench.study.rows import measures
 
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """A model's answers on some rows, in the coding of `data.y`."""
+    """A model's decision values on some rows."""
 
-    model: Any
+    model: Model
     data: Dataset
     values: Array
-    predicted: Array
 
-    def measures(self) -> dict[str, float]:
-        schema, y = self.data.schema, self.data.y
-        if schema.task == "regression":
-            error, spread = np.mean((self.predicted - y) ** 2), np.var(y)
-            return {"rmse": np.sqrt(error)} | ({"r2": 1 - error / spread} if spread else {})
-        return {"accuracy": np.mean(self.predicted == y)}
+    @cached_property
+    def predicted(self) -> Array:
+        return self.model.decide(self.values)
 
     def confusion(self) -> list[list[int]]:
         """[true class, predicted class, count] for each pair that occurs."""
@@ -47,21 +45,26 @@ class Metrics:
         self.faults: dict[str, str] = {}
         self._scorers = {name: _scorer(metric) for name, metric in asked.items()}
 
-    def of(self, scored: Scored) -> dict[str, float]:
-        found = {}
+    def of(self, side: str, scored: Scored) -> dict[str, float]:
+        """The columns of the "train" or the "test" rows: our own measures, then these."""
+        schema, found = scored.data.schema, {}
+        # A novelty detector is right or wrong only on test rows that `positive=` has labelled.
+        if schema.task != "novelty" or (schema.positives and side == "test"):
+            found = measures(schema.task, scored.data.y, scored.predicted)
         for name, scorer in self._scorers.items():
             try:
                 found[name] = float(scorer(scored))
             except Exception as error:
                 self.faults[name] = f"the metric {name} failed ({type(error).__name__}: {error})"
-        return found
+        return {f"{side}_{name}": value for name, value in found.items()}
 
 
 def _scorer(metric: str | Component) -> Callable[[Scored], Any]:
     function = _named(metric) if isinstance(metric, str) else metric.load()
     if not isinstance(metric, str) and not _is_scorer(function, metric.name):
         return lambda scored: function(scored.data.y, scored.predicted)
-    return lambda scored: function(_estimator_class()(scored), scored.data.X, scored.data.y)
+    fitted = _estimator_class()
+    return lambda scored: function(fitted(scored), scored.data.X, scored.data.y)
 
 
 def _is_scorer(function: Any, name: str) -> bool:
@@ -111,7 +114,8 @@ def _estimator_class() -> Any:
             return scored.predicted if X is scored.data.X else scored.model.predict(X)
 
         def decision_function(self, X: Any) -> Array:
-            scored = self.scored
-            return scored.values if X is scored.data.X else scored.model.decision_function(X)
+            scored, model = self.scored, self.scored.model
+            is_known = X is scored.data.X
+            return model.class_scores(scored.values if is_known else model.decision_function(X))
 
     return Fitted

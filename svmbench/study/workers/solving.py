@@ -1,11 +1,10 @@
 """What a worker process does for a job. Under `debug`, the caller's own process does."""
 
-import random
+import math
 import socket
 import traceback
 import zlib
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -16,17 +15,15 @@ from svmbench.arrays import is_sparse
 from svmbench.compute.threads import using_threads
 from svmbench.core.backend import Solver
 from svmbench.core.clock import compiling_seconds
-from svmbench.core.problem import Problem
 from svmbench.core.protocol import Limits, Status
 from svmbench.errors import InputError, Unsupported
-from svmbench.kernels.functions import Gaussian
 from svmbench.kernels.workspace import Workspace
-from svmbench.learning.training import solve
+from svmbench.learning.training import train
 from svmbench.study.component import Component
 from svmbench.study.inputs import Inputs
 from svmbench.study.job import Job, Outcome, Share
 from svmbench.study.sources import forget_imports
-from svmbench.study.workers.attempt import Attempt, ended
+from svmbench.study.workers.attempt import Attempt, ended, refused
 from svmbench.study.workers.channel import channel
 from svmbench.study.workers.posing import Posed, Poser
 from svmbench.study.workers.resources import limit_pools, memory_share, numba_threads, thread_share
@@ -58,7 +55,6 @@ def run(job: Job, share: Share, cores: int) -> Outcome:
     with ExitStack() as stack:
         if not all(component.built_in for component in job.components):
             stack.enter_context(numba_threads(threads))
-            stack.enter_context(_seeded(job.solver_seed))
         if job.debug:
             stack.enter_context(threadpool_limits(threads))
         else:
@@ -99,70 +95,63 @@ def _run(job: Job, limits: Limits) -> Outcome:
         with _watched(job.solver, limits):
             solver, metrics = job.solver.solver(), Metrics(job.metrics)
     except InputError as refusal:
-        return replace(ended(Status.FAILED, str(refusal)), refusal="keys")
+        return refused(refusal, "keys")
     watchdog.doing = "preparing the kernel"
     try:
         with _watched(job.kernel, limits):
             posed = _held[0].pose(job, limits.memory_limit or 0)
     except InputError as refusal:
-        return replace(ended(Status.FAILED, str(refusal)), refusal="problem")
-    problem = posed.problem
-    if isinstance(kernel := problem.gram.kernel, Gaussian):
-        channel.tell(row={"gamma": kernel.gamma})
-    attempt = Attempt(job, solver, posed, limits, metrics)
+        return refused(refusal, "problem")
+    channel.tell(row=posed.fitted)
+    attempt = Attempt(job, posed, limits, metrics)
+    if job.debug:
+        return attempt.made(solver)
     if job.solver.built_in and job.kernel.built_in:
-        if job.debug:
-            return attempt.made()
-        _warm_up(job, solver, problem)
-        loaded, outcome = compiling_seconds(), attempt.made()
-        # Code that was new to this process also set up types and threads, on the solver's clock.
-        if compiling_seconds() > loaded and (outcome.row["seconds"] or 1) < _BRIEF_SECONDS:
-            outcome = attempt.made()
-        return outcome
+        _warm_up(job, solver, posed)
+        return _settled(attempt, solver, may_repeat=True)
     before = _checksum(posed)
     try:
-        outcome = attempt.made()
+        outcome = _settled(attempt, solver, may_repeat="numba" in job.solver.packages)
     finally:
         if tampered := _checksum(posed) != before:
             channel.retire()
     return ended(Status.FAILED, "it wrote to its inputs; work on a copy") if tampered else outcome
 
 
+def _settled(attempt: Attempt, solver: Solver, may_repeat: bool) -> Outcome:
+    """Code that was new to this process also set up types and threads, on the solver's clock."""
+    loaded, outcome = compiling_seconds(), attempt.made(solver)
+    is_brief = (outcome.row.get("seconds") or math.inf) < _BRIEF_SECONDS
+    if may_repeat and is_brief and compiling_seconds() > loaded:
+        return attempt.made(attempt.job.solver.solver())
+    return outcome
+
+
 def _watched(component: Component, limits: Limits) -> AbstractContextManager[None]:
     return nullcontext() if component.built_in else watchdog.patience(limits.time_limit)
 
 
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """For a plug-in that draws from the global generators."""
-    before = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(seed)
-    np.random.seed(seed % 2**32)  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(before[0])
-        np.random.set_state(before[1])  # noqa: NPY002
-
-
-def _warm_up(job: Job, solver: Solver, problem: Problem) -> None:
+def _warm_up(job: Job, solver: Solver, posed: Posed) -> None:
     """Solve a few rows first, so that loading code counts as no run's time or memory."""
-    gram = problem.gram
-    key = job.solver.digest, type(gram), type(gram.kernel), is_sparse(gram.X)
-    if key not in _warmed_up:
+    gram, data = posed.gram, posed.part.train
+    kind = type(gram), type(gram.kernel), is_sparse(gram.X), job.svm.variant, posed.problem is None
+    if (key := (job.solver.digest, kind)) not in _warmed_up:
         _warmed_up.add(key)
-        classes = (np.flatnonzero(problem.y == label)[:_WARM_UP_ROWS] for label in (-1, 1))
-        rows = np.concatenate(list(classes))
+        groups = data.y if data.schema.task == "classes" else np.arange(data.n) % 2
+        firsts = (np.flatnonzero(groups == each)[:_WARM_UP_ROWS] for each in np.unique(groups)[:3])
+        rows = np.concatenate(list(firsts))
+        small = gram.subset(rows), data.y[rows], job.svm, 1.0, None, solver, _WARM_UP
         watchdog.expect()
         with suppress(Exception):  # The real run will show whatever is wrong.
-            small = Problem(gram.subset(rows), problem.y[rows])
-            solve(small, solver, _WARM_UP, guard=watchdog.guard)
+            train(*small, classes=len(data.labels), multiclass=job.multiclass, guard=watchdog.guard)
 
 
 def _checksum(posed: Posed) -> int:
     """Of every array that a solver can reach. They are read-only, but native code ignores that."""
     problem, total = posed.problem, 0
-    for value in (problem.y, problem.C, *vars(problem.gram.using(Workspace())).values()):
+    terms = (problem.y, problem.C, problem.r, problem.d) if problem else ()
+    gram = problem.gram if problem else posed.gram
+    for value in (*terms, *vars(gram.using(Workspace())).values()):
         for array in vars(value).values() if is_sparse(value) else [value]:
             if isinstance(array, np.ndarray):
                 contents = array.tobytes() if array.dtype == object else array.ravel("K").data

@@ -67,9 +67,20 @@ def test_a_custom_kernel_is_named_but_never_imported(raw, train):
         sb.load_model(named).predict(raw[0])
 
 
+@pytest.mark.parametrize(
+    "changed", [lambda A, B: 1.0001 * dot(A, B), lambda A, B: dot(A[:, :2], B[:, :2])]
+)
+def test_a_changed_kernel_function_is_refused(raw, train, changed):
+    contents = model_bytes(train(sb.Custom(dot), *raw, "standard"))
+    for source in (contents, model_bytes(sb.load_model(contents))):
+        sb.load_model(source, lambda A, B: np.einsum("ik,jk", A, B))
+        with pytest.raises(sb.InputError, match="not the kernel 'dot'"):
+            sb.load_model(source, changed)
+
+
 def test_a_newer_file_asks_for_an_upgrade(raw, train):
-    contents = with_header(model_bytes(train(sb.Linear(), *raw)), version=2, arrays=["novel"])
-    with pytest.raises(sb.InputError, match=r"format 2.*upgrade"):
+    contents = with_header(model_bytes(train(sb.Linear(), *raw)), version=3, arrays=["novel"])
+    with pytest.raises(sb.InputError, match=r"format 3.*upgrade"):
         sb.load_model(contents)
 
 

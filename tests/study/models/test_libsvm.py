@@ -59,6 +59,38 @@ def test_svm_scale_applies_our_scaling(raw, train, scale):
 
 
 @needs_libsvm
+@pytest.mark.parametrize(
+    ("keys", "kernels"),
+    [
+        ({}, ["rbf", "linear", "sigmoid"]),
+        ({"multiclass": "ovr"}, ["poly", "linear"]),
+        ({"svm": "nu_svc", "svm__nu": 0.3}, ["rbf"]),
+        ({"svm": "nu_svc", "svm__nu": 0.3, "positive": 2}, ["rbf"]),
+        ({"svm": "one_class"}, ["rbf"]),
+        ({"svm": "epsilon_svr", "svm__epsilon": [0.1, 99]}, ["rbf", "linear"]),
+        ({"svm": "nu_svr"}, ["poly"]),
+    ],
+)
+def test_libsvm_runs_every_kind_of_model(keys, kernels):
+    X, new = np.random.default_rng(1).normal(size=(2, 80, 3)).round(2)
+    y = 2 + 3 * np.digitize(X[:, 0] + X[:, 1] ** 2 / 2, [-0.3, 0.4, 1.2])
+    dump_svmlight_file(new, np.zeros(80), "data", zero_based=False)
+    for kernel in kernels:
+        scale = "standard" if kernel == "linear" else "none"
+        table = sb.run(data=(X, y), kernel=kernel, scale=scale, solver="auto", output="s", **keys)
+        for run in table["run"]:
+            saved = sb.load_model(f"s/models/{run}.npz")
+            sb.export_libsvm(saved, "model")
+            coded = saved.answers(new)[0] if "positive" in keys else saved.predict(new)
+            np.testing.assert_allclose(svm_predict("data"), coded, rtol=1e-9)
+
+
+def test_a_scaled_gaussian_model_says_which_files_it_cannot_serve(raw, train):
+    notes = sb.export_libsvm(train(sb.Gaussian(), *raw, "standard"), "model", "ranges")
+    assert any("cannot serve a file with features past number 3" in note for note in notes)
+
+
+@needs_libsvm
 def test_a_precomputed_kernel(raw, train):
     K = raw[0] @ raw[0].T
     saved = train(sb.Precomputed(), K, raw[1], layout="gram")
