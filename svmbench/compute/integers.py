@@ -12,7 +12,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from svmbench.compute.simd import FEATURES, VECTOR_BYTES, VectorType, fma, shuffle
+from svmbench.compute.processor import FEATURES
+from svmbench.compute.simd import VECTOR_BYTES, VectorType, fma, shuffle
 
 #: Whether one instruction multiplies and adds four pairs of bytes, or two of int16, in each lane.
 HAS_VNNI = "avx512vnni" in FEATURES or "avxvnni" in FEATURES

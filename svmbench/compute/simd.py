@@ -25,16 +25,6 @@ from svmbench.compute.processor import FEATURES
 
 Vector: TypeAlias = Any
 
-
-def _features() -> frozenset[str]:
-    """The instructions that compiled code may use. A named processor is trusted with no others."""
-    listed = os.environ.get("NUMBA_CPU_FEATURES", "")
-    if not {"NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES"} & os.environ.keys():
-        listed = binding.get_host_cpu_features().flatten()
-    return frozenset(name[1:] for name in listed.split(",") if name.startswith("+"))
-
-
-FEATURES = _features()
 # Four vectors of sums and one operand must fit in the registers: 32 x 64 bytes, or 16 x 32.
 VECTOR_BYTES, _REGISTER_BYTES = (256, 64) if "avx512f" in FEATURES else (64, 32)
 
