@@ -39,7 +39,7 @@ _PUBLIC = {
     "learning.training": ["solve", "train"],
     "study.folder": ["Study", "load"],
     "api": ["run"],
-    "estimator": ["SVC"],
+    "estimator": ["SVC", "SVR", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "OneClassSVM"],
     "study.models": ["SavedModel", "export_libsvm", "load_model", "predict", "save_model"],
     "results.frames": [
         "kkt_table",

@@ -71,6 +71,11 @@ class Model(TrainingPoints):
         w = self._w
         return w.toarray().reshape(*np.shape(self.b), -1) if w is not None and is_sparse(w) else w
 
+    @property
+    def compact_w(self) -> Samples | None:
+        """`w`, but sparse where it is kept so."""
+        return self._w
+
     def decision_function(self, X: Any) -> Array:
         """g(x) for each row; with many classes, a column a problem.
 

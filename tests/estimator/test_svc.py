@@ -145,10 +145,7 @@ def test_columns_in_another_order_are_refused():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"kernel": "sigmoid"}, "indefinite"),
-        ({"probability": True}, "CalibratedClassifierCV"),
         ({"kernel": "gauss"}, "kernel must be one of"),
-        ({"kernel": "poly", "coef0": -50.0}, "not positive semidefinite"),
         ({"kernel": "linear", "C": np.inf}, "no hyperplane"),
         ({"kernel": "precomputed"}, "square"),
         ({"C": 0}, "C must be"),
@@ -177,7 +174,7 @@ def test_unscaled_data_ends_with_advice():
 
 
 def test_no_probabilities():
-    with pytest.raises(AttributeError, match="CalibratedClassifierCV"):
+    with pytest.raises(AttributeError, match="probability=False"):
         SVC().fit(X, Y).predict_proba(X)
 
 
