@@ -1,17 +1,13 @@
 """Held-out scores in words and as a table, for the terminal and the report alike."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from statistics import fmean
 
-from svmbench.errors import InputError
 from svmbench.results.comparison import SAMPLES, TOLERANCES, Comparison, splitting_keys
 from svmbench.results.table import BLANK, Cell, Table, key_cell, number_cell
 from svmbench.results.words import describe, listed, number
 from svmbench.study.best import Score
-from svmbench.study.folder import Study
 from svmbench.study.rows import Row
 
 
@@ -74,16 +70,6 @@ def is_choice(study: Comparison, best: Score) -> bool:
     alike = ("data", "label", "positive", "subsample", "test", "cv")
     rivals = [s.keys for s in study.scores if all(s.keys.get(k) == best.keys.get(k) for k in alike)]
     return bool(splitting_keys(rivals, set(_naming_keys(study)) - set(TOLERANCES)))
-
-
-def predict_command(folder: Study, run: str) -> str | None:
-    """The command that applies that run's model, if it has one."""
-    if (model := folder.model_file(run)) is None:
-        return None
-    with suppress(InputError):  # A folder with no single best cannot stand for the model.
-        model = folder.folder if folder.best_run()["run"] == run else model
-    given = shlex.quote(f"model={model.resolve()}")
-    return f"python -m svmbench predict {given} data=NEW.csv output=predictions.csv"
 
 
 def tally(statuses: Iterable[str]) -> str:

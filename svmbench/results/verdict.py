@@ -37,11 +37,13 @@ def verdict(study: Comparison) -> Verdict:
     posed = [contest for contest in study.contests if not contest.inseparable]
     if not posed:
         return Verdict(False, _inseparable(inseparable, len(study.contests)), [], [], [])
+    provable = [contest for contest in posed if not contest.unprovable] or posed
     records = {
-        solver: [(each, entry) for each, entry in study.entries(solver) if not each.inseparable]
+        solver: [(each, each.entries[solver]) for each in posed if solver in each.entries]
         for solver in study.solvers
     }
-    sound = [s for s, own in records.items() if own and all(entry.solved for _, entry in own)]
+    results = {s: [s in each.solved for each in provable if s in each.entries] for s in records}
+    sound = [solver for solver, own in results.items() if own and all(own)]
     details = [line for solver, own in records.items() for line in _setbacks(solver, own)]
     details += _uncertified(posed)
     if clashes := [contest for contest in posed if _clashes(contest)]:
@@ -51,7 +53,10 @@ def verdict(study: Comparison) -> Verdict:
             f"each certified differ by {number(_spread(worst), '.1e')}{_at(worst)}."
         )
     else:
-        headline = _agreement(sound, len(study.solvers), posed)
+        headline = _agreement(sound, len(study.solvers), provable)
+        if len(provable) < len(posed):
+            headline = headline.replace(" problems", " provable problems")
+            headline += " That is the one provable problem." * (len(provable) == 1)
     agree = not details and not clashes
     if zero := [contest for contest in posed if contest.is_zero]:
         where = _at(zero[0]) if len(zero) == 1 else f" on {problems(len(zero), len(posed))}"

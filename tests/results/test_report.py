@@ -2,14 +2,18 @@
 
 import csv
 import re
+import shlex
 import subprocess
 import sys
 from html import unescape
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import svmbench
+from svmbench.cli import main
 from svmbench.data import load_data
 
 NAME = "<b>&_%=1+1"
@@ -178,3 +182,37 @@ def test_a_page_of_another_name_keeps_its_files_apart(tmp_path):
     assert (tmp_path / "论文 #1_files" / "tables" / "runs.tex").exists()
     with pytest.raises(svmbench.InputError, match="attrs"):
         svmbench.write_report(results)
+
+
+def test_many_classes_get_the_confusion_matrix_of_the_best_setting(tmp_path):
+    keys = {"data": "iris", "solver": "smo", "kernel": "linear", "trace": False}
+    results = svmbench.run(C=[1e-3, 1], cv=2, seed=[0, 1], output=tmp_path, **keys)
+    svmbench.write_report(tmp_path)
+    caption, _, _, _, *lines = (tmp_path / "tables" / "confusion_1.md").read_text().splitlines()
+    assert "at C=1." in caption and "summed over 2 seeds" in caption
+    counts = np.array([line.replace("*", "").split("|")[2:5] for line in lines], int)
+    assert list(counts.sum(axis=1)) == [100, 100, 100]
+    assert np.trace(counts) / 300 == pytest.approx(results[results.C == 1].test_accuracy.mean())
+
+
+def test_a_regression_is_ranked_by_its_error_and_drawn_under_the_users_names(tmp_path):
+    dose = np.linspace(0, 3, 40)
+    table = pd.DataFrame({"dose": dose, "response": np.sin(dose)})
+    keys = {"svm": "epsilon_svr", "solver": "auto", "test": 0.25, "trace": False}
+    results = svmbench.run(data=table, C=[1e-3, 10], output=tmp_path, **keys)
+    text = text_of(svmbench.write_report(tmp_path))
+    assert f"Best RMSE at C=10: {results.test_rmse.min():#.4g} on the test rows" in text
+    assert {"dose", "response", "tube"} <= set(text_of(tmp_path / "figures/boundary_1.svg").split())
+
+
+def test_the_predict_command_for_a_kernel_of_ones_own_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("FILE.py").write_text("def shifted(A, B, by=0):\n    return A @ B.T + by\n")
+    Path("NEW.csv").write_text("0,1\n1,-1\n")
+    keys = {"kernel": "FILE.py:shifted", "kernel.by": 2, "data": "moons", "solver": "smo"}
+    svmbench.run(C=[1, 2], test=0.2, trace=False, output="a study", **keys)
+    page = svmbench.write_report("a study").read_text("utf-8")
+    words = shlex.split(unescape(re.search("python -m svmbench (predict[^<]*)", page)[1]))
+    assert words[-2:] == ["kernel=FILE.py:shifted", "kernel.by=2"]
+    assert main(words) == 0
+    assert len(pd.read_csv("predictions.csv")) == 2

@@ -91,6 +91,13 @@ def test_a_stationary_run_is_not_certified_and_wins_no_race():
     judged = judge([row(solver) | loose for solver in ("smo", "auto")])
     assert not judged.agree
     assert judged.lines == ["No run is certified.", "Stationary, not certified: float32."]
+    rows = [
+        row(solver, C=C) | (loose if C == 3 else {})
+        for solver in ("smo", "auto")
+        for C in (1, 2, 3)
+    ]
+    assert not judge(rows).agree
+    assert judge(rows).headline.startswith("Both solvers agree on both provable problems")
 
 
 def test_negative_objectives_are_compared_by_size():

@@ -10,6 +10,7 @@ import pandas as pd
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Limits
 from svmbench.kernels.build import make_gram
+from svmbench.kernels.functions import Custom
 from svmbench.learning.model import Model
 from svmbench.results.charts.boundary import Sample, picture
 from svmbench.results.charts.chart import Chart, Panel, sample
@@ -102,8 +103,10 @@ def _lesson(contest: Contest, sources: Sources) -> _Lesson | None:
         names[:-1] = [f"{name} (scaled)" for name in names[:-1]]
     if not (rows := Sample(X, y, task, names, labels)).is_drawable:
         return None
-    file = study.model_file(run)
-    return _Lesson(contest, row, rows, load_model(file).model if file else None)
+    model = load_model(file).model if (file := study.model_file(run)) else None
+    if model and isinstance(model.kernel, Custom):
+        return None  # A model file holds no code, so this one cannot be evaluated.
+    return _Lesson(contest, row, rows, model)
 
 
 def _case(index: int, found: list[_Lesson], text: str, sources: Sources) -> list[Block]:

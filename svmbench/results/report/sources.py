@@ -1,11 +1,16 @@
 """The studies behind a report, as one comparison."""
 
+import shlex
+from contextlib import suppress
+
 import pandas as pd
 
+from svmbench.errors import InputError
+from svmbench.kernels.functions import Custom
 from svmbench.results.comparison import Comparison
-from svmbench.results.selection import predict_command
 from svmbench.study.best import Score
 from svmbench.study.folder import Study
+from svmbench.study.models import load_model
 from svmbench.study.rows import Row
 
 
@@ -33,7 +38,19 @@ class Sources:
 
     def command(self, score: Score) -> str | None:
         """The `predict` command that uses a best setting."""
-        study, run = self.origin(score.rows[0])
-        if score.rows[0].get("fold") is None:
-            return predict_command(study, run)
-        return predict_command(study, refit["run"]) if (refit := self.refit(score)) else None
+        row = score.rows[0]
+        study, run = self.origin(row)
+        if row.get("fold") is not None:
+            run = (self.refit(score) or {}).get("run", "")
+        if (file := study.model_file(run)) is None:
+            return None
+        model = file
+        with suppress(InputError):  # A folder with no single best cannot stand for the model.
+            model = study.folder if study.best_run()["run"] == run else file
+        keys = {"model": model.resolve(), "data": "NEW.csv", "output": "predictions.csv"}
+        if isinstance(load_model(file).model.kernel, Custom):
+            keys["kernel"] = f"FILE.py:{row['kernel']}"
+            for column in (each for each in study.kernel_columns if row.get(each) is not None):
+                keys[f"kernel.{column.removeprefix('kernel.')}"] = row[column]
+        words = (f"{key}={value}" for key, value in keys.items())
+        return f"python -m svmbench predict {shlex.join(words)}"
