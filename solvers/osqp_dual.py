@@ -1,9 +1,9 @@
 """The dual QP, by OSQP's operator splitting."""
 
-import io
 import math
+import signal
+import threading
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,8 +16,8 @@ from svmbench.core.control import Control
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
 from svmbench.errors import Unsupported
-from svmbench.kernels.linear import LinearGram
 
+from .convex import decline_if_indefinite, indefinite
 from .huge_c import clearing_factor
 
 _DEFAULT_MAX_ITER = 200_000
@@ -30,38 +30,44 @@ _FACTORING_RATE = 5e9
 # Up to this many rows, factoring all of K is cheap, and is done as often as OSQP likes.
 _FEW_ROWS = 800
 _WIDEST_FACTOR = 1000
+# OSQP swaps the handler of Ctrl-C through one global, so solves that overlap would lose the caller's.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Osqp:
-    """Minimises beta' K beta / 2 - sum alpha_i, with y'alpha = 0 and 0 <= alpha_i <= C_i.
+    """Minimises beta' K beta / 2 + sum d alpha^2 / 2 - r'alpha, in the box and with fixed sums.
 
     Where K = F F' for a narrow F, such as X for the linear kernel, the QP is lifted: w = F' beta
     joins the variables, so that K is never formed. All of K suits up to a few thousand samples.
     """
 
+    takes = "all"
+
     def solve(self, problem: Problem, control: Control) -> Solution:
-        rows = (problem.C > 0).nonzero()[0]
-        if (F := _narrow_features(problem, control)) is None:
-            P, equations = _dense_qp(problem, rows, control)
-        else:
-            P, equations = _lifted_qp(F[rows], problem.y[rows], control)
-        n, zeros = len(rows), np.zeros(equations.shape[0])
-        # OSQP's tolerances are partly absolute, so a small C becomes the variables' unit.
-        unit, patience = min(problem.C.max(), 1.0), 0
-        if F is None and n > _FEW_ROWS:
+        decline_if_indefinite(problem.gram)
+        kept = (problem.C > 0).nonzero()[0]
+        F = _narrow_features(problem, control)
+        P, equations = _matrices(problem, kept, F, control)
+        m, width = len(kept), P.shape[0]
+        # OSQP's tolerances are partly absolute, so the gradient gets the unit of r, and a small C
+        # becomes that of the variables.
+        C, d = problem.C[kept], problem.d[kept]
+        pull = float(np.abs(problem.r[kept]).max() or (C.max() if problem.sums.any() else 1.0))
+        unit, patience = min(pull / (2 * d.min()) if d.any() else C.max(), pull), 0
+        if F is None and (n := problem.n) > _FEW_ROWS:
             # A new rho and a polish each factor K again, so they wait until the iterations have
             # cost as much. In the smaller unit, OSQP's first rho is about what it would settle on.
-            unit, patience = min(unit, 0.3), n // 8
-        # OSQP prints remarks on polishing even when it is not verbose.
-        with redirect_stdout(io.StringIO()):
-            qp, began = osqp.OSQP(), control.seconds()
+            unit, patience = min(unit, 0.3 * pull), n // 8
+        sums = np.pad(problem.sums / unit, (0, equations.shape[0] - len(problem.sums)))
+        qp, began = osqp.OSQP(), control.seconds()
+        try:
             qp.setup(
-                P=_as_csc(unit * P),
-                q=np.concatenate([-np.ones(n), np.zeros(P.shape[0] - n)]),
-                A=_as_csc(sparse.vstack([equations, sparse.eye_array(n, P.shape[0])])),
-                l=np.concatenate([zeros, np.zeros(n)]),
-                u=np.concatenate([zeros, problem.C[rows] / unit]),
+                P=_as_csc(unit / pull * P),
+                q=np.pad(-problem.r[kept] / pull, (0, width - m)),
+                A=_as_csc(sparse.vstack([equations, sparse.eye_array(m, width)])),
+                l=np.concatenate([sums, np.zeros(m)]),
+                u=np.concatenate([sums, C / unit]),
                 verbose=False,
                 adaptive_rho_interval=max(patience, 50),
                 polish_refine_iter=10,
@@ -69,11 +75,15 @@ class Osqp:
                 eps_prim_inf=1e-300,
                 eps_dual_inf=1e-300,
             )
+        except osqp.OSQPException as error:
+            if error == osqp.SolverError.OSQP_NONCVX_ERROR:
+                raise indefinite() from error
+            raise
 
-            def answer(x: Array) -> Solution:
-                return _solution(problem, rows, unit * x, F)
+        def answer(x: Array) -> Solution:
+            return _solution(problem, kept, unit * x, F)
 
-            return _tighten(qp, answer, patience, control.seconds() - began, control)
+        return _tighten(qp, answer, patience, control.seconds() - began, control)
 
 
 def _tighten(
@@ -92,9 +102,11 @@ def _tighten(
             max_iter=min(max_iter - iterations, 2**31 - 1),
             time_limit=min(max(seconds, 1e-9), 1e10),
         )
-        attempt = qp.solve(raise_error=False)
+        with _ONE_AT_A_TIME:
+            attempt = qp.solve(raise_error=False)
         if attempt.info.status_val == osqp.SolverStatus.OSQP_SIGINT:
-            raise KeyboardInterrupt
+            signal.raise_signal(signal.SIGINT)  # It was meant for the caller's handler.
+            continue
         iterations += attempt.info.iter
         if attempt.info.status_val == osqp.SolverStatus.OSQP_NON_CVX:
             break
@@ -111,11 +123,11 @@ def _tighten(
     return replace(best, iterations=iterations)
 
 
-def _solution(problem: Problem, rows: Array, x: Array, F: Samples | None) -> Solution:
-    alpha = np.zeros(problem.n)
-    alpha[rows], w = x[: len(rows)], x[len(rows) :]
-    if F is not problem.gram.X:
-        scores = problem.gram.product(alpha * problem.y)
+def _solution(problem: Problem, kept: Array, x: Array, F: Samples | None) -> Solution:
+    alpha = np.zeros(problem.size)
+    alpha[kept], w = x[: len(kept)], x[len(kept) :]
+    if F is None or F is not problem.gram.X:
+        scores = problem.gram.product(problem.beta(alpha))
         return Solution(clearing_factor(problem, alpha, scores) * alpha)
     factor = clearing_factor(problem, alpha, F @ w)
     return Solution(factor * alpha, w=factor * w)
@@ -124,29 +136,37 @@ def _solution(problem: Problem, rows: Array, x: Array, F: Samples | None) -> Sol
 def _narrow_features(problem: Problem, control: Control) -> Samples | None:
     """F with K = F F', where lifting makes the QP smaller."""
     gram, n = problem.gram, problem.n
-    if isinstance(gram, LinearGram) and (is_sparse(gram.X) or gram.X.shape[1] <= n):
+    if gram.features() and (is_sparse(gram.X) or gram.X.shape[1] <= n):
         return gram.X
     if n <= _FEW_ROWS:
         return None
-    affordable = control.memory_limit / (_BYTES_PER_ENTRY * n) - 6
+    affordable = control.memory_limit / (_BYTES_PER_ENTRY * problem.size) - 6
     factor = gram.factor(max(0, int(min(n // 4, _WIDEST_FACTOR, affordable))))
     return factor.features if factor else None
 
 
-def _dense_qp(problem: Problem, rows: Array, control: Control) -> tuple[Any, Any]:
-    """P and the equation y'alpha = 0, in the variables alpha."""
-    _require_affordable(len(rows) ** 2 / 2, len(rows), control)
-    y = problem.y[rows]
-    return np.triu(problem.gram.block(rows, rows)) * y * y[:, None], sparse.csr_array(y[None])
-
-
-def _lifted_qp(F: Samples, y: Array, control: Control) -> tuple[Any, Any]:
-    """P and the equations y'alpha = 0 and F' beta - w = 0, in the variables (alpha, w)."""
-    n, d = F.shape
-    _require_affordable(F.size + 3 * (n + d), min(n, d), control)
-    P = sparse.diags_array(np.concatenate([np.zeros(n), np.ones(d)]))
-    signed = sparse.csr_array(F).T * y
-    return P, sparse.block_array([[y[None], None], [signed, -sparse.eye_array(d)]])
+def _matrices(
+    problem: Problem, kept: Array, F: Samples | None, control: Control
+) -> tuple[Any, Any]:
+    """P and the equations, for alpha and then for w, or for beta if a row has two multipliers."""
+    y, d, rows = problem.y[kept], problem.d[kept], kept[kept < problem.n]
+    m, n = len(kept), len(rows)
+    # With no group a row of zeros remains: OSQP prints a remark if no constraint is active.
+    sums = sparse.csr_array(problem.groups[kept].T * y if len(problem.sums) else (1, m))
+    if F is None:
+        _require_affordable(n**2 / 2, n, control)
+        K = np.triu(problem.gram.block(rows, rows))
+        if m == n:
+            K[np.diag_indices(n)] += d
+            return K * y * y[:, None], sums
+        quadratic, lift = sparse.coo_array(K), sparse.hstack([sparse.eye_array(n)] * 2)
+    else:
+        F, rank = F[rows], F.shape[1]
+        _require_affordable(m // n * F.size + 3 * (m + rank), min(n, rank), control)
+        quadratic, lift = sparse.eye_array(rank), sparse.hstack([sparse.csr_array(F).T] * (m // n))
+    equations = [[sums, None], [lift * y, -sparse.eye_array(quadratic.shape[0])]]
+    P = sparse.block_diag([sparse.diags_array(d), quadratic])
+    return P, sparse.block_array(equations)
 
 
 def _require_affordable(entries: float, dense_size: int, control: Control) -> None:

@@ -1,2 +1,3 @@
 _target_: svmbench.solvers.peers.liblinear.Liblinear
 layout: auto  # or dense, csr
+method: auto  # or dual, primal (the squared loss only)

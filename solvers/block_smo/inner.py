@@ -23,7 +23,7 @@ from svmbench.compute.simd import (
 from svmbench.core.optimality import can_fall, can_rise, centred, find_ends
 from svmbench.kernels.pairs import PairBlocks, pair_row, pair_size
 
-from ..two_variable import two_variable_step
+from ..smo.two_variable import two_variable_step
 
 # Once steps start to zigzag, going this far past each pair's optimum saves a fifth of them.
 _OVERSHOOT = 1.4

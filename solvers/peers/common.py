@@ -1,8 +1,10 @@
 """What the peers' wrappers share: data in a peer's form, and tightening its tolerance."""
 
 import math
+import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +16,8 @@ from svmbench.arrays import Array, Samples, is_sparse
 from svmbench.core.control import Control
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
-from svmbench.kernels.functions import Gaussian, Kernel, Linear, Polynomial
+from svmbench.errors import Unsupported
+from svmbench.kernels.functions import Gaussian, Kernel, Linear, Polynomial, Sigmoid
 
 LAYOUTS = ("auto", "dense", "csr")
 # Every peer's own default but LIBLINEAR's, whose tolerance means something else.
@@ -22,23 +25,45 @@ _FIRST_TOLERANCE = 1e-3
 _LEAST_TOLERANCE = 1e-13
 # A tenth of the tolerance must bring the certificate at least this much closer, twice running.
 _LEAST_GAIN, _PATIENCE = 0.7, 2
+# The libraries seed one generator for the whole process, and swap its warning filters as they fit.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Weighted:
-    """The samples that have weight, with their bounds as a peer takes them: C and weights."""
+class Posed:
+    """A problem as a peer takes it: the samples that have weight, and the estimator's arguments."""
 
     rows: Array
+    #: Labels, or targets less `terms.origin`.
     y: Array
-    C: float
     weights: Array | None
+    arguments: dict[str, float]
 
     @classmethod
-    def of(cls, problem: Problem) -> "Weighted":
-        rows = (problem.C > 0).nonzero()[0]
-        bounds = problem.C[rows]
-        C = float(bounds.max())
-        return cls(rows, problem.y[rows], C, None if bounds.min() == C else bounds / C)
+    def of(cls, problem: Problem) -> "Posed":
+        n, svm = problem.n, problem.variant.svm
+        rows = (problem.C[:n] > 0).nonzero()[0]
+        prices = 0.5 / problem.d[rows] if problem.is_squared else problem.C[rows]
+        y, arguments = problem.y[rows], {}
+        if svm not in ("nu_svc", "one_class"):
+            C = arguments["C"] = float(prices.max())
+            prices = np.ones(len(rows)) if C == np.inf else prices / C
+        if problem.sums.any():
+            arguments["nu"] = _nu(problem)
+        if problem.size > n:
+            upper, lower = problem.r[rows], problem.r[n + rows]
+            y = (upper - lower) / 2
+            if svm == "epsilon_svr":
+                arguments["epsilon"] = max(0.0, -float((upper + lower).mean()) / 2)
+        return cls(rows, y, None if (prices == 1).all() else prices, arguments)
+
+
+def _nu(problem: Problem) -> float:
+    """As it was typed, and never past the largest by rounding."""
+    total, largest = problem.C[: problem.n].sum(), 1.0
+    if problem.variant.svm == "nu_svc":
+        largest = 2 * (problem.C @ problem.groups).min() / total * (1 - 1e-14)
+    return float(min(float(f"{np.abs(problem.sums).sum() / total:.14g}"), largest))
 
 
 def laid_out(
@@ -64,6 +89,8 @@ def kernel_arguments(kernel: Kernel) -> dict[str, Any] | None:
             return {"kernel": "rbf", "gamma": gamma}
         case Polynomial(degree, gamma, coef0):
             return {"kernel": "poly", "degree": int(degree), "gamma": gamma, "coef0": coef0}
+        case Sigmoid(gamma, coef0):
+            return {"kernel": "sigmoid", "gamma": gamma, "coef0": coef0}
     return None
 
 
@@ -73,14 +100,31 @@ def cache_megabytes(control: Control) -> float:
 
 
 def dual_solution(
-    problem: Problem, data: Weighted, fitted: Any, iterations: int, max_iter: int
+    problem: Problem, data: Posed, fitted: Any, iterations: int, max_iter: int
 ) -> Solution:
     """The answer of an estimator with LIBSVM's attributes."""
     coef = fitted.dual_coef_.toarray() if is_sparse(fitted.dual_coef_) else fitted.dual_coef_
-    alpha = np.zeros(problem.n)
-    alpha[data.rows[np.ravel(fitted.support_).astype(int)]] = np.abs(np.ravel(coef))
+    beta, b = np.zeros(problem.n), float(np.ravel(fitted.intercept_)[0])
+    beta[data.rows[np.ravel(fitted.support_).astype(int)]] = np.ravel(coef)
+    if not (np.isfinite(beta).all() and np.isfinite(b)):
+        raise not_finite(problem)
+    alpha, total = np.maximum(problem.y * problem.spread(beta), 0), np.abs(problem.sums).sum()
+    if problem.variant.svm == "nu_svc" and (size := np.abs(beta).sum()):
+        # It comes divided by rho, which rounding can make negative.
+        scale = total / size
+        alpha, b = scale * np.abs(beta), math.copysign(scale, beta @ problem.y) * b
+    elif problem.variant.svm == "nu_svr" and (spare := total - alpha.sum()) > 0:
+        # In a tube of no width a row's two multipliers overlap, and beta hides by how much.
+        room = problem.C - problem.spread(np.abs(beta))
+        alpha += room * (spare / max(room.sum(), spare))
     stopped = Status.ITERATION_LIMIT if iterations >= max_iter else None
-    return Solution(alpha, b=float(fitted.intercept_[0]), iterations=iterations, stopped=stopped)
+    return Solution(alpha, b=b, iterations=iterations, stopped=stopped)
+
+
+def not_finite(problem: Problem) -> Unsupported:
+    if problem.variant.svm == "nu_svc":
+        return Unsupported("the library divides by a margin of zero; raise svm.nu or use solver=auto")
+    return Unsupported("the library's arithmetic overflows; try scale=standard")
 
 
 def tighten(attempt: Callable[[float], Solution], control: Control) -> Solution:
@@ -92,8 +136,7 @@ def tighten(attempt: Callable[[float], Solution], control: Control) -> Solution:
     tolerance = control.kkt_tol or _FIRST_TOLERANCE
     least_shortfall, failures = math.inf, 0
     while True:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
+        with _ONE_AT_A_TIME, _unwarned():
             control.restart_clock()
             solution = attempt(tolerance)
         solution = replace(solution, message=f"its own tolerance was {tolerance:g}")
@@ -107,3 +150,15 @@ def tighten(attempt: Callable[[float], Solution], control: Control) -> Solution:
             return replace(solution, stopped=Status.TIME_LIMIT)
         control.report(solution)
         least_shortfall, tolerance = min(least_shortfall, shortfall), tolerance / 10
+
+
+@contextmanager
+def _unwarned() -> Iterator[None]:
+    """`catch_warnings` would also undo what other threads do to the filters meanwhile."""
+    filters: Any = warnings.filters
+    filters.insert(0, entry := ("ignore", None, ConvergenceWarning, None, 0))
+    try:
+        yield
+    finally:
+        if entry in filters:
+            filters.remove(entry)

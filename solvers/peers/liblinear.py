@@ -1,10 +1,11 @@
-"""LIBLINEAR (Fan, Chang, Hsieh, Wang and Lin), as scikit-learn's LinearSVC."""
+"""LIBLINEAR (Fan, Chang, Hsieh, Wang and Lin), as scikit-learn's LinearSVC and LinearSVR."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
-from sklearn.svm import LinearSVC
+from sklearn.svm import LinearSVC, LinearSVR
 
 from svmbench.arrays import Array
 from svmbench.compute.threads import single_threaded_blas
@@ -14,82 +15,101 @@ from svmbench.core.feasibility import make_feasible
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
 from svmbench.errors import Unsupported
-from svmbench.kernels.linear import LinearGram
 
 from ..options import require_choice
 from . import common
 
 _DEFAULT_PASSES = 20_000
 _DENSE_FROM = 0.5
-# Past this gap, the dual bound is raised by this many steps.
+# Past this gap the margins say little of the multipliers; the dual bound gets this many steps.
 _LOOSE_GAP, _BOUND_STEPS = 1e-2, 300
 
 
 @dataclass(frozen=True)
 class Liblinear:
-    """Dual coordinate descent on the hinge loss, for the linear kernel.
+    """Dual coordinate descent, or for the squared loss a primal trust-region Newton method.
 
-    It penalises the bias, as the weight of a constant feature. That is a different problem, and
-    the difference shows as a gap. It gets the data as given, since centring would hide this.
+    Its own problems are those with a penalised bias or none. Asked for a free bias it penalises
+    it all the same, and the difference shows as a gap. It gets the data as given, since centring
+    would hide this. `method` "auto" is scikit-learn's choice: primal unless the data is wide.
     """
 
+    takes: ClassVar = {
+        "svm": ["c_svc", "epsilon_svr"],
+        "loss": ["hinge", "squared_hinge"],
+        "bias": ["free", "none", "penalised"],
+    }
+
     layout: str = "auto"
+    method: str = "auto"
 
     def __post_init__(self) -> None:
         require_choice("layout", self.layout, common.LAYOUTS)
+        require_choice("method", self.method, ("auto", "dual", "primal"))
 
     def solve(self, problem: Problem, control: Control) -> Solution:
-        gram, data = problem.gram, common.Weighted.of(problem)
-        if not isinstance(gram, LinearGram) or problem.hard_margin:
+        gram, data, (svm, loss, bias) = problem.gram, common.Posed.of(problem), problem.variant
+        if (features := gram.features()) is None or problem.hard_margin:
             raise Unsupported("LIBLINEAR needs kernel=linear and a finite C; use solver=auto")
+        if self.method == "primal" and not problem.is_squared:
+            raise Unsupported("LIBLINEAR's primal method needs svm.loss=squared_hinge")
         X = common.laid_out(gram.given_samples(data.rows), self.layout, _DENSE_FROM, control)
-        passes = min(control.max_iter or _DEFAULT_PASSES, 2**31 - 1)
+        passes, origin = min(control.max_iter or _DEFAULT_PASSES, 2**31 - 1), problem.terms.origin
 
         def attempt(tolerance: float) -> Solution:
-            svc = LinearSVC(
-                loss="hinge",
-                dual=True,
-                C=data.C,
+            machine = (LinearSVC if svm == "c_svc" else LinearSVR)(
+                **data.arguments,
+                loss=loss if svm == "c_svc" else loss.replace("hinge", "epsilon_insensitive"),
+                dual="auto" if self.method == "auto" else self.method == "dual",
+                fit_intercept=bias != "none",
                 tol=tolerance,
                 max_iter=passes,
                 random_state=control.seed % 2**32,
-            ).fit(X, data.y, data.weights)
-            w = svc.coef_[0]
+            ).fit(X, data.y + origin, data.weights)
+            w, b = np.ravel(machine.coef_), float(np.ravel(machine.intercept_)[0])
+            if not np.isfinite(w).all():
+                raise common.not_finite(problem)
             solution = Solution(
-                w=w,
-                b=svc.intercept_[0] + (w * gram.shift).sum(),
-                iterations=int(svc.n_iter_),
-                stopped=Status.ITERATION_LIMIT if svc.n_iter_ >= passes else None,
+                w=np.append(w, b) if bias == "penalised" else w,
+                b=b - origin + (w * features.shift).sum() if bias == "free" else None,
+                iterations=int(machine.n_iter_),
+                stopped=Status.ITERATION_LIMIT if machine.n_iter_ >= passes else None,
             )
+            # On its own problem, a loose bound must not cost it a tighter attempt.
+            enough = _LOOSE_GAP if bias == "free" else control.gap_tol or _LOOSE_GAP
             with control.untimed():
-                return _with_multipliers(problem, solution)
+                return _with_multipliers(problem, solution, enough)
 
         return common.tighten(attempt, control)
 
 
-def _with_multipliers(problem: Problem, solution: Solution) -> Solution:
+def _with_multipliers(problem: Problem, solution: Solution, enough: float) -> Solution:
     """Add an alpha for the lower bound, since LIBLINEAR returns none. The model stays as it is.
 
     The certificate fits one to the margins, but that fails for a rough model, or with thousands
-    of samples on the margin. L-BFGS-B then climbs the dual.
+    of samples on the margin. Unless the gap is small `enough`, L-BFGS-B then climbs the dual.
     """
-    gram, y, C = problem.gram, problem.y, problem.C
+    gram, (y, r, C, d, sums) = problem.gram, problem.dual
     proof = certify(problem, solution)
-    if proof.gap <= _LOOSE_GAP or not (typical := gram.diagonal().mean()):
+    if proof.gap <= enough or not (typical := gram.diagonal().mean()):
         return solution
     # b is the multiplier of y'alpha = 0, and a mild penalty does the rest.
-    b, penalty = solution.b or 0.0, typical / 30
-    unit = 1 / np.sqrt(np.maximum(gram.diagonal(), 1e-3 * typical))
+    b, penalty = solution.b or 0.0, len(sums) * typical / 30
+    unit = 1 / np.sqrt(problem.spread(np.maximum(gram.diagonal(), 1e-3 * typical)) + d)
 
     def negated_dual(scaled: Array) -> tuple[float, Array]:
-        beta = scaled * unit * y
+        alpha = scaled * unit
+        beta = problem.beta(alpha)
         scores, excess = gram.product(beta), beta.sum()
-        value = (beta * (scores / 2 - y)).sum() + (b + penalty * excess / 2) * excess
-        return value, (y * (scores + b + penalty * excess) - 1) * unit
+        value = (beta @ scores + penalty * excess**2) / 2 + b * excess + alpha @ (d * alpha / 2 - r)
+        return value, (y * (problem.spread(scores) + b + penalty * excess) + d * alpha - r) * unit
 
-    start = np.where(proof.margins < 1 - _LOOSE_GAP, C / unit, 0.0)
+    start = proof.alpha
+    if proof.gap > _LOOSE_GAP and not problem.is_squared:
+        start = np.where(proof.margins < 1 - _LOOSE_GAP, C, 0.0)
     options = {"maxiter": _BOUND_STEPS, "ftol": 0, "gtol": 0}
     with single_threaded_blas():
-        found = minimize(negated_dual, start, jac=True, bounds=Bounds(0, C / unit), options=options)
-    climbed = replace(solution, alpha=make_feasible(found.x * unit, y, C, problem.sums))
+        box = Bounds(0, C / unit)
+        found = minimize(negated_dual, start / unit, jac=True, bounds=box, options=options)
+    climbed = replace(solution, alpha=make_feasible(found.x * unit, y, C, sums))
     return climbed if certify(problem, climbed).gap < proof.gap else solution

@@ -1,19 +1,27 @@
-"""LIBSVM (Chang and Lin), as scikit-learn's SVC."""
+"""LIBSVM (Chang and Lin), through scikit-learn."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
-from sklearn.svm import SVC
+import numpy as np
+from sklearn import svm
 
 from svmbench.core.control import Control
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution
-from svmbench.errors import Unsupported
 
 from ..options import require_choice
 from . import common
 
 # The share of non-zeros from which dense rows are faster.
 _DENSE_FROM = 0.07
+_MACHINES = {
+    "c_svc": svm.SVC,
+    "nu_svc": svm.NuSVC,
+    "one_class": svm.OneClassSVM,
+    "epsilon_svr": svm.SVR,
+    "nu_svr": svm.NuSVR,
+}
 
 
 @dataclass(frozen=True)
@@ -23,13 +31,15 @@ class Libsvm:
     A kernel that it does not have is given to it as a matrix, computed on the clock.
     """
 
+    takes: ClassVar = {"svm": list(_MACHINES)}
+
     layout: str = "auto"
 
     def __post_init__(self) -> None:
         require_choice("layout", self.layout, common.LAYOUTS)
 
     def solve(self, problem: Problem, control: Control) -> Solution:
-        gram, data = problem.gram, common.Weighted.of(problem)
+        gram, data = problem.gram, common.Posed.of(problem)
         if kernel := common.kernel_arguments(gram.kernel):
             X = common.laid_out(gram.X[data.rows], self.layout, _DENSE_FROM, control)
         else:
@@ -38,19 +48,20 @@ class Libsvm:
         max_iter = min(control.max_iter or max(10**7, 100 * problem.n), 2**31 - 1)
 
         def attempt(tolerance: float) -> Solution:
-            svc = SVC(
-                C=data.C,
+            machine = _MACHINES[problem.variant.svm](
+                **data.arguments,
                 tol=tolerance,
                 max_iter=max_iter,
                 cache_size=common.cache_megabytes(control),
                 **kernel or {"kernel": "precomputed"},
             )
             try:
-                svc.fit(X if kernel else gram.block(data.rows, data.rows), data.y, data.weights)
+                machine.fit(X if kernel else gram.block(data.rows, data.rows), data.y, data.weights)
             except ValueError as error:
                 if "not finite" not in str(error):
                     raise
-                raise Unsupported("LIBSVM's float32 cache overflows; try scale=standard") from error
-            return common.dual_solution(problem, data, svc, int(svc.n_iter_[0]), max_iter)
+                raise common.not_finite(problem) from error
+            iterations = int(np.max(machine.n_iter_))
+            return common.dual_solution(problem, data, machine, iterations, max_iter)
 
         return common.tighten(attempt, control)

@@ -6,7 +6,7 @@ import pytest
 from scipy.sparse import random_array
 
 from svmbench import Control, Gaussian, Limits, Linear, Polynomial, Problem, make_solver, solve
-from svmbench.solvers import subgradient
+from svmbench.solvers.subgradient.hinge import HingeDescent
 from tests.conformance.reference import reference_optimum
 
 
@@ -108,13 +108,13 @@ def test_subgradient_takes_the_same_steps_without_the_matrix(overlapping):
 
 def test_subgradient_takes_the_textbook_steps(overlapping, monkeypatch):
     problem, rounds, watched = overlapping(Linear(), n=300), [0], []
-    take_steps = subgradient._Descent._take_steps
+    take_steps = HingeDescent._take_steps
 
     def spy(self, state, near, until):
         rounds.append(until), watched.append(len(near))
         take_steps(self, state, near, until)
 
-    monkeypatch.setattr(subgradient._Descent, "_take_steps", spy)
+    monkeypatch.setattr(HingeDescent, "_take_steps", spy)
     result = solve(problem, "subgradient", Limits(max_iter=300))
     assert watched[-1] < 100
 

@@ -7,7 +7,7 @@ from scipy.sparse import random_array
 from svmbench import Gaussian, InputError, Limits, Linear, Polynomial, Problem, solve
 from svmbench.results.teaching import smo_steps
 from svmbench.solvers.smo import SMO
-from svmbench.solvers.smo_cache import NONE, RowCache
+from svmbench.solvers.smo.cache import NONE, RowCache
 
 each_selection = pytest.mark.parametrize("selection", ["platt", "max_violating", "second_order"])
 
