@@ -30,7 +30,7 @@ _FACTORING_RATE = 5e9
 # Up to this many rows, factoring all of K is cheap, and is done as often as OSQP likes.
 _FEW_ROWS = 800
 _WIDEST_FACTOR = 1000
-# OSQP swaps the handler of Ctrl-C through one global, so solves that overlap would lose the caller's.
+# OSQP swaps the handler of Ctrl-C through one global, so solves that overlap would lose ours.
 _ONE_AT_A_TIME = threading.Lock()
 
 

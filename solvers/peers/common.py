@@ -123,7 +123,9 @@ def dual_solution(
 
 def not_finite(problem: Problem) -> Unsupported:
     if problem.variant.svm == "nu_svc":
-        return Unsupported("the library divides by a margin of zero; raise svm.nu or use solver=auto")
+        return Unsupported(
+            "the library divides by a margin of zero; raise svm.nu or use solver=auto"
+        )
     return Unsupported("the library's arithmetic overflows; try scale=standard")
 
 

@@ -82,7 +82,9 @@ class HingeDescent:
 
     def _adapt(self, objective: float) -> None:
         """Polyak's step can be far too short for later, so t0 shrinks while that lowers P."""
-        if self.t >= _FIRST_STEPS and abs(objective - self.objective) > _REAL_CHANGE * abs(objective):
+        if self.t >= _FIRST_STEPS and abs(objective - self.objective) > _REAL_CHANGE * abs(
+            objective
+        ):
             self.t0 = max(1.0, self.t0 / 2) if objective < self.objective else 2 * self.t0
         self.objective = objective
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmbench.arrays import Array
+from svmbench.arrays import Array, frozen
 from svmbench.compute.reductions import dot
 from svmbench.core.certificate import Certificate
 from svmbench.core.feasibility import make_feasible
@@ -111,10 +111,11 @@ def _model_of(
     if scores is None:
         scores = features.scores(w) if features and w is not None else problem.gram.product(coef)
     scores = np.require(scores, np.float64, ["C", "W"])
-    offsets = best_offsets(problem.dual, scores)
     if solution.b is not None and problem.terms.free_bias:
-        offsets = offsets - offsets.mean() + float(solution.b)
-    if not np.isfinite(offsets if len(offsets) else scores).all():
+        offsets = _offsets_at(problem, scores, float(solution.b))
+    else:
+        offsets = best_offsets(problem.dual, scores)
+    if not (np.isfinite(offsets).all() and np.isfinite(scores).all()):
         raise ValueError("the solution's b or its decision values are not finite")
     if is_primal and problem.hard_margin:
         least = float((problem.y * (scores + offsets.sum()))[problem.C > 0].min())
@@ -123,6 +124,16 @@ def _model_of(
             w = None if w is None else w / least
             coef, scores, offsets = coef / least, scores / least, offsets / least
     return _Model(coef, w, scores, offsets, is_primal)
+
+
+def _offsets_at(problem: Problem, scores: Array, b: float) -> Array:
+    """With a solver's own bias. A nu machine gets the rho that is best for that bias."""
+    offsets = np.full(len(problem.sums), b)
+    if len(offsets) == 1:
+        return offsets
+    ones, total = frozen(np.ones(problem.size)), frozen(np.abs(problem.sums).sum(keepdims=True))
+    one_group = problem.dual._replace(y=ones, r=frozen(problem.slacks(scores, offsets)), sums=total)
+    return offsets + best_offsets(one_group, np.zeros(problem.size)) * [1, -1]
 
 
 def _norms(problem: Problem, model: _Model, beta: Array, is_same: bool) -> tuple[Norms, Array]:

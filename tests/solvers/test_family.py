@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from svmbench import Gaussian, Limits, Linear, make_gram, make_solver, solve
+from svmbench import Gaussian, Limits, Linear, make_gram, solve
 from svmbench.learning.formulations import CSVC, EpsilonSVR, NuSVC, NuSVR, OneClass
 from tests.solvers.optima import read
 
