@@ -24,5 +24,6 @@ lint: $(VENV)/.installed-lint
 
 $(VENV)/.installed-%: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	@echo Installing and compiling, which takes about two minutes.
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
-from numba.core.errors import TypingError
+from numba.core.errors import NumbaError
 
 from svmbench.compute import cache, signatures
 from svmbench.compute.processor import KIND, KINDS, settings_for
@@ -58,7 +58,7 @@ def _compile(line: str, place: Path) -> bool:
     if not function._cache.copy(arguments, place):
         try:
             function.compile(arguments)
-        except (TypingError, TypeError):
+        except NumbaError:
             return False
         if not function._cache.copy(arguments, place):
             raise InputError(f"the compiled code cannot be stored in {place}; is the disk full?")

@@ -18,7 +18,11 @@ LIST = Path(__file__).with_name("signatures.txt")
 PACKAGE = "svmbench."
 
 _types: Any = numba.types
-_MARKS = {"readonly": {"readonly": True}, "strided": {"layout": "A"}, "fortran": {"layout": "F"}}
+_MARKS: dict[str, Any] = {
+    "readonly": {"readonly": True},
+    "strided": {"layout": "A"},
+    "fortran": {"layout": "F"},
+}
 
 
 class Outdated(Exception):
@@ -84,8 +88,8 @@ def _type(node: Any) -> Any:
     match node:
         case ast.Name(name):
             return getattr(_types, name)
-        case ast.List(parts):
-            return _types.BaseTuple.from_types([*map(_type, parts)])
+        case ast.List(items):
+            return _types.BaseTuple.from_types([*map(_type, items)])
         case ast.Subscript(element, axes):
             return _types.Array(_type(element), ast.unparse(axes).count(":"), "C")
         case ast.Call(ast.Name(mark), [array]):
