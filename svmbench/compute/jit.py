@@ -27,7 +27,7 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wra
 
 
 def compiled(function: Function) -> Function:
-    """Compile on first call, with arithmetic in the order written."""
+    """Load or compile on first call, with arithmetic in the order written."""
     return _cached(function)
 
 
@@ -42,7 +42,8 @@ def inlined(function: Function) -> Function:
     In return it keeps no reference counts, which are atomic and would dominate a short step.
     """
     _stamp(function.__globals__)
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return numba.njit(**options)(function)
 
 
 @contextmanager
