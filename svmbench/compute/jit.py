@@ -42,8 +42,8 @@ def inlined(function: Function) -> Function:
     In return it keeps no reference counts, which are atomic and would dominate a short step.
     """
     _stamp(function.__globals__)
-    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
-    return numba.njit(**options)(function)
+    njit: Any = numba.njit
+    return njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
 
 
 @contextmanager
