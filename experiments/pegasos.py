@@ -25,7 +25,8 @@ class Pegasos:
             passes += 1
             iterate = Solution(w=total / (passes * n), iterations=passes)
             control.report(iterate, step=1 / (passes * n))
-            if control.accepts(iterate):
+            # A w alone has no dual bound, and building one takes far longer than a pass.
+            if passes.bit_count() == 1 and control.accepts(iterate):
                 break
         return Solution(w=iterate.w, iterations=passes, stopped=stopped)
 

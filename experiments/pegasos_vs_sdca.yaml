@@ -2,7 +2,7 @@ description: >-
   Two stochastic methods against three others on the linear SVM with a penalised bias, which
   minimises (l/2) |w|^2 plus the mean loss, for l = 0.1, 0.01 and 0.001.
 data: [breast_cancer, digits]
-scale: standard
+scale: minmax
 test: 0.2
 kernel: linear
 svm.bias: penalised
