@@ -40,6 +40,7 @@ _PUBLIC = {
     "study.folder": ["Study", "load"],
     "api": ["run"],
     "estimator": ["SVC", "SVR", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "OneClassSVM"],
+    "study.models.scikit": ["to_sklearn"],
     "study.models": ["SavedModel", "export_libsvm", "load_model", "predict", "save_model"],
     "results.frames": [
         "kkt_table",

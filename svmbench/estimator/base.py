@@ -45,6 +45,9 @@ class SVM(BaseEstimator, ABC):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on X. A sample's weight multiplies its share of the loss."""
+        return self._fit(X, y, sample_weight)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         with interruptible():
             X, targets = self._checked(X, y, sample_weight)
             gram, C = self._gram(self._kernel(X), X), getattr(self, "C", 1.0)
@@ -103,7 +106,7 @@ class SVM(BaseEstimator, ABC):  # type: ignore[misc]
         self.status_, self.message_ = str(result.status), message
         self.fit_status_ = int(result.status not in _MET)
         for trouble in _troubles(result):
-            warnings.warn(_in_own_words(trouble), ConvergenceWarning, stacklevel=3)
+            warnings.warn(_in_own_words(trouble), ConvergenceWarning, stacklevel=4)
 
     def _finish(self, X: Samples, y: Any, sample_weight: Any) -> None:
         """Learn whatever is not part of the SVM itself."""

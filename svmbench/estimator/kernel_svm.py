@@ -17,6 +17,7 @@ from svmbench.learning.model import Model
 
 # These repeat the model's arrays, so a pickle leaves them out.
 _VIEWS = ("support_", "support_vectors_", "dual_coef_")
+_FEW_WEIGHTS, _UNNOTICED = 1000, 1e-10
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -57,6 +58,8 @@ class KernelSVM(SVM):
             changes = {"kernel": self._kernel(X), "vectors": X[model.support]}
         if model.classes == 2 and targets.y is not None:
             changes, counts = _as_in_libsvm(model, changes, targets.y[model.support] > 0)
+        if _can_spare_its_weights(model):
+            changes["weights"] = None
         self._model = model = replace(model, **changes) if changes else model
         self.n_support_ = np.array([len(model.support)] if counts is None else counts, np.int32)
         self.intercept_ = np.array(model.b, ndmin=1)
@@ -85,6 +88,15 @@ def _as_in_libsvm(
         "tie_is_positive": True,
     }
     return changes | grouped, np.bincount(is_second, minlength=2)
+
+
+def _can_spare_its_weights(model: Model) -> bool:
+    """Whether w would outweigh the support vectors, which give the same decision values."""
+    w, vectors = model.weights, model.vectors
+    if w is None or vectors is None or 2 * w.size < vectors.size + _FEW_WEIGHTS:
+        return False
+    apart = abs(replace(model, weights=None).compact_w.reshape(w.shape) - w)  # type: ignore[union-attr]
+    return not vectors.size or bool(apart.max() * abs(vectors).sum(axis=1).max() < _UNNOTICED)
 
 
 def _views(model: Model) -> dict[str, Any]:

@@ -22,7 +22,7 @@ class OneClassSVM(OutlierMixin, KernelSVM):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the region of X. `y` is ignored."""
-        return super().fit(X, y, sample_weight)
+        return self._fit(X, y, sample_weight)
 
     def decision_function(self, X: Any) -> Array:
         """Positive inside the region."""

@@ -25,8 +25,13 @@ class Survey(NamedTuple):
     nonzeros: int
 
 
+def _dense_if_full(X: Samples) -> Samples:
+    """Then its sums round as those of the same data given dense, and so the model is the same."""
+    return in_layout(X, sparse=is_sparse(X) and 2 * X.nnz <= X.shape[0] * X.shape[1])
+
+
 def survey(X: Samples) -> Survey:
-    if not is_sparse(X):
+    if not is_sparse(X := _dense_if_full(X)):
         return Survey(*_dense_survey(X))
     (n, d), far_means = X.shape, np.zeros(X.shape[1])
     if len(full := np.flatnonzero(_column_counts(X.indices, d) > 9 * n // 10)):
@@ -55,7 +60,7 @@ def padded(X: Samples, value: float) -> Samples:
 
 
 def squared_norms(X: Samples) -> Array:
-    if is_sparse(X):
+    if is_sparse(X := _dense_if_full(X)):
         return _sparse_squared_norms(X.data, X.indptr)
     return np.einsum("ij,ij->i", X, X)
 

@@ -14,8 +14,8 @@ import pytest
 from sklearn import svm
 
 from svmbench import estimator
+from tests.estimator.samples import NAMES
 
-NAMES = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR")
 PRIVATE = re.compile(r"\b(clf|est)\._[a-z]")
 REFUSED = re.compile(
     r"poses another problem|regression needs a finite C|weights must be finite and at least 0"

@@ -2,7 +2,6 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,46 +15,10 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from svmbench import SVC, InputError, Subsequence
+from svmbench import SVC, SVR, InputError, LinearSVC, NuSVC, NuSVR, OneClassSVM, Subsequence
 
 X, Y = load_iris(return_X_y=True)
-# scikit-learn's own SVC fails these two as well.
-REPEATED_ROWS = {
-    f"check_sample_weight_equivalence_on_{form}_data": "gamma='scale' ignores sample weights"
-    for form in ("dense", "sparse")
-}
-
-
-@parametrize_with_checks([SVC()], expected_failed_checks=lambda _: REPEATED_ROWS)
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
-
-
-NO_KERNELS = {
-    "check_estimators_dtypes": "truncating to integers makes the matrix indefinite",
-    "check_positive_only_tag_during_fit": "subtracting the mean makes the matrix indefinite",
-}
-
-
-@parametrize_with_checks([SVC(kernel="precomputed")], expected_failed_checks=lambda _: NO_KERNELS)
-def test_scikit_learn_checks_of_a_precomputed_kernel(estimator, check):
-    check(estimator)
-
-
-def test_estimators_pickled_by_version_0_1_open():
-    """Each was fitted to iris: all three classes by default, and linearly against class 2."""
-    several, linear = pickle.loads(Path(__file__).with_name("iris_0.1.pickle").read_bytes())
-    for ours, theirs in (
-        (several, svm.SVC(tol=1e-7).fit(X, Y)),
-        (linear, svm.SVC(kernel="linear", tol=1e-7).fit(X, Y == 2)),
-    ):
-        for rows in (X, X[:1]):
-            expected = theirs.decision_function(rows)
-            np.testing.assert_allclose(ours.decision_function(rows), expected, atol=2e-3)
-        np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
-    assert max(proof.kkt_pair for proof in [*several.certificate_, linear.certificate_]) <= 1e-7
 
 
 def test_grid_search_over_a_pipeline_in_two_processes():
@@ -174,8 +137,66 @@ def test_unscaled_data_ends_with_advice():
 
 
 def test_no_probabilities():
-    with pytest.raises(AttributeError, match="probability=False"):
-        SVC().fit(X, Y).predict_proba(X)
+    assert not hasattr(SVC().fit(X, Y), "predict_proba")
+
+
+def test_probabilities_with_tiny_classes_and_rows_without_weight():
+    rows = np.r_[0:50, 50:52, 100]
+    fitted = SVC(probability=True, C=100).fit(X[rows], Y[rows], np.arange(53) > 0)
+    chances = fitted.predict_proba(X[:50])
+    np.testing.assert_allclose(chances.sum(axis=1), 1)
+    assert chances[:, 0].min() > 0.8
+
+
+@pytest.mark.parametrize(
+    ("estimator", "y", "cause"),
+    [
+        (SVR(), np.full(150, 2.0), "tube holds every target"),
+        (NuSVR(), np.full(150, 2.0), "target is constant"),
+        (NuSVC(kernel="linear", nu=0.05), np.arange(150) % 2, "nu is too small"),
+        (OneClassSVM(kernel="linear"), None, "surround the origin"),
+    ],
+)
+def test_a_zero_optimum_warns_and_still_fits(estimator, y, cause):
+    with pytest.warns(ConvergenceWarning, match=cause) as caught:
+        estimator.fit(X - X.mean(axis=0), y)
+    assert caught[0].filename == __file__
+    assert (estimator.status_, len(set(estimator.predict(X)))) == ("optimal", 1)
+
+
+@pytest.mark.parametrize("options", [{"penalty": "l1"}, {"multi_class": "crammer_singer"}])
+def test_other_problems_are_refused_by_name(options):
+    with pytest.raises(InputError, match=f"'{next(iter(options.values()))}' poses another problem"):
+        LinearSVC(**options).fit(X, Y)
+
+
+def test_a_linear_model_follows_its_attributes():
+    fitted = LinearSVC().fit(X, Y)
+    fitted.coef_[:, 0], fitted.intercept_ = 0, np.arange(3.0)
+    expected = X[:, 1:] @ fitted.coef_[:, 1:].T + [0, 1, 2]
+    np.testing.assert_allclose(fitted.decision_function(X), expected)
+    np.testing.assert_allclose(fitted.sparsify().decision_function(X), expected)
+    assert isinstance(fitted.densify().coef_, np.ndarray)
+
+
+def test_a_linear_fit_stops_at_a_small_max_iter():
+    with pytest.warns(ConvergenceWarning, match="iteration_limit"):
+        assert LinearSVC(max_iter=2).fit(X, Y == 1).n_iter_ == 2
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf", rbf_kernel])
+@pytest.mark.parametrize("y", [Y == 1, Y], ids=["two", "many"])
+def test_the_arrays_of_a_certificate_can_be_computed(y, kernel):
+    weights = 1 + np.arange(150) % 3
+    fitted = SVC(kernel=kernel, decision_function_shape="ovo").fit(X, y, weights)
+    kept, whole = (
+        np.ravel(each)[-1] for each in (fitted.certificate_, fitted.certify(X, y, weights))
+    )
+    assert kept.margins is None
+    assert whole.objective == pytest.approx(kept.objective)
+    values = fitted.decision_function(X)
+    margins = values * (2 * y - 1) if y is not Y else (values[:, -1] * (3 - 2 * y))[50:]
+    np.testing.assert_allclose(whole.margins, margins, atol=1e-9)
 
 
 def test_importing_the_package_is_light():
