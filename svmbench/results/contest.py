@@ -37,10 +37,11 @@ class Entry:
 
     @property
     def outcome(self) -> str:
-        """The status; of several seeds, how many are optimal."""
-        if len(self.seeds) == 1:
+        """The status; of several seeds, how many are optimal, if any is."""
+        solved = sum(seed.solved for seed in self.seeds)
+        if len(self.seeds) == 1 or not solved:
             return self.status
-        share = f"{sum(seed.solved for seed in self.seeds)} of {len(self.seeds)} optimal"
+        share = f"{solved} of {len(self.seeds)} optimal"
         return share if self.solved else f"{share} ({self.status})"
 
     @property

@@ -82,12 +82,12 @@ class Curves:
 
 
 def band(seeds: list[tuple[Array, Array]], logarithmic: bool) -> tuple[Array, Array, Array, Array]:
-    """x, and the median, least and most y of several curves, as far as their median end.
+    """x, and the median, least and most y of several curves, from their median start to end.
 
-    A curve that has ended keeps its last value.
+    Beyond its own ends a curve keeps its first or last value.
     """
     seeds = sorted(seeds, key=lambda seed: seed[0][-1])
-    start, end = max(x[0] for x, _ in seeds), median(x[-1] for x, _ in seeds)
+    start, end = (median(x[side] for x, _ in seeds) for side in (0, -1))
     middle = seeds[len(seeds) // 2][0]
     grid = np.append(middle[(middle >= start) & (middle < end)], end)
     heights = np.array(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from statistics import fmean
+from statistics import fmean, median
 
 from svmbench.results.comparison import SAMPLES, TOLERANCES, Comparison, splitting_keys
 from svmbench.results.table import BLANK, Cell, Table, key_cell, number_cell
@@ -29,12 +29,14 @@ def settings_table(study: Comparison, scored: Sequence[Score]) -> Table:
             ),
             number_cell(score.spread, score.style),
             number_cell(fmean(row.get("n_sv") or 0 for row in score.rows), ".0f"),
-            number_cell(fmean(row.get("seconds") or 0 for row in score.rows), ".3g"),
+            number_cell(median(row.get("seconds") or 0 for row in score.rows), ".3g"),
         ]
         for score, (_, solver) in zip(scored, about, strict=True)
     ]
     header = [*keys, "solver", "runs", *nouns, "std", "n_sv", "seconds"]
-    note = f"Means over the {averaged_over(study) or 'runs'}; std is the standard deviation."
+    note = "On the test rows."
+    if over := averaged_over(study):
+        note = f"Means over the {over}, but seconds are medians; std is the standard deviation."
     return Table("settings", "Settings", header, body, note, keys=len(keys) + 1, about=about)
 
 

@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter
-from statistics import geometric_mean
+from statistics import geometric_mean, quantiles
 
 from svmbench.results.comparison import Comparison
-from svmbench.results.contest import Contest
+from svmbench.results.contest import Contest, Entry
 from svmbench.results.words import listed, number, problems
 
 _RIVALS_SHOWN = 4
@@ -48,15 +48,19 @@ def timing_doubts(study: Comparison) -> list[str]:
     leaders = [sorted(each.solved.values(), key=lambda entry: entry.time)[:2] for each in races]
     if all(len(entry.rows) == 1 for pair in leaders for entry in pair):
         return [*doubts, "Each time is a single measurement; repeats=5 shows how much it varies."]
-    close = sum(
-        max(first.values("seconds")) >= min(second.values("seconds")) for first, second in leaders
-    )
+    close = sum(_quartiles(first)[-1] >= _quartiles(second)[0] for first, second in leaders)
     if close:
         doubts.append(
             f"On {problems(close, len(races))} the times of the two fastest overlap, so their "
             "order may be chance."
         )
     return doubts
+
+
+def _quartiles(entry: Entry) -> list[float]:
+    """Unlike the least and the most, they are not moved by one disturbed run."""
+    times = entry.values("seconds")
+    return quantiles(times, method="inclusive") if len(times) > 1 else times
 
 
 def _margins(winner: str, races: list[dict[str, float]]) -> list[str]:

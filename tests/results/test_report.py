@@ -208,7 +208,7 @@ def test_a_regression_is_ranked_by_its_error_and_drawn_under_the_users_names(tmp
 def test_the_predict_command_for_a_kernel_of_ones_own_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("FILE.py").write_text("def shifted(A, B, by=0):\n    return A @ B.T + by\n")
-    Path("NEW.csv").write_text("0,1\n1,-1\n")
+    Path("NEW.csv").write_text("0.2,0.9\n1.1,-0.4\n")
     keys = {"kernel": "FILE.py:shifted", "kernel.by": 2, "data": "moons", "solver": "smo"}
     svmbench.run(C=[1, 2], test=0.2, trace=False, output="a study", **keys)
     page = svmbench.write_report("a study").read_text("utf-8")

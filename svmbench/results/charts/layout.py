@@ -65,6 +65,7 @@ def _fill(made: Figure, chart: Chart) -> list[Axes]:
     legend_rows = math.ceil(len(key) / in_a_row)
     made.set_size_inches(width, height + 0.16 * (legend_rows + "".join(names).count("\n")))
     same_x, same_y = (len({getattr(panel, side) for panel in panels}) == 1 for side in "xy")
+    same_x = same_x and (first.x.log or bool(first.x.ticks or first.x.limits))
     named_once = several and len({(panel.x.label, panel.y.label) for panel in panels}) == 1
     with mpl.rc_context(settings()):
         grid = made.subplots(rows, columns, sharex=same_x, sharey=same_y, squeeze=False)

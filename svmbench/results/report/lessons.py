@@ -152,8 +152,9 @@ def _panel(lesson: _Lesson, named: set[int], frame: pd.DataFrame | None) -> Pane
     strengths = {key: row.get(key) for key in ("C", "nu")}
     keys = {"data": row["data"]} | kernel_keys([row]) | strengths | lesson.contest.setting
     note = _summary(lesson.model, row) if lesson.model else f"The status is {row['status']}."
+    note += " The optimum is zero, so the model is a constant." * lesson.contest.is_zero
     return picture(lesson.sample, lesson.model, named, _MOST_DRAWN)._replace(
-        title=describe({key: value for key, value in keys.items() if key != "fold"}),
+        title=describe(keys),
         about=[lesson.contest],
         note=note + f" {len(lines):,} of the points are drawn." * (len(lines) < len(X)),
         numbers=[list(lines.columns), *lines.itertuples(index=False)],
@@ -168,7 +169,7 @@ def _summary(model: Model, row: Row) -> str:
         words.append(f"b = {model.b:.4g}")
     if model.classes == 2 and row.get("margin") is not None:
         words.append(f"margin 2/|w| = {number(row['margin'], '.4g')}")
-    words.append(f"objective {number(row['objective'], '.6g')}")
+    words.append(f"{'objective' if words else 'Objective'} {number(row['objective'], '.6g')}")
     support = f"Of {row['n']:,} points, {row['n_sv']:,} are support vectors"
     if row["n_bounded"]:
         support += f", {row['n_bounded']:,} of them at their bound"

@@ -7,7 +7,7 @@ from svmbench.results.curves import Curves
 from svmbench.results.race import Race
 from svmbench.results.report.blocks import Ranking
 from svmbench.results.report.tables import pivoted, share_of_seeds
-from svmbench.results.table import Cell, Table, number_cell, spread_cell
+from svmbench.results.table import BLANK, Cell, Table, number_cell, spread_cell
 from svmbench.results.words import number
 
 
@@ -48,6 +48,7 @@ def ranking(race: Race) -> Ranking | None:
             mean = Cell(f"{problems - solved} unsolved", short=True)
         if solved < problems or is_charged:
             factor = Cell(f"{factor.text} with penalties", ratio, short=True)
+            factor = factor if solved else Cell(BLANK, short=True)
         counts = Cell(f"{solved} of {problems}", solved), number_cell(row["fastest"], ".0f")
         body.append([Cell(str(solver)), *counts, mean, factor])
     note = (

@@ -1,9 +1,11 @@
 """What the report says, in order. A section with nothing to show is left out."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from svmbench.results.charts import sweeps
 from svmbench.results.charts.accuracy import heat_map
+from svmbench.results.charts.chart import Axis, Chart
 from svmbench.results.charts.convergence import Convergence
 from svmbench.results.charts.profile import profile
 from svmbench.results.charts.speedup import speedup
@@ -73,13 +75,21 @@ def _speed(study: Comparison) -> list[Block]:
 def _views(study: Comparison, curves: Curves) -> list[Block]:
     convergence = Convergence(study, curves, _NUMBERS_IN_CURVES)
     return [
-        View(chart, measure, convergence.words(measure)[1], cost, filed)
+        View(_on_paper(chart), measure, convergence.words(measure)[1], cost, filed)
         for measure in curves.measures
         for cost in COSTS
         if (chart := convergence.chart(cost, measure))
         for usual in ["iterations" if measure.startswith("own_") else "seconds"]
         for filed in [(measure, cost) in _FILED if measure in ERRORS else cost == usual]
     ]
+
+
+def _on_paper(chart: Chart) -> Chart:
+    """Against plain iterations, a gap that falls at a linear rate is a straight line."""
+    if chart.name != "gap_iterations":
+        return chart
+    plain = Axis("iterations")
+    return replace(chart, panels=[panel._replace(x=plain) for panel in chart.panels])
 
 
 def _levels(study: Comparison, curves: Curves) -> list[Block]:

@@ -22,9 +22,9 @@ function lineInView([series, kind, x, y, { low, high, missed = [], about }], axe
 }
 
 // The panel as `drawn` takes it.
-function inView(panel, isLinear) {
+function inView(panel, spacing) {
   const axes = { x: { ...data.axes[panel.x] }, y: data.axes[panel.y] };
-  axes.x.log &&= !isLinear;
+  if (spacing) axes.x.log = spacing === "log";
   let lines = panel.lines.map((line) => lineInView(line, axes));
   if ("race" in panel) {
     lines = profileSteps(data.races[panel.race]).map(({ solver, x, y }) => ({
@@ -76,7 +76,7 @@ function numbersOf(chart, panels) {
 function figureBlock(node, chart) {
   const { measure, cost } = node.dataset;
   const pages = pager("panels", FIRST_PANELS, draw);
-  const opened = (panels) => panels.map((panel) => inView(panel, measure && view.spacing === "linear"));
+  const opened = (panels) => panels.map((panel) => inView(panel, measure && view.spacing));
   let panels = [];
   const csv = downloadButton("CSV", `${chart.name}.csv`, () => numbersOf(chart, opened(panels)));
   node.querySelector(".tools").append(...pages.nodes);

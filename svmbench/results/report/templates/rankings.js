@@ -37,7 +37,7 @@ function rankingRows(race) {
     const [ratio, isCharged] = [mean / ranked[0].mean, unsolved || ranked[0].unsolved];
     const cells = [solver, `${problems - unsolved} of ${problems}`, `${fastest}`];
     cells.push(unsolved ? `${unsolved} unsolved` : number(mean));
-    cells.push(`${number(ratio)}x${isCharged ? " with penalties" : ""}`);
+    cells.push(unsolved === problems ? "-" : `${number(ratio)}x${isCharged ? " with penalties" : ""}`);
     return { cells, marks: `   ${unsolved ? "s" : ratio === 1 ? "b" : " "}${isCharged ? "s" : ""}` };
   });
 }
