@@ -2,6 +2,9 @@ import pandas as pd
 import pytest
 
 import svmbench
+from svmbench.results.frames import compare
+from svmbench.results.race import Race
+from svmbench.results.report.rankings import ranking
 from tests.results.rows import row
 
 #        C=1  C=2  C=3
@@ -35,6 +38,14 @@ def test_means_by_hand():
     assert means["seconds"].to_dict() == pytest.approx({"a": 3, "b": 7})
     assert means["ratio"].to_dict() == pytest.approx({"a": 1, "b": 7 / 3})
     assert means[["solved", "fastest"]].values.tolist() == [[3, 2], [2, 1]]
+
+
+def test_the_report_shows_no_penalty_as_a_time():
+    table = ranking(Race.to_tolerance(compare(RESULTS.assign(time_limit=63)))).table
+    assert [[cell.text for cell in cells] for cells in table.body] == [
+        ["a", "3 of 3", "2", "3.00", "1.00x"],
+        ["b", "2 of 3", "1", "1 unsolved", "2.33x with penalties"],
+    ]
 
 
 def test_the_shift_follows_the_scale_of_the_times():

@@ -68,12 +68,9 @@ def test_a_curve_ends_at_the_time_in_the_table(sweep):
     )
 
 
-def test_a_spread_and_a_penalty_read_without_a_key_and_captions_name_the_kernel(sweep):
+def test_a_spread_reads_without_a_key_and_captions_name_the_kernel(sweep):
     assert re.search(r"[\d.]+ \([\d.]+ to [\d.]+\)", text_of(sweep.parent / "tables/seconds.md"))
     ranking = text_of(sweep.parent / "tables" / "geometric_means.md")
-    assert re.search(
-        r"subgradient \| \d of 4 \| \d \| \d unsolved \| [\d.]+x with penalties", ranking
-    )
     assert "Kernel: rbf with gamma from" in ranking
 
 
