@@ -104,15 +104,16 @@ def dual_solution(
 ) -> Solution:
     """The answer of an estimator with LIBSVM's attributes."""
     coef = fitted.dual_coef_.toarray() if is_sparse(fitted.dual_coef_) else fitted.dual_coef_
-    beta, b = np.zeros(problem.n), float(np.ravel(fitted.intercept_)[0])
+    # oneDAL gives no bias where it has no support vector.
+    beta, b = np.zeros(problem.n), next(map(float, np.ravel(fitted.intercept_)), None)
     beta[data.rows[np.ravel(fitted.support_).astype(int)]] = np.ravel(coef)
-    if not (np.isfinite(beta).all() and np.isfinite(b)):
+    if not (np.isfinite(beta).all() and np.isfinite(b or 0)):
         raise not_finite(problem)
     alpha, total = np.maximum(problem.y * problem.spread(beta), 0), np.abs(problem.sums).sum()
     if problem.variant.svm == "nu_svc" and (size := np.abs(beta).sum()):
         # It comes divided by rho, which rounding can make negative.
         scale = total / size
-        alpha, b = scale * np.abs(beta), math.copysign(scale, beta @ problem.y) * b
+        alpha, b = scale * np.abs(beta), math.copysign(scale, beta @ problem.y) * (b or 0)
     elif problem.variant.svm == "nu_svr" and (spare := total - alpha.sum()) > 0:
         # In a tube of no width a row's two multipliers overlap, and beta hides by how much.
         room = problem.C - problem.spread(np.abs(beta))
