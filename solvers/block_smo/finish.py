@@ -14,7 +14,7 @@ from .inner import Block
 _EXPECTED_STEPS, _MOST_STEPS = 12, 300
 # Cholesky needs 1/s to stand above the rounding of K.
 _LARGEST_S = 1e14
-# With an alpha_i K_ii this large, G has no digit left.
+# With an alpha_i K_ii this far above the margin and the violation, G has no digit left.
 _ALL_ROUNDING = 1e15
 
 
@@ -79,7 +79,7 @@ def newton_on_block(K: Array, block: Block, target: float, control: Control) -> 
                 break
             if (scaled := method.step()) is None:
                 continue
-            if not (scaled * roots).max() < _ALL_ROUNDING:
+            if not (scaled * roots).max() < _ALL_ROUNDING * max(ends.violation, 1.0):
                 break
             proposal = make_feasible(np.where(scaled < method.C, scaled / roots, C), y, C, sums)
             change = y * (proposal - alpha)

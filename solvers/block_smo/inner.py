@@ -89,7 +89,7 @@ def block_steps(
     # A curvature below the rounding of K is noise, and trusting it would overshoot.
     noise, tiny = 2 * np.finfo(K.dtype).eps, np.finfo(K.dtype).tiny
     # K is indefinite to rounding, and unbounded multipliers would run off along that.
-    ceiling = 1 / noise
+    ceiling = max(ends.violation, 1.0) / noise
     zero = splat(K, 0)
     row_i = row_j = _row_start(K, source, q - 1)
     drop_i, drop_j, steps, idle, turn = 0.0, 0.0, 0, 0, 0
