@@ -147,7 +147,10 @@ class Classifier(ClassifierMixin, SVM):  # type: ignore[misc]
     def _targets(self, y: Any, weights: Array) -> Targets:
         labels, numbers = inputs.classes(inputs.column(y, len(weights)))
         coded = numbers if len(labels) > 2 else 2.0 * numbers - 1
-        return self._weighted(Targets(coded, weights, labels), labels, numbers)
+        targets = self._weighted(Targets(coded, weights, labels), labels, numbers)
+        if np.count_nonzero(np.bincount(numbers, targets.weights)) < 2:
+            raise InputError("all classes but at most one class have zero weight; an SVM needs two")
+        return targets
 
     @abstractmethod
     def _weighted(self, targets: Targets, labels: Array, numbers: Array) -> Targets:

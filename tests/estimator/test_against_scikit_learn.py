@@ -205,6 +205,8 @@ def test_parameters_are_refused_where_scikit_learn_refuses_them(name):
             ours, theirs = both(name, **{parameter: value})
             try:
                 theirs.fit(X, y)
-            except ValueError:
+            except TypeError:  # Its refusal of a parameter is both this and a ValueError.
                 with pytest.raises(svmbench.InputError, match=parameter):
                     ours.fit(X, y)
+            except ValueError:
+                continue

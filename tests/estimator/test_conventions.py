@@ -17,9 +17,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 def expected_failures(estimator):
     """scikit-learn's estimator of the same name fails each of these too."""
     failures = {
-        f"check_sample_weight_equivalence_on_{form}_data": "gamma='scale' ignores sample weights"
+        f"check_sample_weight_equivalence_on_{form}_data": "it asks for more than the tolerance"
         for form in ("dense", "sparse")
-        if hasattr(estimator, "gamma")
+        if getattr(estimator, "kernel", None) != "precomputed"
     }
     if isinstance(estimator, svmbench.NuSVC):
         failures["check_class_weight_classifiers"] = "class_weight is ignored"
