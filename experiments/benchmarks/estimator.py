@@ -94,7 +94,9 @@ def race_fits(title: str, X: Samples, y: Array, field: dict[str, Entry], calls: 
     """How many times as fast ours is as the fastest peer."""
     some = slice(None, None, max(1, len(y) // _WARM_UP_ROWS))
     first = field["svmbench"][0]
-    first.fit(X[some, some] if first.get_params().get("kernel") == "precomputed" else X[some], y[some])
+    first.fit(
+        X[some, some] if first.get_params().get("kernel") == "precomputed" else X[some], y[some]
+    )
     fits = {name: partial(model.fit, convert(X), y) for name, (model, convert) in field.items()}
     ours, *peers = race(title, fits, calls=calls).values()
     return min(peers) / ours

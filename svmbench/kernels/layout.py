@@ -51,12 +51,15 @@ def shifted(X: Samples, shift: Array) -> Samples:
 
 def padded(X: Samples, value: float) -> Samples:
     """X with a last column of `value`."""
-    column = np.full((X.shape[0], 1), value)
+    (n, d), column = X.shape, np.full((X.shape[0], 1), value)
     if not is_sparse(X):
         return frozen(np.hstack([X, column]))
-    from scipy.sparse import csr_array, hstack
-
-    return as_matrix(hstack([X, csr_array(column)], format="csr"))
+    ends = X.indptr[1:]
+    starts = (X.indptr + np.arange(n + 1)).astype(np.int32 if X.nnz + n < 2**31 else np.int64)
+    wider = type(X)(
+        (np.insert(X.data, ends, value), np.insert(X.indices, ends, d), starts), (n, d + 1)
+    )
+    return as_matrix(wider)
 
 
 def squared_norms(X: Samples) -> Array:

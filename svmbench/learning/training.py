@@ -152,7 +152,8 @@ def _with_model(problem: Problem, found: Answer, detailed: bool) -> Result:
     result.alpha = proof.alpha
     if not detailed:
         proof.margins = None
-    result.model = model_of(problem, proof, keep_vectors=not detailed)
+    # An estimator shows its support vectors beside w, unless it poses LIBLINEAR's problems.
+    result.model = model_of(problem, proof, not detailed and problem.variant.bias == "free")
     if not detailed:
         result.certificate = found.certificate = proof.figures_only()
     elif proof.values is not None:
