@@ -100,7 +100,8 @@ def _model_file(given: str) -> Path:
     refitted = ", refitted on all training rows" if row.get("cv") else ""
     print(f"Model: {describe(setting)} ({row['status']}{refitted})", file=sys.stderr)
     for score in study.best.values():
-        print(f"Chosen for its {score.noun} of {score}", file=sys.stderr)
+        if row["setting"] in {each["setting"] for each in score.rows}:
+            print(f"Chosen for its {score.noun} of {score}", file=sys.stderr)
     return model_path(path, row["run"])
 
 

@@ -154,12 +154,15 @@ class Study:
             raise InputError(f"{self.folder} learns several labels or tasks; {choose}")
         if self.best:
             first = next(iter(self.best.values())).rows[0]
-            row = first if first["fold"] is None else self.refit(first["setting"])
+            # Format 1 refitted one setting by an earlier rule, and that model still stands.
+            settings = self._refits if self._is_format_1 else [first["setting"]]
+            refits = filter(None, map(self.refit, settings))
+            row = first if first["fold"] is None else next(refits, None)
             if row is not None and row["objective"] is not None:
                 return row
         is_novelty = all(row["svm"] == "one_class" for row in self.rows)
         if any(row["fold"] is not None for row in self.rows) and not is_novelty:
-            raise InputError(f"{self.folder} has no refitted model; resume the study to finish it")
+            raise InputError(f"{self.folder} has no refitted model; resume the study, or {choose}")
         if len({row["problem"] for row in self.rows}) > 1:
             why = "among novelty detectors" if is_novelty else "without cv= or test="
             raise InputError(f"{self.folder} has no best setting {why}; {choose}")

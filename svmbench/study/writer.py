@@ -42,6 +42,7 @@ class Writer:
         self.folder = Path("outputs") if output is None else user_path(output)
         self._describe = describe
         self._begun = False
+        self._shared: set[tuple[str, str | None, bool]] = set()
         with self._writing():
             if output is None:
                 self.folder = self.folder / datetime.now().strftime("%Y-%m-%d/%H-%M-%S")
@@ -100,8 +101,8 @@ class Writer:
             self._write_table()
             for journal in (layout.RUNS, layout.TRACES):
                 end_line(self.folder / journal)
-            plugins = (Path(name).parent for name in self.contents.files)
-            for name in {*layout.SUBFOLDERS, *plugins}:
+            folders = (str(Path(name).parent) for name in self.contents.files)
+            for name in {*layout.SUBFOLDERS, *folders}:
                 remove_drafts(self.folder / name, locked=True)
 
     def save(self, row: Row, inputs: Inputs, split: Split, outcome: Outcome) -> None:
@@ -109,23 +110,15 @@ class Writer:
         self.begin()
         run = row["run"]
         with self._writing():
-            if outcome.rows and not _has_contents(
-                path := layout.rows_path(self.folder, outcome.rows)
-            ):
-                X, kept = inputs.data.X, inputs.kept_rows(split)[1]
-                _put(path, rows_bytes(X if kept is None else X[kept]))
+            if (shared := (split.digest, outcome.rows, outcome.points is None)) not in self._shared:
+                self._save_shared(inputs, split, outcome)
+                self._shared.add(shared)
             if outcome.model is not None:
                 _put(layout.model_path(self.folder, run), outcome.model)
             if outcome.output:
                 _put(layout.log_path(self.folder, run), outcome.output.encode())
             else:
                 layout.log_path(self.folder, run).unlink(missing_ok=True)
-            points = layout.points_path(self.folder, split.digest)
-            if outcome.points is not None and not points.exists():
-                np.save(contents := io.BytesIO(), outcome.points)
-                _put(points, contents.getvalue())
-            if not (schema := layout.schema_path(self.folder, inputs.digest)).exists():
-                _put(schema, json.dumps(inputs.data.schema.to_json()).encode())
             if outcome.trace:
                 columns = list(dict.fromkeys(name for point in outcome.trace for name in point))
                 values = [[point.get(name) for name in columns] for point in outcome.trace]
@@ -139,6 +132,18 @@ class Writer:
         self.contents.manifest["refits"] |= runs
         with self._writing():
             self._write_manifest()
+
+    def _save_shared(self, inputs: Inputs, split: Split, outcome: Outcome) -> None:
+        """What the runs of one split have in common."""
+        if not _has_contents(path := layout.schema_path(self.folder, inputs.digest)):
+            _put(path, json.dumps(inputs.data.schema.to_json()).encode())
+        if outcome.rows and not _has_contents(path := layout.rows_path(self.folder, outcome.rows)):
+            X, kept = inputs.data.X, inputs.kept_rows(split)[1]
+            _put(path, rows_bytes(X if kept is None else X[kept]))
+        path = layout.points_path(self.folder, split.digest)
+        if outcome.points is not None and not _has_contents(path):
+            np.save(contents := io.BytesIO(), outcome.points)
+            _put(path, contents.getvalue())
 
     def _is_whole(self, record: dict[str, Any]) -> bool:
         row, needed = record["row"], []
@@ -206,6 +211,8 @@ def _has_contents(path: Path) -> bool:
 
 
 def _put(path: Path, contents: bytes) -> None:
-    if not path.parent.is_dir():
+    try:
+        replace_file(path, contents)
+    except FileNotFoundError:
         path.parent.mkdir(parents=True)
-    replace_file(path, contents)
+        replace_file(path, contents)

@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from svmbench.errors import InputError
 
 # Smaller arrays are not worth a second look. This much of a larger one shows if it compresses.
 _SMALL_BYTES = 4096
+_CSR = ("data", "indices", "indptr")
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
     *(ValueError, TypeError, LookupError, AttributeError),
@@ -32,8 +34,7 @@ def archive_bytes(header: dict[str, Any], arrays: dict[str, Any]) -> bytes:
     file, members = io.BytesIO(), {"header": _json(header | {"arrays": forms}), **members}
     with zipfile.ZipFile(file, "w") as archive:
         for name, array in members.items():
-            np.lib.format.write_array(member := io.BytesIO(), array, allow_pickle=False)
-            contents = member.getvalue()
+            contents = _npy_header(array.dtype.str, array.shape) + array.tobytes()
             method = zipfile.ZIP_DEFLATED if _compresses(contents) else zipfile.ZIP_STORED
             archive.writestr(zipfile.ZipInfo(f"{name}.npy"), contents, method, compresslevel=1)
     return file.getvalue()
@@ -57,9 +58,8 @@ class Archive:
         if form == "strings":
             return np.array(json.loads(self.member(name).tobytes()), dtype=object)
         if form == "csr":
-            return csr(
-                *(self.member(f"{name}.{p}") for p in ("data", "indices", "indptr")), shape[1]
-            )
+            data, indices, indptr = (self.member(f"{name}.{part}") for part in _CSR)
+            return csr(data, indices, indptr, shape[1])
         if form == "dense":
             return self.member(name)
         values = self.member(name)
@@ -93,7 +93,7 @@ def blamed(name: object) -> Iterator[None]:
 def _pack(name: str, array: Any, members: dict[str, Array]) -> tuple[str, tuple[int, ...]]:
     if is_sparse(array):
         rows = array.tocsr()
-        members |= {f"{name}.{p}": getattr(rows, p) for p in ("data", "indices", "indptr")}
+        members |= {f"{name}.{p}": getattr(rows, p) for p in _CSR}
         return "csr", array.shape
     if array.dtype == object:
         if not all(isinstance(sample, str) for sample in array):
@@ -106,6 +106,14 @@ def _pack(name: str, array: Any, members: dict[str, Array]) -> tuple[str, tuple[
         return "non-zeros", array.shape
     members[name] = array
     return "dense", array.shape
+
+
+@lru_cache(maxsize=1024)
+def _npy_header(dtype: str, shape: tuple[int, ...]) -> bytes:
+    """Formatting these anew would be a good part of a small run's overhead."""
+    fields = {"descr": dtype, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(header := io.BytesIO(), fields)
+    return header.getvalue()
 
 
 def _json(value: Any) -> Array:

@@ -71,7 +71,7 @@ def unpacked(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
     scaler = Scaler(header["scale"], *map(arrays.get, _SCALING))
     if "unscaled" in arrays:
         arrays["vectors"] = scaler.transform(arrays["unscaled"])
-    points = {name: np.asarray(arrays.get(name, ()), float) for name in _PER_POINT}
+    points: dict[str, Any] = {name: np.asarray(arrays.get(name, ()), float) for name in _PER_POINT}
     if len(points["y"]) and header["version"] > 1:
         sizes, kept = _sizes(arrays["support"], arrays["coef"], header["n_train"]), points["alpha"]
         points["alpha"] = np.where(kept == 0, sizes, np.maximum(kept, 0.0))
@@ -82,8 +82,7 @@ def unpacked(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
         b=form(header["b"]),
         norm=form(header["norm"]),
         **{name: header[name] for name in _IN_HEADER},
-        **{name: arrays.get(name) for name in _ARRAYS},
-        **points,
+        **points | {name: arrays.get(name) for name in _ARRAYS},
     )
     schema = Schema.from_json(header["schema"])
     _check(model, schema)

@@ -39,7 +39,7 @@ def export_libsvm(
             "add ranges=FILE to write the scaling for svm-scale too, or train with scale=none"
         )
 
-    found, notes = expansion(saved), []
+    found, notes = expansion(saved), list[str]()
     if found.vectors is None:
         rows = found.rows if saved.gram_columns is None else saved.gram_columns[found.rows]
         samples: Any = (f"0:{row + 1}" for row in rows)

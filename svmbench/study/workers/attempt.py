@@ -80,7 +80,7 @@ class Attempt:
 
     def _tested(self, model: Model) -> Scored | None:
         test = self.posed.part.test
-        return test and Scored(model, test, self.posed.test_values(model))
+        return Scored(model, test, self.posed.test_values(model)) if test else None
 
     def _too_large(self, used: float) -> None:
         outcome = ended(

@@ -52,17 +52,17 @@ def limit_pools(count: int) -> None:
 def numba_threads(count: int) -> Iterator[None]:
     """For a plug-in's `parallel=True`. This also starts numba's threads, off the solver's clock."""
     _start_numba()
-    before = numba.get_num_threads()  # type: ignore[attr-defined]
-    numba.set_num_threads(min(count, before))  # type: ignore[attr-defined]
+    before = numba.get_num_threads()
+    numba.set_num_threads(min(count, before))
     try:
         yield
     finally:
-        numba.set_num_threads(before)  # type: ignore[attr-defined]
+        numba.set_num_threads(before)
 
 
 @cache
 def _start_numba() -> None:
-    numba.get_num_threads()  # type: ignore[attr-defined]
+    numba.get_num_threads()
     limit_pools.cache_clear()  # As it starts, it gives OpenMP every core.
 
 
