@@ -15,6 +15,7 @@ from svmbench.kernels.features import Features
 from .block_smo import BlockSMO
 from .block_smo.batch import solve_blocks
 from .newton import Newton
+from .primal.interior import finish_from_inside
 
 # SMO is the quicker on a small linear problem, as long as C K_ii keeps it well conditioned. The
 # more features there are to a row, the less C matters and the dearer Newton's systems become.
@@ -36,6 +37,9 @@ class Auto:
             name, solution = "newton", Newton().solve(problem, control)
         else:
             name, solution = "block_smo", BlockSMO().solve(problem, control)
+        # They have a message only where rounding has stopped them short.
+        if solution.message and (finished := finish_from_inside(problem, control, solution)):
+            name, solution = f"{name}, then interior-point steps", finished
         message = "; ".join(filter(None, [f"picked {name}", solution.message]))
         return replace(solution, message=message)
 

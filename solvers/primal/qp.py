@@ -1,25 +1,30 @@
-"""The primal QP as cvxopt takes it: products with its matrices, and a solver for its KKT system."""
+"""The primal QP: products with its matrices, and a solver for its KKT system."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext, suppress
 
-import cvxopt
 import numpy as np
 from scipy.linalg import cho_solve
 
-from svmbench.arrays import Array, Samples, is_sparse
+from svmbench.arrays import Array, is_sparse
+from svmbench.compute.threads import single_threaded_blas
 from svmbench.core.problem import Problem
+from svmbench.kernels.factor import Factor
+
+# Below this many multiply-adds a step, BLAS threads gain nothing, and lose much on a busy machine.
+_WORTH_THREADS = 1e9
 
 
 class PrimalQP:
     """min x'Px/2 + q'x with Gx <= h, for x = (w, offsets, xi), over the samples that have weight.
 
     The multipliers z are alpha, then those of xi >= 0. The squared loss needs no such bound, and
-    the hard margin has no xi. P and G are functions in cvxopt's form, out := alpha M v + beta out.
+    the hard margin has no xi. P is diag(`curvature`). Without a `factor` the features are X.
     """
 
-    def __init__(self, problem: Problem, features: Samples) -> None:
+    def __init__(self, problem: Problem, factor: Factor | None) -> None:
+        self.problem, self.factor = problem, factor
+        features = factor.features if factor else problem.gram.X
         self.kept = kept = (problem.C > 0).nonzero()[0]
         rows = kept[kept < problem.n]
         self.F = features if len(rows) == problem.n else features[rows]
@@ -37,11 +42,12 @@ class PrimalQP:
         if problem.is_squared:
             self.curvature[self.u :] = 1 / self.d
         self._diagonal = problem.gram.diagonal()[rows]
-        #: The last vectors given to G and to G'. As a step begins, they are the iterate.
-        self.x, self.z = np.zeros_like(self.q), np.zeros_like(self.h)
 
-    def starting_point(self) -> dict[str, Any]:
-        """Slacks and multipliers of the size that the answer's will have, unlike cvxopt's own."""
+    def blas(self) -> AbstractContextManager[object]:
+        return single_threaded_blas() if self.n * self.rank**2 < _WORTH_THREADS else nullcontext()
+
+    def starting_point(self) -> tuple[Array, Array, Array]:
+        """x, the slacks h - Gx and z, each of the size that the answer's will have."""
         total = np.abs(self.q[self.rank : self.u]).sum()
         unit = float(np.abs(self.h).max() or total * self._diagonal.mean() or 1.0)
         if self.hinge:
@@ -49,29 +55,25 @@ class PrimalQP:
         else:
             z = unit / (2 * self.d) if self.soft else np.full(self.m, 1 / self._diagonal.max())
         x = np.where(np.arange(len(self.q)) >= self.u, 2 * unit, 0.0)
-        return {"x": cvxopt.matrix(x), "s": cvxopt.matrix(unit, (len(z), 1)), "z": cvxopt.matrix(z)}
+        return x, np.full(len(z), unit), z
 
-    def objectives(self) -> tuple[float, float]:
-        """P and D as they would be if the iterate met every equation."""
-        quadratic = self.x @ (self.curvature * self.x) / 2
-        return quadratic + self.q @ self.x, -self.h @ self.z - quadratic
+    def objectives(self, x: Array, z: Array) -> tuple[float, float]:
+        """The primal and the dual, as they would be if the iterate met every equation."""
+        quadratic = x @ (self.curvature * x) / 2
+        return quadratic + self.q @ x, -self.h @ z - quadratic
 
-    def P(self, v: Any, out: Any, alpha: float = 1.0, beta: float = 0.0) -> None:
-        view(out)[:] = beta * view(out) + alpha * self.curvature * view(v)
+    def G(self, x: Array) -> Array:
+        margins, xi = self._margins(x), x[self.u :]
+        if self.hinge:
+            return -np.concatenate([margins + xi, xi])
+        return -(margins + xi) if self.soft else -margins
 
-    def G(self, v: Any, out: Any, alpha: float = 1.0, beta: float = 0.0, trans: str = "N") -> None:
-        if trans == "N":
-            self.x = view(v)
-            margins, xi = self._margins(self.x), self.x[self.u :]
-            parts = [margins + xi, xi] if self.hinge else [margins + xi if self.soft else margins]
-        else:
-            self.z = view(v)
-            z1, z2 = self.z[: self.m], self.z[self.m :]
-            parts = [self._expand(z1), z1 + z2 if self.hinge else z1][: 1 + self.soft]
-        view(out)[:] = beta * view(out) - alpha * np.concatenate(parts)
+    def G_transposed(self, z: Array) -> Array:
+        z1, z2 = z[: self.m], z[self.m :]
+        return -np.concatenate([self._expand(z1), z1 + z2 if self.hinge else z1][: 1 + self.soft])
 
-    def kkt_solver(self, scaling: Array) -> Callable[..., None]:
-        """Solves [P G'; G -diag(scaling)^2] (x, z) = (bx, bz) in place, and scales z.
+    def kkt_solver(self, scaling: Array) -> Callable[[Array, Array], None]:
+        """Solves [P G'; G -diag(scaling)^2] (x, z) = (bx, bz) in place.
 
         With A = diag(y) [F E], where E marks the groups, eliminating xi and z leaves
         (P + A' diag(theta) A) (w, offsets) = bx + A' (theta t), whose size is about the rank of F.
@@ -82,8 +84,7 @@ class PrimalQP:
         theta = 1 / (d1 + d2)
         triangle = self._cholesky(theta)
 
-        def solve(bx: Any, _: Any, bz: Any) -> None:
-            x, z = view(bx), view(bz)
+        def solve(x: Array, z: Array) -> None:
             bound = z[m:] if self.hinge else 0.0
             t = bound - z[:m] - d2 * x[u:] if self.soft else -z
             right = x[:u] + self._expand(theta * t)
@@ -93,7 +94,6 @@ class PrimalQP:
                 z2 = -x[u:] - z[:m]
                 x[u:] = -bound - d2 * z2
                 z[m:] = z2[: m * self.hinge]
-            z *= scaling
 
         return solve
 
@@ -124,8 +124,3 @@ class PrimalQP:
 
     def _by_row(self, values: Array) -> Array:
         return values if self.m == self.n else values[: self.n] + values[self.n :]
-
-
-def view(vector: Any) -> Array:
-    """A cvxopt column as an array that shares its memory."""
-    return np.asarray(vector)[:, 0]

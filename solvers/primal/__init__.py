@@ -1,0 +1,1 @@
+"""The primal QP, for the interior-point methods."""
