@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import product
 
 from svmbench.cli.layout import wrapped
-from svmbench.conformance import CASES, Outcome, Verdict
+from svmbench.conformance import CASES, FAMILY_CASES, Outcome, Verdict
 from svmbench.core.protocol import Status
 from svmbench.errors import InputError
 from svmbench.results.words import describe
@@ -16,6 +16,7 @@ from svmbench.study.workers.process import Worker, WorkerDied, borrow, give_back
 
 # A solver that never returns would otherwise take minutes to say so.
 _MOST_HANGS, _OVERTIME = 3, Status.TIME_LIMIT
+_CHECK = "svmbench.study.workers.solving:check"
 
 
 def check(words: list[str], config_dir: str | None) -> int:
@@ -41,15 +42,26 @@ def check(words: list[str], config_dir: str | None) -> int:
 
 def _check(worker: Worker, solver: Component, gap_tol: float) -> int:
     name = f"{solver.name} {describe(solver.options)}".strip()
-    width = max(map(len, CASES))
+    try:
+        cases = worker.call(_CHECK, None, solver, gap_tol)
+    except WorkerDied:  # Each case will say how it dies.
+        cases = list(CASES)
+    if isinstance(cases, InputError):
+        raise cases
+    if not cases:
+        raise InputError(
+            f"the `takes` of {solver.name} names no formulation; "
+            'its values are those of the keys svm, svm.loss and svm.bias, or it is "all"'
+        )
+    width = max(map(len, cases))
     tally = Counter[Outcome]()
     hangs = 0
-    for case in CASES:
+    for case in cases:
         if hangs == _MOST_HANGS:
             print(f"The other cases are left out: {hangs} in a row ran into the time limit.")
             break
         try:
-            verdict = worker.call("svmbench.study.workers.solving:check", case, solver, gap_tol)
+            verdict = worker.call(_CHECK, case, solver, gap_tol)
         except WorkerDied as death:
             verdict = Verdict(Outcome.FAILED, str(death), _OVERTIME if death.overtime else None)
         if isinstance(verdict, InputError):
@@ -59,6 +71,8 @@ def _check(worker: Worker, solver: Component, gap_tol: float) -> int:
         hangs = hangs + 1 if (verdict.outcome, verdict.status) == (Outcome.FAILED, _OVERTIME) else 0
         line = f"{verdict.outcome.value:<8}  {case:<{width}}  {verdict.detail}"
         print(line.rstrip(), flush=True)
+    if others := len(CASES) + len(FAMILY_CASES) - len(cases):
+        print(f"{others} cases are of formulations that are not in its `takes`.")
     counts = ", ".join(f"{tally[outcome]} {outcome.value}" for outcome in Outcome)
     print(*wrapped(f"{name}: {counts}"), sep="\n", flush=True)
     return tally[Outcome.FAILED]

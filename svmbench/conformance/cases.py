@@ -1,4 +1,4 @@
-"""The cases: small problems, each with what is known of its answer.
+"""The two-class cases: small problems, each with what is known of its answer.
 
 The answers of the tiny ones follow by hand. The optima of the others were computed with LIBSVM
 and refined by solving the KKT equations; the tests repeat that.
@@ -23,6 +23,7 @@ from svmbench.kernels.functions import (
     Precomputed,
     Subsequence,
 )
+from svmbench.learning.formulations import CSVC, Formulation
 
 _limits = partial(Limits, time_limit=10.0)
 # Where float64 itself is stretched, any status that admits to falling short is right.
@@ -35,7 +36,7 @@ class Case:
 
     name: str
     X: Any
-    y: Sequence[int] | Array
+    y: Sequence[float] | Array
     C: float
     objective: float | None
     kernel: Kernel = field(default_factory=Linear)
@@ -49,14 +50,15 @@ class Case:
     alpha: Sequence[float] | None = None
     #: The statuses, other than `optimal`, that pass.
     may_end: tuple[Status, ...] = ()
+    formulation: Formulation = field(default_factory=CSVC)
 
 
-def _scatter(n: int, d: int) -> Array:
+def scatter(n: int, d: int) -> Array:
     """Numbers spread over [-1, 1], the same on every platform and in every release of numpy."""
     return (np.arange(1, n * d + 1) ** 2 * 7919 % 10007).reshape(n, d) / 5003 - 1
 
 
-def _labels(X: Array) -> Array:
+def curved_labels(X: Array) -> Array:
     """A curved boundary, with every ninth label wrong."""
     right = np.where(X[:, 0] + X[:, 1] * X[:, 2] > 0.1, 1, -1)
     return np.where(np.arange(len(X)) % 9 == 4, -right, right)
@@ -66,12 +68,12 @@ def _laplacian(A: Array, B: Array) -> Array:
     return np.exp(-np.abs(A[:, None] - B[None]).sum(axis=2))
 
 
-def _on_a_line(name: str, x: list[float], y: list[int], C: float, P: float, **rest: Any) -> Case:
+def on_a_line(name: str, x: list[float], y: list[float], C: float, P: float, **rest: Any) -> Case:
     return Case(name, np.array(x, dtype=float)[:, None], y, C, P, **rest)
 
 
 def _tiny_cases() -> list[Case]:
-    inf, line = math.inf, _on_a_line
+    inf, line = math.inf, on_a_line
     example: dict[str, Any] = {"w": [0.5, 0.5], "b": (-2, -2), "alpha": [0.25, 0, 0.25]}
     points, corners = [[3, 3], [4, 3], [1, 1]], [[1, 1], [-1, -1], [1, -1], [-1, 1]]
 
@@ -100,10 +102,10 @@ def _tiny_cases() -> list[Case]:
 
 
 def _larger_cases() -> list[Case]:
-    X, wide, tall = _scatter(60, 4), _scatter(30, 80), _scatter(1500, 4)
-    y, rbf, rows = _labels(X), Gaussian(gamma=1.0), np.arange(60)
+    X, wide, tall = scatter(60, 4), scatter(30, 80), scatter(1500, 4)
+    y, rbf, rows = curved_labels(X), Gaussian(gamma=1.0), np.arange(60)
     holed = np.where(np.abs(wide) > 0.8, wide, 0.0)
-    words = ["".join("acgt"[int(2 + 1.99 * v)] for v in row) for row in _scatter(60, 12)]
+    words = ["".join("acgt"[int(2 + 1.99 * v)] for v in row) for row in scatter(60, 12)]
     uneven, some = 1.0 + rows % 4, 1.0 * (rows % 9 != 4)
 
     def stopped(name: str, status: Status, **limits: Any) -> Case:
@@ -132,7 +134,7 @@ def _larger_cases() -> list[Case]:
         stopped("time limit", Status.TIME_LIMIT, time_limit=1e-9),
         Case(
             "memory limit",  # K would take 18 MB.
-            *(tall, _labels(tall), 1, None, Gaussian(gamma=10.0)),
+            *(tall, curved_labels(tall), 1, None, Gaussian(gamma=10.0)),
             limits=_limits(memory_limit=4e6, max_iter=5),
             may_end=(Status.UNSUPPORTED, Status.ITERATION_LIMIT),
         ),

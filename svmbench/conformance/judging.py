@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from svmbench.conformance.cases import CASES, Case
-from svmbench.core.backend import Solver
+from svmbench.conformance.family import FAMILY_CASES
+from svmbench.core.backend import Solver, not_taken
 from svmbench.core.protocol import Status
 
 if TYPE_CHECKING:
@@ -42,13 +43,19 @@ class Verdict:
     status: Status | None = None
 
 
+def claimed_cases(solver: Solver) -> list[str]:
+    """The names of the cases whose formulation this solver says that it takes."""
+    cases = CASES | FAMILY_CASES
+    return [name for name, case in cases.items() if not not_taken(solver, case.formulation.variant)]
+
+
 def problem_of(case: Case) -> "Problem":
     from scipy.sparse import csr_array
 
-    from svmbench.core.problem import Problem
+    from svmbench.kernels.build import make_gram
 
     X = csr_array(case.X) if case.sparse else case.X
-    return Problem.from_data(X, case.y, case.kernel, case.C, case.weights)
+    return case.formulation.pose(make_gram(case.kernel, X), case.y, case.C, case.weights)
 
 
 def judge(
@@ -60,7 +67,7 @@ def judge(
     """Solve the named case. Whatever the solver raises becomes a failed verdict."""
     from svmbench.learning.training import solve
 
-    case = _to_tolerance(CASES[name], gap_tol)
+    case = _to_tolerance((CASES | FAMILY_CASES)[name], gap_tol)
     problem = problem_of(case)
 
     def run() -> "Result":
@@ -116,8 +123,8 @@ def _wrong_answers(case: Case, result: "Result", close: float) -> Iterator[str]:
     if result.status != Status.OPTIMAL or (proof := result.certificate) is None:
         return
     if (optimum := case.objective) is not None:
-        lower, upper = proof.dual_objective * (1 - _DIGITS), proof.objective * (1 + _DIGITS)
-        if not lower <= optimum <= upper:
+        doubt = _DIGITS * abs(optimum)
+        if not proof.dual_objective - doubt <= optimum <= proof.objective + doubt:
             yield f"objective {proof.objective:.9g}, where the optimum is {optimum:.9g}"
     for name, got, right in (("w", proof.w, case.w), ("alpha", proof.alpha, case.alpha)):
         if right is not None and got is not None and np.abs(got - right).max() > close:

@@ -75,15 +75,17 @@ def run(job: Job, share: Share, cores: int) -> Outcome:
     return outcome
 
 
-def check(name: str, solver: Component, gap_tol: float) -> Any:
-    """One case of the conformance suite: its verdict, or an `InputError`."""
-    from svmbench.conformance import judge
+def check(name: str | None, solver: Component, gap_tol: float) -> Any:
+    """A conformance case's verdict; without a name, the solver's cases. Or an `InputError`."""
+    from svmbench.conformance import claimed_cases, judge
 
     watchdog.expect()
     with solver.importable():
         try:
             with _watched(solver, Limits()):
                 built = solver.solver()
+                if name is None:
+                    return claimed_cases(built)
         except InputError as refusal:
             return refusal
         return judge(name, built, watchdog.guard, gap_tol)
