@@ -187,7 +187,7 @@ def steadied(rows: Sequence[Row], columns: Sequence[str]) -> list[dict[str, Any]
         samples = grouped(group, lambda i: tuple(_get(rows[i], key) for key in _SAMPLE))
         gammas = [dict.fromkeys(keys[i].get("gamma") for i in own) for own in samples]
         given = set.intersection(*map(set, gammas)) | {None}
-        first: dict[int, float] = {}
+        first: dict[int, Any] = {}
         for own, values in zip(samples, gammas, strict=True):
             fitted = enumerate(value for value in values if value not in given)
             steady = {value: first.setdefault(place, value) for place, value in fitted}

@@ -16,7 +16,6 @@ from svmbench.results.charts.ticks import make_logarithmic
 from svmbench.results.style import GREY, INK, Series
 
 _UNJOINED: dict[str, Any] = {"ls": ""}
-_HOLLOW = _UNJOINED | {"mfc": "white", "zorder": 3}
 _GROUND = {"fc": "white", "lw": 0, "alpha": 0.85, "pad": 0.5}
 _STEP_MARKERS = 4
 _MOST_MARKERS, _MOST_AS_VECTORS, _MOST_LABELLED = 12, 500, 12
@@ -81,7 +80,8 @@ def _line(ax: Axes, line: Line, panel: Panel) -> None:
     is_dense = line.kind == "points" and len(x) > _MOST_AS_VECTORS
     ax.plot(x, y, **look, label=line.series.label, rasterized=is_dense)
     if missed.any():
-        ax.plot(x[missed], y[missed], **_look(line.series) | _HOLLOW, rasterized=is_dense)
+        hollow: dict[str, Any] = _look(line.series) | _UNJOINED | {"mfc": "white", "zorder": 3}
+        ax.plot(x[missed], y[missed], **hollow, rasterized=is_dense)
     if line.low is not None and line.high is not None:
         if line.kind == "curve":
             ax.fill_between(x, line.low[kept], line.high[kept], color=colour, alpha=0.2, lw=0)
