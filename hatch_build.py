@@ -1,5 +1,6 @@
 """Compile while the package is built, so that its first use does not have to."""
 
+import compileall
 import os
 import shutil
 import subprocess
@@ -25,7 +26,10 @@ class CompileHook(BuildHookInterface):
         # Only what was asked for by name is worth failing an install.
         if subprocess.run(command, cwd=self.root, check=kinds != "this").returncode:
             self.app.display_warning("svmbench could not compile now, and will at first use.")
-        if version != "editable":
+        if version == "editable":  # pip makes Python's own bytecode only of what it copies.
+            for folder in ("svmbench", "solvers"):
+                compileall.compile_dir(Path(self.root, folder), quiet=2)
+        else:
             build_data["force_include"][self._folder] = _SHIPPED
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:

@@ -18,19 +18,21 @@ KINDS = {
 }
 
 
-def _listed() -> str:
+def _listed() -> list[str]:
+    """Each with + or - before it. evex512 is left to follow avx512f, as few LLVMs know it."""
     chosen: str | None = vars(config)["CPU_FEATURES"]
-    return codegen.get_host_cpu_features() if chosen is None else chosen
+    names = codegen.get_host_cpu_features() if chosen is None else chosen
+    return [name for name in names.split(",") if name[1:] not in ("", "evex512")]
 
 
 #: What numba may use: this processor's instructions, unless NUMBA_CPU_FEATURES names others.
-FEATURES = frozenset(name[1:] for name in _listed().split(",") if name.startswith("+"))
+FEATURES = frozenset(name[1:] for name in _listed() if name.startswith("+"))
 KIND = next((kind for kind, needed in KINDS.items() if needed <= FEATURES), None)
 
 
 def settings_for(kind: str) -> dict[str, str]:
     """The environment in which numba makes code for a kind. Our own is tuned to this processor."""
-    every = {name[1:] for name in _listed().split(",") if name} | KINDS[kind]
+    every = {name[1:] for name in _listed()} | KINDS[kind]
     # LLVM reads from the left, and an instruction set that goes takes its dependents with it.
     signed = [f"-{name}" for name in sorted(every - KINDS[kind])]
     signed += [f"+{name}" for name in sorted(KINDS[kind])]
