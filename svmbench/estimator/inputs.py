@@ -9,7 +9,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, validate_data
 
-from svmbench.arrays import Array, Samples, as_matrix, is_sparse
+from svmbench.arrays import Array, Samples, is_sparse
 from svmbench.core.terms import checked_weights
 from svmbench.errors import InputError
 from svmbench.kernels.custom import as_samples
@@ -32,7 +32,7 @@ class Targets(NamedTuple):
 
 
 def samples(estimator: Any, X: Any, kind: type | None, reset: bool) -> Samples:
-    """X for a kernel of this kind. The kernels refuse NaN, so no pass is spent on that here."""
+    """X for a kernel of this kind. A plain array's NaN are left for the kernel to refuse."""
     if kind is Subsequence:
         return as_strings(X)
     if kind is Custom:
@@ -41,18 +41,15 @@ def samples(estimator: Any, X: Any, kind: type | None, reset: bool) -> Samples:
         return rows
     if kind is Precomputed and is_sparse(X):
         raise TypeError("Sparse precomputed matrices are not taken; give K.toarray()")
-    if kind is Precomputed and reset and _is_plain(X) and X.shape[0] != X.shape[1]:
-        as_matrix(X)  # scikit-learn's checks want NaN named before the shape.
     if _is_plain(X) and not hasattr(estimator, "feature_names_in_"):
         # scikit-learn's checks would take longer than a small prediction does.
         if reset:
-            estimator.n_features_in_ = X.shape[1]
+            estimator.n_features_in_ = X.shape[0 if kind is Precomputed else 1]
         if X.shape[1] == estimator.n_features_in_:
             return X
     if _is_text(X):
         raise InputError("the samples are strings; use kernel='string', or a vectoriser")
-    options = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
-    return validate_data(estimator, X, reset=reset, **options)
+    return validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
 
 
 def column(y: Any, count: int) -> Array:
