@@ -67,7 +67,7 @@ def _dispatch(arguments: list[str]) -> int:
 
         print(help_text(flags.config_dir))
         return 0
-    solves = name in (None, "check") and not flags.cfg and "debug=true" not in words
+    solves = name in (None, "check") and not flags.cfg and "debug=true" not in map(str.lower, words)
     if "numpy" not in sys.modules:  # Otherwise it is someone else's process.
         _tune_the_process(solves)
     if solves:
