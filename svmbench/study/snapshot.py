@@ -174,7 +174,7 @@ def _own_compiled_functions(digest: str) -> Iterator[None]:
     """numba unpickles a function that it has met before as it was then, with its old globals."""
     from numba.core.dispatcher import Dispatcher
 
-    met = vars(Dispatcher)["_memo"]
+    met = Dispatcher._memo  # type: ignore[attr-defined]
     met.clear()
     met.update(_compiled[digest])
     yield
