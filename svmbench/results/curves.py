@@ -51,7 +51,8 @@ class Curves:
         curves = {
             solver: [self._curve(seed) for seed in entry.seeds]
             for solver, entry in contest.entries.items()
-            if entry.values("objective") and not entry.lost_to_rounding
+            if entry.values("objective")
+            and (entry.status == "stationary" or not entry.lost_to_rounding)
         }
         every = [curve.columns for own in curves.values() for curve in own]
         # An early iterate may hold a better bound than any final answer.

@@ -7,7 +7,7 @@ from statistics import fmean, median
 from svmbench.results.comparison import SAMPLES, TOLERANCES, Comparison, splitting_keys
 from svmbench.results.table import BLANK, Cell, Table, key_cell, number_cell
 from svmbench.results.words import describe, listed, number
-from svmbench.study.best import Score
+from svmbench.study.best import PROTOCOL, Score
 from svmbench.study.rows import Row
 
 
@@ -50,11 +50,14 @@ def averaged_over(study: Comparison) -> str:
 def best_sentence(study: Comparison, score: Score, refit: Row | None) -> str:
     """`refit` is the run on all training rows that followed cross-validation."""
     keys = _naming_keys(study)
-    setting = describe({key: score.keys.get(key) for key in keys})
+    given = [key for key in keys if key in (*PROTOCOL, *TOLERANCES)]
+    setting = describe({key: score.keys.get(key) for key in keys if key not in given})
     lead = (
         f"Best {score.noun}" if is_choice(study, score) else score.noun[0].upper() + score.noun[1:]
     )
     text = f"{lead}{f' at {setting}' if setting else ''}: {score}"
+    if unchosen := describe({key: score.keys.get(key) for key in given}):
+        text += f", with {unchosen}"
     if len(study.solvers) > 1:
         text += f", by {study.label(score.rows[0])}"
     if not score.optimal:

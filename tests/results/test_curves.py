@@ -95,3 +95,13 @@ def test_any_measure_against_any_cost(measure, label):
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("kernel evaluations", label)
     with pytest.raises(svmbench.InputError, match=f"y must be one of .*{measure}"):
         svmbench.plot_convergence(results, y="loss", traces=traces)
+
+
+def test_a_stationary_run_has_a_curve_of_its_kkt_residual_and_none_of_its_error():
+    loose = {"gap": None, "dual_objective": None, "gap_rounding": math.inf}
+    results = pd.DataFrame([row("smo", 2, "stationary", run="a") | loose])
+    traces = trace("a", [1, 2], [0.5, 0], kkt=[1, 1e-3])
+    ax = svmbench.plot_convergence(results, y="kkt", traces=traces, ax=Figure().subplots())
+    assert ax.lines[0].get_xydata().tolist() == [[1, 1], [2, 1e-3]]
+    with pytest.raises(svmbench.InputError, match="nothing to plot"):
+        svmbench.plot_convergence(results, traces=traces)
