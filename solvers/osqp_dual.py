@@ -17,7 +17,7 @@ from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
 from svmbench.errors import Unsupported
 
-from .convex import decline_if_indefinite, indefinite
+from .convex import convex_block, decline_if_indefinite
 from .huge_c import clearing_factor
 
 _DEFAULT_MAX_ITER = 200_000
@@ -61,24 +61,19 @@ class Osqp:
             unit, patience = min(unit, 0.3 * pull), n // 8
         sums = np.pad(problem.sums / unit, (0, equations.shape[0] - len(problem.sums)))
         qp, began = osqp.OSQP(), control.seconds()
-        try:
-            qp.setup(
-                P=_as_csc(unit / pull * P),
-                q=np.pad(-problem.r[kept] / pull, (0, width - m)),
-                A=_as_csc(sparse.vstack([equations, sparse.eye_array(m, width)])),
-                l=np.concatenate([sums, np.zeros(m)]),
-                u=np.concatenate([sums, C / unit]),
-                verbose=False,
-                adaptive_rho_interval=max(patience, 50),
-                polish_refine_iter=10,
-                # The framework has shown that there is an optimum; a huge C only looks like none.
-                eps_prim_inf=1e-300,
-                eps_dual_inf=1e-300,
-            )
-        except osqp.OSQPException as error:
-            if error == osqp.SolverError.OSQP_NONCVX_ERROR:
-                raise indefinite() from error
-            raise
+        qp.setup(
+            P=_as_csc(unit / pull * P),
+            q=np.pad(-problem.r[kept] / pull, (0, width - m)),
+            A=_as_csc(sparse.vstack([equations, sparse.eye_array(m, width)])),
+            l=np.concatenate([sums, np.zeros(m)]),
+            u=np.concatenate([sums, C / unit]),
+            verbose=False,
+            adaptive_rho_interval=max(patience, 50),
+            polish_refine_iter=10,
+            # The framework has shown that there is an optimum; a huge C only looks like none.
+            eps_prim_inf=1e-300,
+            eps_dual_inf=1e-300,
+        )
 
         def answer(x: Array) -> Solution:
             return _solution(problem, kept, unit * x, F)
@@ -155,7 +150,7 @@ def _matrices(
     sums = sparse.csr_array(problem.groups[kept].T * y if len(problem.sums) else (1, m))
     if F is None:
         _require_affordable(n**2 / 2, n, control)
-        K = np.triu(problem.gram.block(rows, rows))
+        K = np.triu(convex_block(problem.gram, rows))
         if m == n:
             K[np.diag_indices(n)] += d
             return K * y * y[:, None], sums

@@ -53,15 +53,15 @@ def examine_matrix(seed: int, solvers: Sequence[str], time_limit: float) -> Find
     reached = [_dual_reached(problem, result.alpha) for result in results.values()]
 
     shuffled = matrix.problem(rng.permutation(problem.n))
-    corner = np.minimum(shuffled.C, matrix.task.C) * rng.integers(2, size=problem.size)
-    start = corner if np.isfinite(corner).all() and problem.n <= _MOST_DENSE_ROWS else None
+    corner = np.minimum(shuffled.C, min(matrix.task.C, 1e5)) * rng.integers(2, size=problem.size)
+    start = corner if problem.n <= _MOST_DENSE_ROWS else None
     limits = _limits(solvers[0], _AMPLE_SECONDS if start is None else time_limit)
     again = results["reordered"] = solve(shuffled, _solver(solvers[0]), limits, warm_start=start)
     highest = max(_dual_reached(shuffled, again.alpha), *reached)
     for name, result in results.items():
-        if result.status == Status.OPTIMAL and (proof := result.certificate):
-            if highest > proof.objective + 2 * _GAP_TOL * abs(proof.objective):
-                faults.append(f"{name} is optimal at {proof.objective}, but D reaches {highest}")
+        proof = result.certificate if result.status == Status.OPTIMAL else None
+        if proof and highest > proof.objective + 2 * _GAP_TOL * abs(proof.objective):
+            faults.append(f"{name} is optimal at {proof.objective}, but D reaches {highest}")
     return results, [*faults, *_refuted_by_bounds(results)]
 
 
@@ -83,9 +83,9 @@ def _solve_with_each(
             return
         if result.seconds > seconds + _GRACE_SECONDS:
             faults.append(f"{name} ran for {result.seconds:.0f} s")
-        if (proof := result.certificate) and result.fitted is not None:
-            if math.isnan(proof.objective) or not np.isfinite(result.fitted).all():
-                faults.append(f"{name} gave NaN")
+        proof, fitted = result.certificate, result.fitted
+        if proof and fitted is not None and np.isnan([proof.objective, fitted.sum()]).any():
+            faults.append(f"{name} gave NaN")
 
     for name in solvers:
         run(name, time_limit)

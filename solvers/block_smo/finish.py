@@ -9,6 +9,7 @@ from svmbench.core.feasibility import make_feasible
 from svmbench.core.optimality import find_ends, group_columns
 
 from ..proximal import Direction, ProximalNewton, damping_for, solve_in_rows
+from ..smo.two_variable import RUNAWAY
 from .inner import Block
 
 _EXPECTED_STEPS, _MOST_STEPS = 12, 300
@@ -79,7 +80,7 @@ def newton_on_block(K: Array, block: Block, target: float, control: Control) -> 
                 break
             if (scaled := method.step()) is None:
                 continue
-            if not (scaled * roots).max() < _ALL_ROUNDING * max(ends.violation, 1.0):
+            if not (scaled * roots).max() < min(_ALL_ROUNDING * max(ends.violation, 1.0), RUNAWAY):
                 break
             proposal = make_feasible(np.where(scaled < method.C, scaled / roots, C), y, C, sums)
             change = y * (proposal - alpha)

@@ -23,7 +23,7 @@ from svmbench.compute.simd import (
 from svmbench.core.optimality import can_fall, can_rise, centred, find_ends
 from svmbench.kernels.pairs import PairBlocks, pair_row, pair_size
 
-from ..smo.two_variable import two_variable_step
+from ..smo.two_variable import RUNAWAY, two_variable_step
 
 # Once steps start to zigzag, going this far past each pair's optimum saves a fifth of them.
 _OVERSHOOT = 1.4
@@ -89,7 +89,7 @@ def block_steps(
     # A curvature below the rounding of K is noise, and trusting it would overshoot.
     noise, tiny = 2 * np.finfo(K.dtype).eps, np.finfo(K.dtype).tiny
     # K is indefinite to rounding, and unbounded multipliers would run off along that.
-    ceiling = max(ends.violation, 1.0) / noise
+    ceiling = min(max(ends.violation, 1.0) / noise, RUNAWAY)
     zero = splat(K, 0)
     row_i = row_j = _row_start(K, source, q - 1)
     drop_i, drop_j, steps, idle, turn = 0.0, 0.0, 0, 0, 0

@@ -31,10 +31,10 @@ def finish_from_inside(problem: Problem, control: Control, stalled: Solution) ->
     rank = int(min(math.sqrt(_DEAREST_STEP / n), room / (5 * n)))
     if not gram.convexity.proved or rank < 1:
         return None
-    factor = None
-    if not (gram.features() and gram.X.shape[1] <= min(n, rank)):
-        if (factor := gram.factor(rank)) is None:
-            return None
+    has_features = gram.features() and gram.X.shape[1] <= min(n, rank)
+    factor = None if has_features else gram.factor(rank)
+    if not (has_features or factor):
+        return None
     qp = PrimalQP(problem, factor)
     watch, (x, s, z) = Watch(qp, control, stalled.iterations), qp.starting_point()
     with qp.blas(), suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):

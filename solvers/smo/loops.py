@@ -13,7 +13,8 @@ from ..huge_c import clearing_factor
 from .cache import NONE, RowCache
 from .selection import Rule
 from .state import State
-from .steps import RUNAWAY, Step, take_steps
+from .steps import Step, take_steps
+from .two_variable import RUNAWAY
 
 # Entries of G updated between two looks at the limits: a few hundredths of a second.
 _SLICE_WORK = 20_000_000

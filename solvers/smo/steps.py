@@ -15,10 +15,7 @@ from svmbench.compute.jit import compiled, inlined
 from .cache import NONE
 from .selection import best_partner, choose_pair, is_platt
 from .state import State, group_of, row_of
-from .two_variable import two_variable_step
-
-#: An unbounded multiplier gets this far only where an indefinite K leaves the dual no maximum.
-RUNAWAY = 1e100
+from .two_variable import RUNAWAY, two_variable_step
 
 
 class Step(NamedTuple):

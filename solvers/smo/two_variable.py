@@ -4,6 +4,8 @@ from svmbench.compute.jit import inlined
 
 # A multiplier this close to a bound, relative to the pair's size, is there but for rounding.
 _SNAP = 4e-16
+#: An unbounded multiplier gets this far only where an indefinite K leaves the dual no maximum.
+RUNAWAY = 1e100
 
 
 @inlined

@@ -49,13 +49,15 @@ class Subgradient:
             else HingeDescent(problem, control, room)
         )
         solution, last = descent.round(1), control.max_iter or _USUAL_STEPS
-        best, least_objective = solution, math.inf
+        best, lowest, highest = solution, math.inf, -math.inf
         while True:
             proof, t = certify(problem, solution, limits=limits), solution.iterations
             if (shortfall := proof.shortfall(limits)) <= 1:
                 return solution
-            if proof.objective < least_objective:
-                best, least_objective = solution, proof.objective
+            if proof.objective < lowest:
+                best, lowest = replace(best, coef=solution.coef), proof.objective
+            if not proof.dual_objective <= highest:  # It is NaN without a proof of convexity.
+                best, highest = replace(best, alpha=solution.alpha), proof.dual_objective
             if control.max_iter is None:  # The gap falls about as 1/t.
                 last = _MOST_STEPS if t * shortfall <= _MOST_STEPS else _USUAL_STEPS
             if stopped := control.limit_reached(t, last):

@@ -44,7 +44,7 @@ def _tiny_cases() -> list[Case]:
         line(unbiased, "no bias, hard margin", [-1, 3], pair, inf, 0.5, w=[1], b=(0, 0)),
         line(unbiased, "no bias, a sample at the origin", [0, 2], pair, 1, 1.125, w=[0.5]),
         line(penalised, "penalised bias, hard margin", [1, 3], pair, inf, 2.5, b=(-2, -2)),
-        line(CSVC("squared_hinge"), "squared, duplicates", [3, 3], pair, 5, 10, alpha=[10, 10]),
+        line(CSVC("squared_hinge"), "squared, duplicates", [3, 3], pair, 0.5, 1, alpha=[1, 1]),
         line(NuSVC(1), "the largest nu", [0, 2], pair, 1, -2, w=[2], alpha=[1, 1]),
         line(NuSVC(0.2), "zero optimum", rising, [1, -1, 1], 1, 0, w=[0]),
         line(OneClass(0.5), "far from the origin", [10, 12], [1, 1], 1, -50, alpha=[1, 0]),

@@ -71,11 +71,13 @@ def certify(
     if convexity.proved and convexity.shifts is None:
         return proof
     price = math.inf
-    if convexity.proved and convexity.shifts is not None:
+    if convexity.proved and convexity.shifts is not None and proof.is_zero:
+        price = math.inf if _may_pass_zero(problem, convexity.shifts) else 0.0
+    elif convexity.proved and convexity.shifts is not None:
         slacks = problem.slacks(dual_scores, model.offsets)
         excess = proof.dual_objective + _room(problem, alpha, slacks, convexity.shifts)
         size = max(abs(proof.objective), abs(proof.dual_objective))
-        price = max(0.0, excess - proof.objective) / size if size else 0.0
+        price = max(0.0, excess - proof.objective) / size if size else math.inf
     limits = limits or Limits()
     priced = replace(proof, gap_rounding=proof.gap_rounding + price)
     if priced.gap_rounding <= min(filter(None, [limits.gap_tol, limits.kkt_tol])):
@@ -188,6 +190,13 @@ def _room(problem: Problem, alpha: Array, slacks: Array, shifts: Array) -> float
         peak = np.clip(np.where(curvature < 0, -g / curvature, high), low, high)
         gains = [step * (g + curvature * step / 2) for step in (low, peak)]
     return float(np.nan_to_num(np.maximum(*gains), nan=np.inf, posinf=np.inf).sum())
+
+
+def _may_pass_zero(problem: Problem, shifts: Array) -> bool:
+    """No share of a zero optimum can pay for negativity, so D must have no room at all."""
+    zeros = np.zeros(problem.n)
+    slacks = problem.slacks(zeros, best_offsets(problem.dual, zeros))
+    return bool(problem.sums.any()) or _room(problem, np.zeros(problem.size), slacks, shifts) > 0
 
 
 def _checked(values: Array | None, name: str, length: int) -> Array | None:

@@ -103,8 +103,9 @@ def measure(dual: Dual, point: Point, norms: Norms, out: Array) -> Figures:
     if _constant_is_free(dual):
         away = max(abs(lower), abs(norms.model) / 2)
         from_zero = np.sqrt(away / (ZERO * _own_scale(dual, alpha, roots))) if away else 0.0
-        # If that is negative, a small multiple of this model has a negative P.
-        from_zero = np.inf if rest < 0 and from_zero > 1 else from_zero
+        # If that is negative, a small multiple of this model has a negative P. A positive D
+        # shows an indefinite K, and is no nearer to zero.
+        from_zero = np.inf if (rest < 0 or lower > 0) and from_zero > 1 else from_zero
     return Figures(
         objective=upper,
         dual_objective=lower,

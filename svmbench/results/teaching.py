@@ -13,7 +13,6 @@ from svmbench.core.problem import Problem
 from svmbench.core.protocol import Limits
 from svmbench.core.separability import is_inseparable
 from svmbench.errors import InputError
-from svmbench.kernels.linear import LinearGram
 from svmbench.kernels.workspace import Workspace
 from svmbench.learning.model import Model
 
@@ -73,6 +72,8 @@ def smo_steps(
         raise InputError(
             "no hyperplane separates the classes, so SMO would not end; use a finite C"
         )
+    if problem.size > problem.n or problem.sums.any():
+        raise InputError(f"smo_steps lists the steps of svm=c_svc, not of {problem.variant.svm}")
     smo: Any = make_solver("smo", **options)
     problem, limits = (
         problem.using(Workspace()),
@@ -87,7 +88,7 @@ def smo_steps(
     for k, step in enumerate(log):
         rise[k] = problem.y[step.i] * (step.alpha1 - alpha[step.i])
         alpha[step.i], alpha[step.j] = step.alpha1, step.alpha2
-    if log and isinstance(gram := problem.gram, LinearGram):
+    if log and (gram := problem.gram.features()):
         along = gram.X @ gram.shift  # Centring the samples has moved b by w.shift.
         steps["b"] -= np.cumsum(rise * (along[steps["i"]] - along[steps["j"]]))
     gains = rise * (steps["E2"] - steps["E1"] - steps["eta"] * rise / 2)

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from svmbench import Control, Limits, Solution, Unsupported, make_solver
-from svmbench.conformance import CASES, Outcome, judge
+from svmbench.conformance import CASES, FAMILY_CASES, Outcome, claimed_cases, judge
 from svmbench.conformance.judging import problem_of
-from tests.conformance.reference import reference_optimum
+from tests.conformance.reference import family_optimum, reference_optimum
+from tests.core.plain import kernel_matrix
+from tests.learning.family import FAMILY
 
 COMPUTED = [name for name, case in CASES.items() if len(case.y) > 4 and case.objective]
 
@@ -101,3 +103,24 @@ def test_recorded_optima(name):
     problem = problem_of(CASES[name])
     optimum = reference_optimum(problem.gram.block(), problem.y, problem.C)
     assert CASES[name].objective == pytest.approx(optimum, rel=1e-10)
+
+
+@pytest.mark.parametrize("name", [name for name, case in FAMILY_CASES.items() if len(case.y) > 4])
+def test_recorded_optima_of_the_other_formulations(name):
+    case = FAMILY_CASES[name]
+    K, weights = kernel_matrix(case.kernel, case.X, case.X), case.weights
+    weights = np.ones(len(K)) if weights is None else weights
+    optimum = family_optimum(case.formulation, K, 1.0 * case.y, case.C, weights)
+    assert case.objective == pytest.approx(optimum, rel=1e-10)
+
+
+@pytest.mark.parametrize("variant", [formulation.variant for formulation in FAMILY], ids="-".join)
+def test_a_solver_meets_the_cases_that_it_claims(variant):
+    solver, cases = Wrapped(smo), CASES | FAMILY_CASES
+    assert claimed_cases(solver) == list(CASES)
+    solver.takes = variant._asdict()
+    claimed = claimed_cases(solver)
+    assert {cases[name].formulation.variant for name in claimed} == {variant}
+    assert all(judge(name, solver).outcome == Outcome.PASSED for name in claimed)
+    solver.solve = lambda problem, control: Solution(np.zeros(problem.size))
+    assert sum(judge(name, solver).outcome == Outcome.FAILED for name in claimed) >= 2

@@ -18,25 +18,27 @@ from svmbench import (
     make_solver,
     solve,
 )
-from svmbench.conformance import CASES, Outcome, judge
+from svmbench.conformance import CASES, FAMILY_CASES, Outcome, claimed_cases, judge
 from svmbench.conformance.judging import problem_of
 from svmbench.core.lookup import solver_names
 from svmbench.experiments.projected_gradient import ProjectedGradient
+from svmbench.experiments.spectral_gradient import SpectralGradient
 
 PEERS = ["liblinear", "libsvm", "onedal"]
 OURS = [name for name in solver_names() if name not in PEERS]
 EXACT = {name: make_solver(name) for name in OURS if name != "subgradient"} | {
     rule: make_solver("smo", selection=rule) for rule in ("max_violating", "second_order")
 }
+EVERY_CASE = CASES | FAMILY_CASES
 BEYOND_FLOAT64 = ["huge C", "unscaled data", "rounding hides the data"]
 MAY_STOP = [*BEYOND_FLOAT64, "iteration limit", "time limit", "memory limit"]
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", EVERY_CASE)
 @pytest.mark.parametrize("name", EXACT)
 def test_exact_solvers_pass_in_silence(name, case, capfd):
     verdict = judge(case, EXACT[name])
-    if name == "newton" and not isinstance(CASES[case].kernel, Linear):
+    if name == "newton" and not isinstance(EVERY_CASE[case].kernel, Linear):
         assert verdict.status == "unsupported"
     else:
         assert verdict.outcome == Outcome.PASSED, verdict.detail
@@ -44,11 +46,11 @@ def test_exact_solvers_pass_in_silence(name, case, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", EVERY_CASE)
 def test_subgradient_never_fails(case):
     verdict = judge(case, make_solver("subgradient"))
     assert verdict.outcome != Outcome.FAILED, verdict.detail
-    assert (verdict.status == "unsupported") == (math.inf == CASES[case].C)
+    assert (verdict.status == "unsupported") == (math.inf == EVERY_CASE[case].C)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -56,6 +58,24 @@ def test_example_plug_in_never_fails(case):
     verdict = judge(case, ProjectedGradient())
     assert verdict.outcome != Outcome.FAILED, verdict.detail
     assert verdict.status != "unsupported" or case == "memory limit"
+
+
+def test_the_general_example_passes_every_formulation():
+    verdicts = {case: judge(case, SpectralGradient()) for case in FAMILY_CASES}
+    assert {case: v.detail for case, v in verdicts.items() if v.outcome != Outcome.PASSED} == {}
+    assert judge("nu_svc: rbf", ProjectedGradient()).status == "unsupported"
+
+
+@pytest.mark.parametrize("name", PEERS)
+def test_peers_solve_their_own_problems(name):
+    pytest.importorskip("onedal" if name == "onedal" else "sklearn")
+    solver = make_solver(name)
+    for case in claimed_cases(solver):
+        is_linear = isinstance(EVERY_CASE[case].kernel, Linear) and EVERY_CASE[case].C < math.inf
+        is_own = name != "liblinear" or (is_linear and "bias" in case)
+        if case in FAMILY_CASES and is_own and "zero optimum" not in case:
+            verdict = judge(case, solver, gap_tol=1e-5)
+            assert verdict.outcome == Outcome.PASSED, (case, verdict.detail)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -120,7 +140,8 @@ def test_config_holds_the_class_defaults(name):
     assert asdict(solver) == asdict(type(solver)())
 
 
-def test_the_docs_show_the_example_plug_in_as_it_is():
+@pytest.mark.parametrize("file", ["projected_gradient.py", "spectral_gradient.py"])
+def test_the_docs_show_the_example_plug_ins_as_they_are(file):
     root = Path(__file__).parents[2]
-    source = (root / "experiments" / "projected_gradient.py").read_text()
+    source = (root / "experiments" / file).read_text()
     assert source in (root / "docs" / "writing-a-solver.md").read_text()

@@ -12,10 +12,15 @@ from svmbench import (
     Linear,
     Polynomial,
     Problem,
+    Solution,
     Status,
+    certify,
+    make_gram,
     make_solver,
     solve,
 )
+from svmbench.learning.formulations import CSVC, NuSVC
+from tests.learning.family import data_for
 
 AS_USERS_RUN_IT = Limits(gap_tol=None, kkt_tol=1e-3)
 
@@ -91,3 +96,27 @@ def test_libsvm_declines_what_overflows_its_cache():
     problem = Problem.from_data([[1e6], [2e6], [3e6], [4e6]], [1, -1, 1, -1], Polynomial(4))
     result = solve(problem, "libsvm", Limits(max_iter=1000))
     assert result.status == Status.UNSUPPORTED and "scale=" in result.message
+
+
+@pytest.mark.parametrize("method", ["dual", "primal"])
+def test_liblinear_is_compared_on_its_own_problem(method):
+    X, y, _ = data_for(CSVC())
+    problem = CSVC("squared_hinge", "penalised").pose(make_gram(Linear(), X), y)
+    solver = make_solver("liblinear", method=method)
+    svc = LinearSVC(dual=method == "dual", tol=1e-3, max_iter=20_000, random_state=0).fit(X, y)
+    model = solve(problem, solver, AS_USERS_RUN_IT).model
+    assert model.decision_function(X) == pytest.approx(svc.decision_function(X))
+    assert solve(problem, solver).status == "optimal"
+
+
+def test_a_peers_own_bias_gets_the_rho_that_suits_it():
+    X, y, _ = data_for(NuSVC())
+    problem = NuSVC(0.8).pose(make_gram(Linear(), X), y)
+    exact = solve(problem, limits=Limits(1e-12)).certificate
+    shifts = np.linspace(-0.02, 0.02, 9)
+    scores = y * (exact.values + shifts[:, None])
+    for shift, margins in zip(shifts, scores, strict=True):
+        best = min(np.maximum(rho - margins, 0).sum() - 0.8 * len(y) * rho for rho in margins)
+        b = exact.b + exact.w @ problem.gram.shift + shift
+        proof = certify(problem, Solution(exact.alpha, b=b))
+        assert proof.objective == pytest.approx(exact.norm**2 / 2 + best, rel=1e-8)

@@ -5,7 +5,18 @@ import osqp
 import pytest
 from scipy.sparse import random_array
 
-from svmbench import Control, Gaussian, Limits, Linear, Polynomial, Problem, make_solver, solve
+from svmbench import (
+    Control,
+    Gaussian,
+    Limits,
+    Linear,
+    Polynomial,
+    Problem,
+    Unsupported,
+    make_solver,
+    solve,
+)
+from svmbench.compute.threads import using_threads
 from svmbench.solvers.subgradient.hinge import HingeDescent
 from tests.conformance.reference import reference_optimum
 
@@ -138,3 +149,11 @@ def test_subgradient_goes_past_its_usual_count_only_when_close(overlapping):
     close = solve(overlapping(C=1000, n=40), "subgradient", Limits(hopeless.certificate.gap / 3))
     assert close.status == "optimal"
     assert close.iterations > 50_000
+
+
+def test_cvxopt_declines_a_rank_that_would_outlast_the_time_limit(overlapping):
+    problem = overlapping(n=300_000, d=20)
+    control = Control(problem, Limits(time_limit=60, memory_limit=1e12))
+    with using_threads(1), pytest.raises(Unsupported, match="time_limit"):
+        make_solver("cvxopt").solve(problem, control)
+    assert control.kernel_evaluations() < 1e6

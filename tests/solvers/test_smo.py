@@ -5,6 +5,7 @@ import pytest
 from scipy.sparse import random_array
 
 from svmbench import Gaussian, InputError, Limits, Linear, Polynomial, Problem, solve
+from svmbench.learning.formulations import CSVC, NuSVC
 from svmbench.results.teaching import smo_steps
 from svmbench.solvers.smo import SMO
 from svmbench.solvers.smo.cache import NONE, RowCache
@@ -112,3 +113,15 @@ def test_a_tolerance_below_rounding_ends(selection, overlapping):
 def test_bad_options_are_named(options):
     with pytest.raises(InputError, match=f"solver.{next(iter(options))} must be"):
         SMO(**options)
+
+
+@each_selection
+@pytest.mark.parametrize("formulation", [CSVC("squared_hinge"), CSVC(bias="none")], ids=str)
+def test_the_steps_of_the_other_losses_add_up(selection, formulation, overlapping):
+    plain = overlapping(n=30)
+    problem = formulation.pose(plain.gram, plain.y)
+    steps = steps_of(problem, selection)
+    assert steps["dual"][-1] == pytest.approx(solve(problem, "cvxopt").certificate.objective, 2e-6)
+    assert (steps["i"] == steps["j"]).all() == (formulation.bias == "none")
+    with pytest.raises(InputError, match="nu_svc"):
+        smo_steps(NuSVC().pose(plain.gram, plain.y))
