@@ -37,6 +37,7 @@ _PUBLIC = {
     "core.lookup": ["make_solver"],
     "learning.result": ["Result"],
     "learning.training": ["solve", "train"],
+    "estimator.search": ["GridSearchCV"],
     "study.folder": ["Study", "load"],
     "api": ["run"],
     "estimator": ["SVC", "SVR", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "OneClassSVM"],

@@ -1,0 +1,134 @@
+"""Estimators that differ only in C, fitted to several folds on the kernel values that they share."""
+
+from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import replace
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmbench.arrays import Array, Samples
+from svmbench.estimator import inputs
+from svmbench.estimator.base import SVM
+from svmbench.estimator.folds import Fold, Rows, are_same, stacked
+from svmbench.estimator.inputs import Targets
+from svmbench.estimator.kernel_svm import KernelSVM
+from svmbench.estimator.parameters import check_parameters
+from svmbench.kernels.build import make_gram
+from svmbench.kernels.functions import Gaussian, Kernel, Polynomial, Precomputed, Sigmoid
+from svmbench.learning.model import Model
+from svmbench.learning.training import train
+
+
+class Fit(NamedTuple):
+    place: int
+    fold: Fold
+    estimator: SVM
+    seconds: float
+
+
+class _Posed(NamedTuple):
+    """A fold as a cold fit would see it. `seen` is what that would note of the columns."""
+
+    fold: Fold
+    targets: Targets
+    kernel: Kernel
+    shape: tuple[int, ...]
+    held_out: Samples
+    seen: dict[str, Any]
+
+
+class _Recalling(Model):
+    """A model that knows its decision values on some rows already."""
+
+    _known: tuple[Samples, Array] | None = None
+
+    def apply(self, X: Any, summary: Callable[[Array], Array]) -> Array:
+        if self._known and are_same(X, self._known[0]):
+            return summary(self._known[1].copy())
+        return super().apply(X, summary)
+
+    def decision_function(self, X: Any) -> Array:
+        return self.apply(X, np.asarray)
+
+    def predict(self, X: Any) -> Array:
+        return self.apply(X, self.decide)
+
+
+def fits_together(
+    estimators: dict[int, SVM], folds: list[Fold], weight_key: str, whole: bool
+) -> Iterator[Fit]:
+    """Unless `whole`, a fitted estimator need only predict its fold's held-out rows."""
+    for estimator in estimators.values():
+        check_parameters(vars(estimator), estimator._rules)
+    first = next(iter(estimators.values()))
+    posed = [_posed(first, fold, weight_key) for fold in folds]
+    if all(_is_within_the_table(each, posed[0]) for each in posed):
+        X = inputs.samples(copy(first), folds[0].X, first._kind(), reset=True)
+        yield from _fits(estimators, X, [(p, p.fold.train, p.fold.test) for p in posed], whole)
+        return
+    for each in posed:
+        X = inputs.samples(copy(first), each.fold.training_rows(), first._kind(), reset=True)
+        count = X.shape[0]
+        X = X if isinstance(each.kernel, Precomputed) else stacked(X, each.held_out)
+        part = each, np.arange(count), np.arange(count, X.shape[0])
+        yield from _fits(estimators, X, [part], whole)
+
+
+def _posed(estimator: SVM, fold: Fold, weight_key: str) -> _Posed:
+    probe, weights = copy(estimator), fold.params_of(fold.train).get(weight_key)
+    X, targets = probe._checked(fold.training_rows(), fold.targets(fold.train), weights)
+    kernel = probe._kernel(X)
+    if getattr(kernel, "gamma", 0) is None:  # It is to come from the training rows alone.
+        kernel = make_gram(kernel, X, check=False).kernel
+    held_out = inputs.samples(probe, fold.held_out, probe._kind(), reset=False)
+    seen = {name: value for name, value in vars(probe).items() if name.endswith("_in_")}
+    return _Posed(fold, targets, kernel, X.shape, held_out, seen)
+
+
+def _is_within_the_table(each: _Posed, first: _Posed) -> bool:
+    """Whether the fold's problem is one on rows of the given X, with the first fold's kernel."""
+    fold, labels = each.fold, (each.targets.labels, first.targets.labels)
+    is_a_set = np.bincount(fold.train).max() == 1
+    is_alike = each.kernel == first.kernel and np.array_equal(*labels)  # type: ignore[arg-type]
+    return fold.steps is None and is_a_set and is_alike
+
+
+def _fits(
+    estimators: dict[int, SVM], X: Samples, parts: list[tuple[_Posed, Array, Array]], whole: bool
+) -> Iterator[Fit]:
+    """Each part is a fold with its training and its held-out rows of X."""
+    first, kernel = next(iter(estimators.values())), parts[0][0].kernel
+    gram = first._gram(kernel, X)
+    whole = whole or getattr(first, "_calibrates", False)
+    for posed, rows, held in parts:
+        for place, estimator in estimators.items():
+            start, t = perf_counter(), posed.targets
+            result = train(
+                gram.subset(rows),
+                t.y,
+                first._formulation(),
+                getattr(estimator, "C", 1.0),
+                t.weights,
+                **first._options(t),
+            )
+            values = result.model.values_on(gram, held, rows) if len(held) else None
+            fitted = copy(estimator)
+            vars(fitted).update(posed.seen)
+            if (
+                not whole
+                and values is not None
+                and isinstance(kernel, Gaussian | Polynomial | Sigmoid)
+            ):
+                result.model = replace(result.model, vectors=None)
+            fitted._adopt(result, Rows(X, rows, posed.shape), t)
+            if values is not None and isinstance(fitted, KernelSVM):
+                fitted._model = _recalling(fitted._model, posed.held_out, values)
+            yield Fit(place, posed.fold, fitted, perf_counter() - start)
+
+
+def _recalling(model: Model, X: Samples, values: Array) -> Model:
+    recalling = object.__new__(_Recalling)
+    vars(recalling).update(vars(model), _known=(X, values))
+    return recalling
