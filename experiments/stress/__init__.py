@@ -93,7 +93,10 @@ def _solve_with_each(
     if (solved or is_easy) and "auto" in results and "auto" not in solved:
         if results["auto"].status == Status.TIME_LIMIT:
             run("auto", _AMPLE_SECONDS)
-        if (status := results["auto"].status) != Status.OPTIMAL:
+        status, proof = results["auto"].status, results["auto"].certificate
+        # Another's gap and price of negativity may each be just within the tolerance.
+        is_borderline = status == Status.STATIONARY and proof and proof.gap_rounding <= 2 * _GAP_TOL
+        if status != Status.OPTIMAL and (is_easy or not is_borderline):
             rival = f"{', '.join(solved)} solved it" if solved else "the matrix is exact"
             faults.append(f"auto is {status} but {rival}")
     return results, faults

@@ -59,11 +59,14 @@ class Posed:
 
 
 def _nu(problem: Problem) -> float:
-    """As it was typed, and never past the largest by rounding."""
+    """As it was typed, but short of the largest: LIBSVM deals out nu sum(w) over the rows, and
+    writes past their end if rounding leaves some over.
+    """
     total, largest = problem.C[: problem.n].sum(), 1.0
     if problem.variant.svm == "nu_svc":
-        largest = 2 * (problem.C @ problem.groups).min() / total * (1 - 1e-14)
-    return float(min(float(f"{np.abs(problem.sums).sum() / total:.14g}"), largest))
+        largest = 2 * (problem.C @ problem.groups).min() / total
+    typed = float(f"{np.abs(problem.sums).sum() / total:.14g}")
+    return float(min(typed, largest * (1 - 1e-15 * (problem.n + 10))))
 
 
 def laid_out(

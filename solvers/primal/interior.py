@@ -8,13 +8,14 @@ iterate keeps clear of the margin.
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.core.control import Control
 from svmbench.core.problem import Problem
-from svmbench.core.protocol import Solution
+from svmbench.core.protocol import Solution, Status
 
 from .qp import PrimalQP
 from .watch import Watch
@@ -25,7 +26,7 @@ _TO_THE_EDGE = 0.99
 
 
 def finish_from_inside(problem: Problem, control: Control, stalled: Solution) -> Solution | None:
-    """An answer that meets the tolerances, or None if there is none at a small price."""
+    """None if no answer that meets the tolerances is to be had at a small price."""
     gram, n = problem.gram, problem.n
     room = control.memory_limit / 8 - 50 * problem.size
     rank = int(min(math.sqrt(_DEAREST_STEP / n), room / (5 * n)))
@@ -41,7 +42,10 @@ def finish_from_inside(problem: Problem, control: Control, stalled: Solution) ->
         while not watch.is_over(x, z):
             x, s, z = _step(qp, x, s, z)
     answer = watch.answer()
-    return answer if control.certificate(answer).meets(control.limits) else None
+    if control.certificate(answer).meets(control.limits):
+        return answer
+    is_cut_short = answer.stopped == Status.TIME_LIMIT
+    return replace(stalled, stopped=answer.stopped) if is_cut_short else None
 
 
 def _step(qp: PrimalQP, x: Array, s: Array, z: Array) -> tuple[Array, Array, Array]:

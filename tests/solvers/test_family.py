@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from svmbench import Gaussian, Limits, Linear, Sigmoid, make_gram, make_solver, solve
+from svmbench import Gaussian, Limits, Linear, Precomputed, Sigmoid, make_gram, make_solver, solve
 from svmbench.learning.formulations import CSVC, EpsilonSVR, NuSVC, NuSVR, OneClass
 from tests.conformance.reference import family_optimum
 from tests.core.plain import kernel_matrix
@@ -118,11 +118,11 @@ def test_regression_holds_no_matrix_of_its_variables(name):
 
 @pytest.mark.parametrize(
     ("formulation", "targets", "C", "optimum"),
-    [(NuSVR(0.6), [-2e-3, 2e-3], 5e3, 4e-6), (EpsilonSVR(0.999), [-1, 1], 1e9, 1e-6)],
+    [(NuSVR(0.6), [-2e-3, 2e-3], 5e4, 4e-6), (EpsilonSVR(0.999), [-1, 1], 1e9, 1e-6)],
 )
 def test_auto_fits_targets_exactly_under_a_huge_C(formulation, targets, C, optimum):
-    # K is the identity, so beta is what is left of the targets.
-    result = solve(formulation.pose(make_gram(Gaussian(1e3), [[0], [1]]), targets, C))
+    # With this K, beta is what the tube leaves of the targets.
+    result = solve(formulation.pose(make_gram(Precomputed(), np.eye(2)), targets, C))
     assert result.status == "optimal", result.message
     assert result.certificate.objective == pytest.approx(optimum, rel=2e-6)
 

@@ -19,7 +19,8 @@ from svmbench import (
     make_solver,
     solve,
 )
-from svmbench.learning.formulations import CSVC, NuSVC
+from svmbench.learning.formulations import CSVC, NuSVC, OneClass
+from svmbench.solvers.peers.common import Posed
 from tests.learning.family import data_for
 
 AS_USERS_RUN_IT = Limits(gap_tol=None, kkt_tol=1e-3)
@@ -120,3 +121,15 @@ def test_a_peers_own_bias_gets_the_rho_that_suits_it():
         b = exact.b + exact.w @ problem.gram.shift + shift
         proof = certify(problem, Solution(exact.alpha, b=b))
         assert proof.objective == pytest.approx(exact.norm**2 / 2 + best, rel=1e-8)
+
+
+def test_libsvm_is_never_dealt_more_than_the_rows_hold():
+    for seed in range(20):
+        X, _, _ = data_for(OneClass(), seed=seed)
+        weights = np.random.default_rng(seed).choice([0.1, 1, 7], len(X))
+        problem = OneClass(1).pose(make_gram(Linear(), X), weights=weights)
+        left = sum(Posed.of(problem).arguments["nu"] * weight for weight in weights.tolist())
+        for weight in weights.tolist():
+            left -= min(weight, left)
+        assert left == 0
+        assert solve(problem, "libsvm").status == "optimal"
