@@ -102,7 +102,7 @@ class SVM(BaseEstimator, ABC):  # type: ignore[misc]
             self.classes_ = targets.labels
         self._keep(result.model, X, targets, [a.iterations if a else 0 for a in result.answers])
         proofs = [each and each.certificate for each in result.answers]
-        self.certificate_ = proofs if len(proofs) > 1 else proofs[0]
+        self.certificate_: Any = proofs if len(proofs) > 1 else proofs[0]
         self.status_, self.message_ = str(result.status), message
         self.fit_status_ = int(result.status not in _MET)
         for trouble in _troubles(result):

@@ -67,7 +67,7 @@ class KernelSVM(SVM):
         self.shape_fit_ = X.shape
         # Code that converts a fitted SVM reads this, as scikit-learn has no public name for it.
         self._gamma = getattr(model.kernel, "gamma", 0.0)
-        vars(self).update(_views(model))
+        self.__dict__.update(_views(model))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: kept for name, kept in super().__getstate__().items() if name not in _VIEWS}

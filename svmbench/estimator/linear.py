@@ -65,7 +65,7 @@ class LinearSVM(SVM):
 
     def _options(self, targets: Targets) -> dict[str, Any]:
         """`max_iter` counts passes over the data, which only newton's iterations are."""
-        options = super()._options(targets) | {"multiclass": "ovr"}
+        options: dict[str, Any] = super()._options(targets) | {"multiclass": "ovr"}
         if self.max_iter >= _AMPLE:
             options["limits"] = replace(options["limits"], max_iter=None)
         elif self.max_iter > 0 and self.solver == "auto":

@@ -45,7 +45,7 @@ class Scoring:
 
     def __call__(self, fitted: Any, X: Any, y: Any, weights: Array | None) -> dict[str, float]:
         """`NotFittedError` passes through, as probabilities are fitted only when asked for."""
-        scores = {}
+        scores: dict[str, Any] = {}
         for name, scorer in self.scorers.items():
             try:
                 score = _score(scorer, (fitted, X) if y is None else (fitted, X, y), weights)
@@ -113,7 +113,7 @@ def _column(settings: list[dict[str, Any]], name: str) -> Any:
     """Masked for the settings that lack this parameter."""
     values = {place: setting[name] for place, setting in enumerate(settings) if name in setting}
     are_numbers = all(isinstance(value, Real | np.bool_) for value in values.values())
-    column = np.ma.masked_all(
+    column = np.ma.masked_all(  # type: ignore[no-untyped-call]
         len(settings), np.array([*values.values()]).dtype if are_numbers else object
     )
     for place, value in values.items():

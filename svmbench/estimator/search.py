@@ -71,7 +71,7 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
                 best.fit(X, y, **params),
                 perf_counter() - start,
             )
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             if hasattr(best, "feature_names_in_"):
                 self.feature_names_in_ = best.feature_names_in_
         return self

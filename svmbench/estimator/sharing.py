@@ -1,4 +1,4 @@
-"""Estimators that differ only in C, fitted to several folds on the kernel values that they share."""
+"""Estimators that differ only in C, fitted to several folds on shared kernel values."""
 
 from collections.abc import Callable, Iterator
 from copy import copy
@@ -115,7 +115,7 @@ def _fits(
             )
             values = result.model.values_on(gram, held, rows) if len(held) else None
             fitted = copy(estimator)
-            vars(fitted).update(posed.seen)
+            fitted.__dict__.update(posed.seen)
             if (
                 not whole
                 and values is not None

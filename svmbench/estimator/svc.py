@@ -76,7 +76,7 @@ class KernelClassifier(Classifier, KernelSVM):
     def _keep(self, model: Model, X: Samples, targets: Targets, iterations: list[int]) -> None:
         super()._keep(model, X, targets, iterations)
         self.class_weight_ = targets.class_weight
-        vars(self).pop("_calibration", None)
+        self.__dict__.pop("_calibration", None)
 
     def _finish(self, X: Samples, y: Any, sample_weight: Any) -> None:
         if self._calibrates:
