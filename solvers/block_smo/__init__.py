@@ -17,8 +17,8 @@ from .search import Search
 # float32 reaches this violation on its own; the first float64 check happens here.
 _FIRST_TARGET = 1e-3
 _LONGEST_LEAP = 1e5
-# Errors below this share of the target are unlikely to fail a check.
-_QUIET = 0.1
+# The integers' errors are put right at this many times the target, unless they are this share of it.
+_COARSE_REACH, _QUIET = 3, 0.1
 # Rounds that may pass without halving the distance to the tolerance.
 _PATIENCE = 4
 
@@ -51,22 +51,9 @@ class BlockSMO:
         target = 0.9 * max(_FIRST_TARGET, min(kkt_tol, control.gap_tol or math.inf, 0.1))
         target *= 1.0 if control.kkt_tol else float(abs(problem.r).mean()) or 1.0
         best, least, idle_rounds = Solution(search.state.multipliers()), math.inf, 0
-        # On wide data a check costs as much as a screened certificate, which then serves for both.
-        may_certify = (
-            not (control.detailed or control.gap_tol) and problem.gram.coarse() is not None
-        )
+        if search.is_coarse and (solution := _with_one_certificate(search, control)):
+            return solution
         while not (stopped := search.descend(target)):
-            if (
-                may_certify
-                and target <= kkt_tol
-                and (least < math.inf or search.noise()[0] < _QUIET * target)
-            ):
-                alpha = make_feasible(
-                    search.state.multipliers(), problem.y, problem.C, problem.sums
-                )
-                solution, may_certify = Solution(alpha, iterations=search.steps), False
-                if control.shortfall(solution, strict=True) <= 1:
-                    return solution
             violation = search.verify()
             alpha, scores = search.state.multipliers(), search.state.scores()
             factor = clearing_factor(problem, alpha, scores) if control.gap_tol else 1.0
@@ -77,6 +64,9 @@ class BlockSMO:
                 # A small problem gets the very certificate that its answer will.
                 known = factor * scores if problem.size > SMALL else None
                 shortfall = max(shortfall, control.shortfall(solution, known, strict=True))
+            if shortfall <= 1 and search.presumes:
+                search.presume_nothing()
+                continue
             if shortfall <= 1:
                 return solution
             control.report(solution)
@@ -95,3 +85,22 @@ class BlockSMO:
             elif not search.single and (idle_rounds or not reached):
                 search.polish(target)
         return Solution(search.state.multipliers(), iterations=search.steps, stopped=stopped)
+
+
+def _with_one_certificate(search: Search, control: Control) -> Solution | None:
+    """On wide data a float64 check costs as much as a screened certificate, so one serves for both.
+
+    None if the run needs more than such a certificate, or the first try falls short.
+    """
+    if control.detailed or control.gap_tol or (control.kkt_tol or 0) < _FIRST_TARGET / 10:
+        return None
+    problem, target = search.problem, 0.9 * min(control.kkt_tol or 0, 0.1)
+    if search.descend(_COARSE_REACH * target):
+        return None
+    if search.is_coarse and search.noise()[0] > _QUIET * target:
+        search.verify()
+    if search.descend(target):
+        return None
+    alpha = make_feasible(search.state.multipliers(), problem.y, problem.C, problem.sums)
+    solution = Solution(alpha, iterations=search.steps)
+    return solution if control.shortfall(solution, strict=True) <= 1 else None

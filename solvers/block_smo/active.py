@@ -17,17 +17,30 @@ from svmbench.kernels.tables import combine_rows
 from .inner import Block
 
 
+class Scratch:
+    """Memory for one block at a time. Fresh pages would cost about as much as the entries do."""
+
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        self.dtype, self._memory = dtype, np.empty(0, dtype)
+
+    def matrix(self, rows: int, cols: int) -> Array:
+        if len(self._memory) < rows * cols:
+            self._memory = np.empty(0, self.dtype)  # So that the two are never held at once.
+            self._memory = aligned(np.empty(rows * cols + VECTOR_BYTES, self.dtype))
+        return self._memory[: rows * cols].reshape(rows, cols)
+
+
 class ActiveSet:
     """`alpha`, `G`, `y` and `C` of the variables `rows`. Blocks are positions among them.
 
-    `grams` are the Hessian as it is, and as the search computes it in the precision `dtype`.
+    `grams` are the Hessian as it is, and as the search computes it in the precision of `scratch`.
     """
 
     def __init__(
         self,
         problem: Problem,
         grams: tuple[Gram, Gram],
-        dtype: np.dtype[Any],
+        scratch: Scratch,
         rows: Array,
         alpha: Array,
         G: Array,
@@ -39,7 +52,7 @@ class ActiveSet:
         self.is_local = cells is not None
         self.rows, self.previous = rows, rows[:0]
         self.alpha, self.G, self.y, self.C = alpha[rows], G[rows], problem.y[rows], problem.C[rows]
-        self.dtype, self._roots = dtype, self.exact.lengths()[rows]
+        self._scratch, self.dtype, self._roots = scratch, scratch.dtype, self.exact.lengths()[rows]
         self._largest_aim = float(np.abs(problem.r[rows]).max())
         self._whole: Array | None = None
 
@@ -72,8 +85,7 @@ class ActiveSet:
             return self._whole
         rows, lanes = self.rows[block], VECTOR_BYTES // self.dtype.itemsize
         padded = np.concatenate([rows, rows[:1].repeat(-len(rows) % lanes)])
-        entries = len(rows) * len(padded)
-        K = aligned(np.empty(entries + lanes, self.dtype))[:entries].reshape(len(rows), -1)
+        K = self._scratch.matrix(len(rows), len(padded))
         self._gram.block(rows, padded, out=K)
         self._whole = K if len(block) == len(self.rows) else None
         return K

@@ -8,7 +8,6 @@ import numpy as np
 from svmbench.arrays import Array
 from svmbench.core.control import Control
 from svmbench.core.optimality import Ends
-from svmbench.kernels.cached import WORTH_CACHING
 from svmbench.kernels.gram import Gram
 
 from .active import ActiveSet
@@ -19,8 +18,10 @@ from .selection import working_set, worst_stretch
 #: Up to this many rows, float32, shrinking and caching cost more than they save.
 SMALL = 200
 
-# Rows a block: fewer where each new one costs a cached row; all of them once few are in play.
-_BLOCK, _CACHED_BLOCK, _WHOLE = 1536, 768, 2048
+# Rows a block: fewer where entries are costly; all of them once few are in play.
+_BLOCK, _COSTLY_BLOCK, _WHOLE = 1536, 768, 2048
+# Where an entry is costly, all of up to this many once they are mostly support vectors.
+_COSTLY, _LARGEST, _MOSTLY = 130, 4096, 0.6
 # A block is solved to this share of its starting violation, in at most so many steps a row.
 _INNER_SHARE = 0.1
 _STEPS_A_ROW = 30
@@ -39,12 +40,15 @@ class BlockSolver:
     def __init__(self, gram: Gram, control: Control, size: int | None) -> None:
         self.steps, self.newtons = 0, 0
         self._entry_cost, self._control = gram.entry_cost, control
-        self._size = size or (_CACHED_BLOCK if gram.entry_cost > WORTH_CACHING else _BLOCK)
+        is_costly = gram.entry_cost > _COSTLY
+        self._size = size or (_COSTLY_BLOCK if is_costly else _BLOCK)
         self._whole = size or _WHOLE
+        self._largest = _LARGEST if is_costly and not size else 0
         if gram.n > SMALL:
             # Two blocks can be alive at once.
             fitting = max(16, math.isqrt(int(control.memory_limit / 32)))
             self._size, self._whole = min(self._size, fitting), min(self._whole, fitting)
+            self._largest = min(self._largest, fitting)
         self._smo_nanoseconds, self._newton_price = 0.0, 1.0
 
     def improve(self, active: ActiveSet, target: float, ends: Ends) -> bool:
@@ -72,6 +76,8 @@ class BlockSolver:
     def _smo(self, active: ActiveSet, target: float, ends: Ends) -> bool:
         control, everyone = self._control, len(active.rows)
         settled = self.steps > 0 and everyone <= self._whole
+        if self._whole < everyone <= self._largest:
+            settled = np.count_nonzero(active.alpha) >= _MOSTLY * everyone
         share = _INNER_SHARE if everyone > SMALL or control.tracing else 0.0
         if active.is_local and everyone > self._whole:
             block, share = _neighbours(active, ends, min(self._size, _LOCAL_BLOCK)), _LOCAL_SHARE

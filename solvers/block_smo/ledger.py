@@ -21,11 +21,16 @@ class Ledger:
         self._betas = {0: np.zeros(len(aims))}
 
     def record(self, rows: Array, G: Array, beta: Array) -> None:
-        date = next(reversed(self._betas)) + 1
+        date = next(reversed(self._betas))
+        date += not np.array_equal(beta, self._betas[date])
         self.G[rows], self._dates[rows], self._betas[date] = G, date, beta
         if date % 8 == 0:
             in_use = np.bincount(self._dates, minlength=date + 1)
             self._betas = {d: kept for d, kept in self._betas.items() if in_use[d] or d == date}
+
+    def cohorts(self) -> list[Array]:
+        """The rows, by when they were last brought up to date."""
+        return [(self._dates == date).nonzero()[0] for date in self._betas]
 
     def update(self, rows: Array, beta: Array, reach: Array | None = None) -> Array:
         """Bring rows up to date, and return which were.

@@ -8,7 +8,7 @@ from svmbench.arrays import Array
 from svmbench.core.control import Control
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
-from svmbench.kernels.cached import MOST_BYTES, WORTH_CACHING, CachedGram
+from svmbench.kernels.cached import MOST_BYTES, CachedGram, is_worth_caching
 from svmbench.kernels.gram import Gram
 
 from ..huge_c import cushions
@@ -23,6 +23,7 @@ _SAMPLE_TARGET, _ROUGH_TARGET = 0.5, 0.2
 _ROUGH_ROOM = 0.2
 # A precision is given up when the error that it leaves in G could be this large.
 _TOO_NOISY = 0.02
+_SMALLEST, _SMALLEST_WIDE = 1400, 400
 _LARGEST_CUSHION = 0.1
 # Rows are set aside once that leaves at most this share of them.
 _SHRINK_TO = 0.8
@@ -42,11 +43,17 @@ class Search:
         self.single = mixed and problem.size > SMALL and problem.gram.has_single_precision()
         self._coarse = problem.gram.coarse() if self.single else None
         gram = self._coarse or problem.gram
+        #: Whether variables that are far from violating are only presumed to stay so.
+        self.presumes = self._coarse is not None and not _is_worth_caching(gram)
         self._blocks = BlockSolver(gram, control, size)
         alpha = np.zeros(problem.size) if control.warm_start is None else control.warm_start
         # A cached row spans all samples, so a sample would save nothing while the cache lasts.
         whole = alpha.any() or (_is_worth_caching(gram) and 4 * problem.n**2 < 8 * MOST_BYTES)
-        self._samples = [np.arange(problem.size)] if whole else growing_samples(problem.y)
+        self._samples = (
+            [np.arange(problem.size)]
+            if whole
+            else growing_samples(problem.y, _SMALLEST_WIDE if self.presumes else _SMALLEST)
+        )
         self._has_margin = bool(problem.r.min() == problem.r.max() > 0)
         #: The size of a G that matters: the margin, or else how far G is spread over the rows.
         self.unit = float(problem.r[0]) if self._has_margin else math.inf
@@ -57,6 +64,10 @@ class Search:
     @property
     def steps(self) -> int:
         return self._blocks.steps
+
+    @property
+    def is_coarse(self) -> bool:
+        return self._coarse is not None
 
     def raise_precision(self) -> None:
         """One step up from integers to float32 to float64."""
@@ -94,6 +105,10 @@ class Search:
                 break
             steps_at_recheck = self.steps
         return stopped
+
+    def presume_nothing(self) -> None:
+        self.presumes = False
+        self._recheck(0.0)
 
     def polish(self, target: float) -> None:
         """Newton's method out of turn, where rounding has stopped SMO short.
@@ -178,7 +193,7 @@ class Search:
     def _recheck(self, room: float) -> None:
         state, ends = self.state, self.state.active.ends()
         state.write_back()
-        fresh = state.recheck(ends)
+        fresh = state.recheck_nearest(ends, room) if self.presumes else state.recheck(ends)
         near = fresh[state.clearances(ends)[fresh] <= room]
         state.activate(np.sort(near) if len(near) else fresh)
 
@@ -217,4 +232,4 @@ class Search:
 
 
 def _is_worth_caching(gram: Gram) -> bool:
-    return gram.entry_cost > WORTH_CACHING and gram.n > SMALL
+    return is_worth_caching(gram) and gram.n > SMALL

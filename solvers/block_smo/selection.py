@@ -8,21 +8,21 @@ from svmbench.core.optimality import Ends, can_fall, can_rise, centred, sign_of
 
 from .inner import Block
 
-_SMALLEST_SAMPLE, _GROWTH = 1400, 3
+_GROWTH = 3
 _PIECE = 64
 
 
-def growing_samples(y: Array) -> list[Array]:
+def growing_samples(y: Array, smallest: int) -> list[Array]:
     """All rows, a third of them, a ninth and so on; the search takes the smallest first.
 
     A sample's model shows which of the next rows matter, so most never enter an update.
     """
     samples, share = [np.arange(len(y))], 1 / _GROWTH
-    if share * len(y) >= _SMALLEST_SAMPLE:
+    if share * len(y) >= smallest:
         # Multiples of the golden ratio spread over each class evenly, whatever the rows' order.
         keys = (np.where(y > 0, np.cumsum(y > 0), np.cumsum(y < 0)) - 1) * (5**0.5 - 1) / 2
         keys -= np.floor(keys)
-        while share * len(y) >= _SMALLEST_SAMPLE:
+        while share * len(y) >= smallest:
             samples.append((keys < share).nonzero()[0])
             share /= _GROWTH
     return samples

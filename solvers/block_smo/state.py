@@ -7,7 +7,7 @@ from svmbench.core.optimality import Ends, find_ends
 from svmbench.core.problem import Problem
 from svmbench.kernels.gram import Gram
 
-from .active import ActiveSet
+from .active import ActiveSet, Scratch
 from .hessian import hessian
 from .ledger import Ledger
 from .selection import clearances
@@ -15,6 +15,8 @@ from .selection import clearances
 # A variable is verified unless it is this many of the largest errors seen away from violating.
 _SAFETY = 10
 _SPOT_CHECKS = 64
+# How many variables show how far their like have moved, and the factor allowed beyond that.
+_PROBE, _CAUTION = 192, 1.5
 
 
 class State:
@@ -34,11 +36,11 @@ class State:
         self._rough = Ledger(hessian(problem, rough), self.aims, self.dtype)
         self._exact = Ledger(self.exact, self.aims, np.float64)
         self._error, self._roots = 0.0, self.exact.lengths() + 1e-150
-        self.G = self._rough.G
+        self.G, self._scratch = self._rough.G, Scratch(self.dtype)
 
     def activate(self, variables: Array) -> None:
         grams = self.exact, self._rough.gram
-        self.active = ActiveSet(self.problem, grams, self.dtype, variables, self.alpha, self.G)
+        self.active = ActiveSet(self.problem, grams, self._scratch, variables, self.alpha, self.G)
 
     def write_back(self) -> None:
         active = self.active
@@ -70,6 +72,26 @@ class State:
         """Update every variable that may have come to violate against these ends; return them."""
         reach = self.clearances(ends) / self._roots
         return self._rough.update(np.arange(len(reach)), self._beta(), reach)
+
+    def recheck_nearest(self, ends: Ends, room: float) -> Array:
+        """Update the variables that are likely to be within `room` of violating; return them.
+
+        With many features, |dw| bounds a change far too loosely to skip any. So they are taken in
+        order of clearance, until the rest are further away than any of the last has moved.
+        """
+        before, taken = self.clearances(ends), []
+        for members in self._rough.cohorts():
+            order = members[before[members].argsort(kind="stable")]
+            start, end = 0, before[order].searchsorted(room) + _PROBE
+            while start < min(end, len(order)):
+                batch = order[start : max(end, start + _PROBE)]
+                self.update(np.sort(batch))
+                last = batch[-max(_PROBE, len(batch) // 2) :]
+                with np.errstate(invalid="ignore"):
+                    loss = np.nan_to_num(before[last] - self.clearances(ends)[last]).max()
+                start, end = start + len(batch), before[order].searchsorted(_CAUTION * loss)
+            taken.append(order[:start])
+        return np.concatenate(taken)
 
     def verify(self) -> Array:
         """Recompute G in float64 wherever its error could matter, and return those variables.

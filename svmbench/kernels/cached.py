@@ -9,9 +9,14 @@ from svmbench.kernels.gram import Gram
 from svmbench.kernels.tables import combine_rows, combine_with_squares, fill_block
 
 # Recomputing an entry beats reading it from memory unless it costs more multiply-adds than this.
-WORTH_CACHING = 150
+# The fresh pages of a table for many rows raise that to the second figure.
+_WORTH_CACHING, _WORTH_FRESH_PAGES, _MANY_ROWS = 150, 250, 15_000
 _BATCH = 64
 MOST_BYTES = 8e8
+
+
+def is_worth_caching(gram: Gram) -> bool:
+    return gram.entry_cost > (_WORTH_FRESH_PAGES if gram.n > _MANY_ROWS else _WORTH_CACHING)
 
 
 class CachedGram(Gram):

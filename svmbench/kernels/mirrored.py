@@ -1,5 +1,5 @@
 """A product that uses K's symmetry: among samples that are both rows and columns, one triangle
-serves for both.
+serves for both. That triangle may be kept, as the checks of one run ask for much the same one.
 """
 
 from collections.abc import Callable
@@ -8,15 +8,25 @@ from typing import Any
 import numpy as np
 
 from svmbench.arrays import Array
+from svmbench.compute.jit import reassociated
+from svmbench.compute.threads import parallel_map
 from svmbench.kernels.gram import Gram
 
-# Storing an entry to use it twice pays once it costs this many multiply-adds.
-_WORTH_MIRRORING = 300
-_STRIP = 256
+# Storing an entry to use it twice pays once it costs this many float32 multiply-adds.
+_WORTH_MIRRORING = 180
+_STRIP, _STRIPS_AT_ONCE, _FEWEST = 128, 32, 512
 
 
 def pays(entry_cost: float, rows: Array, cols: Array) -> bool:
-    return entry_cost > _WORTH_MIRRORING and min(len(rows), len(cols)) > 2 * _STRIP
+    return entry_cost > _WORTH_MIRRORING and min(len(rows), len(cols)) > _FEWEST
+
+
+class Triangle:
+    """The first triangle that is computed, if it fits `room` bytes, as strips of its columns."""
+
+    def __init__(self, room: float = 0.0) -> None:
+        self.room, self.members = room, np.empty(0, np.intp)
+        self.strips: dict[int, Array] = {}
 
 
 def product(
@@ -26,18 +36,61 @@ def product(
     cols: Array,
     dtype: np.dtype[Any],
     plain: Callable[[Array, Array, Array], Array],
+    kept: Triangle,
 ) -> Array:
-    """K[rows][:, cols] @ coef, with `plain(coef, rows, cols)` for what lies off that square."""
-    weights, wanted = np.bincount(cols, coef, gram.n), np.zeros(gram.n, bool)
-    wanted[rows] = True
-    used, sums = weights != 0, np.zeros(gram.n)
-    both = np.flatnonzero(wanted & used)
-    for these, those in ((wanted & ~used, used), (wanted & used, used & ~wanted)):
+    """K[rows][:, cols] @ coef, with `plain(coef, rows, cols)` for what lies off the triangles."""
+    weights, sums = np.bincount(cols, coef, gram.n), np.zeros(gram.n)
+    wanted, inside, used = np.zeros(gram.n, bool), np.zeros(gram.n, bool), weights != 0
+    wanted[rows], inside[kept.members] = True, True
+    if len(known := kept.members):
+        sums[known] = _triangle_sums(weights[known], kept.strips.__getitem__)
+    # The rest of the square of rows that are also columns: its strips reach across the kept part.
+    fresh, shared = wanted & used & ~inside, wanted & used & inside
+    both, skipped = np.append(shared.nonzero()[0], fresh.nonzero()[0]), int(shared.sum())
+    keeps = not len(known) and 4 * len(both) * (len(both) + _STRIP) <= kept.room
+
+    if keeps:
+        kept.strips = {}  # An interrupted attempt may have left some.
+
+    def strip(start: int) -> Array:
+        K = gram.block(both[: start + _STRIP], both[start : start + _STRIP], dtype)
+        return kept.strips.setdefault(start, K) if keeps else K
+
+    sums[both] += _triangle_sums(weights[both], strip, skipped)
+    kept.members = both if keeps else known
+    for these, those in (
+        (wanted & ~used & ~inside, used),
+        (wanted & ~used & inside, used & ~inside),
+        (fresh, used & ~wanted),
+        (shared, used & ~wanted & ~inside),
+    ):
         if these.any() and those.any():
-            sums[these] = plain(weights[those], np.flatnonzero(these), np.flatnonzero(those))
-    for start in range(0, len(both), _STRIP):
-        strip, earlier = both[start : start + _STRIP], both[: start + _STRIP]
-        K = gram.block(strip, earlier, dtype)
-        sums[strip] += np.einsum("ij,j->i", K, weights[earlier])
-        sums[both[:start]] += np.einsum("ij,i->j", K[:, :start], weights[strip])
+            sums[these] += plain(weights[those], np.flatnonzero(these), np.flatnonzero(those))
     return sums[rows]
+
+
+def _triangle_sums(weights: Array, strip: Callable[[int], Array], first: int = 0) -> Array:
+    """K @ weights without K[:first, :first]; `strip` gives the columns from a start on."""
+    # The longest strips first, so that the threads finish together.
+    sums, starts = np.zeros(len(weights)), range(first, len(weights), _STRIP)[::-1]
+    for k in range(0, len(starts), _STRIPS_AT_ONCE):
+        some = starts[k : k + _STRIPS_AT_ONCE]
+        for part in parallel_map(lambda start: _both_ways(strip(start), weights), some):
+            sums[: len(part)] += part
+    return sums
+
+
+@reassociated
+def _both_ways(strip: Array, weights: Array) -> Array:
+    """What the columns that end at the diagonal, and their mirror image, add to each row's sum."""
+    start, sums = len(strip) - strip.shape[1], np.zeros(len(strip))
+    own, across = weights[start:], np.zeros(strip.shape[1])
+    for i in range(len(strip)):
+        total, weight = 0.0, weights[i] if i < start else 0.0
+        for j in range(len(across)):
+            total += strip[i, j] * own[j]
+            across[j] += strip[i, j] * weight
+        sums[i] = total
+    for j in range(len(across)):
+        sums[start + j] += across[j]
+    return sums

@@ -25,7 +25,8 @@ _FIXED_ROUNDINGS, _GROWING_ROUNDINGS = 44, 10
 _SLACK, _FLOAT64 = 1.01, 1e-12
 # Smaller coefficients count as this share of the largest, so that their squares do not underflow.
 _LEAST_SHARE = 1e-6
-_ROWS_AT_ONCE = 1024
+# Wider panels bound the spectral norm more tightly, at a cost that grows as their square.
+_ROWS_AT_ONCE, _WIDEST_PANEL = 1024, 900
 
 #: As `CachedGram.sums_and_squares`.
 Kept: TypeAlias = Callable[[Array, Array, Array], tuple[Array, Array]]
@@ -148,17 +149,23 @@ class Screen:
 
 
 def _spectral_norm(U: Array) -> float:
-    """At least that of a float32 matrix whose squares sum to 1, and seldom a tenth more."""
+    """At least that of a float32 matrix. Its square is at most the sum of those of its panels."""
     U = U if len(U) >= U.shape[1] else U.T
-    (long, short), starts = U.shape, range(0, len(U), _ROWS_AT_ONCE)
-    negated = np.zeros((short, short))
+    panels = np.array_split(U, -(-U.shape[1] // _WIDEST_PANEL), axis=1)
     with single_threaded_blas():
-        for first in range(0, len(starts), 4):
-            bands = [U[start : start + _ROWS_AT_ONCE] for start in starts[first : first + 4]]
-            for square in parallel_map(lambda band: band.T @ band, bands):
-                negated -= square
-    # Start just above the largest eigenvalue that independent noise would have.
-    square, scratch = 1.2 * (long**-0.5 + short**-0.5) ** 2, np.empty_like(negated)
-    while square < 1 and not has_cholesky(negated, np.full(short, square), scratch):
-        square *= 1.5
-    return math.sqrt(square + (min(long, _ROWS_AT_ONCE) + 4) * _UNIT)
+        return math.sqrt(sum(parallel_map(_largest_eigenvalue, panels)))
+
+
+def _largest_eigenvalue(U: Array) -> float:
+    """At least that of U'U: Cholesky's method succeeds on t I - U'U only if t is larger."""
+    (long, short), negated = U.shape, np.zeros((U.shape[1], U.shape[1]))
+    bands = [U[start : start + _ROWS_AT_ONCE] for start in range(0, long, _ROWS_AT_ONCE)]
+    for first in range(0, len(bands), 4):
+        for square in parallel_map(lambda band: band.T @ band, bands[first : first + 4]):
+            negated -= square
+    total, scratch = -float(negated.trace()), np.empty_like(negated)
+    # Start just above what independent noise would have.
+    value = 1.2 * total * (long**-0.5 + short**-0.5) ** 2
+    while value < total and not has_cholesky(negated, np.full(short, value), scratch):
+        value *= 1.5
+    return value + (_ROWS_AT_ONCE + 4) * _UNIT * total

@@ -7,6 +7,7 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.compute.jit import compiled, reassociated
+from svmbench.compute.simd import prefetch
 from svmbench.compute.threads import parallel_map, team_size
 from svmbench.kernels.panels import LEAST_SQUARED
 
@@ -25,7 +26,7 @@ def fill_block(table: Array, rows: Array, cols: Array, out: Array) -> None:
 def combine_rows(table: Array, rows: Array, coef: Array, cols: Array) -> Array:
     """coef' table[rows][:, cols]"""
     # Streaming whole rows is several times faster, an entry, than picking from them.
-    streamed = 6 * len(cols) >= table.shape[1]
+    streamed = 3 * len(cols) >= table.shape[1]
     total = np.zeros(table.shape[1] if streamed else len(cols))
     parts = _parts(len(total), len(rows) * len(total))
     if streamed:
@@ -57,7 +58,9 @@ def _gather(table: Array, rows: Array, cols: Array, out: Array) -> None:
     for i in range(len(rows)):
         row, start = table[rows[i]], 0
         if len(ends) * _LONG_RUN > len(cols):
+            later = table[rows[min(i + 1, len(rows) - 1)]]
             for j in range(len(cols)):
+                prefetch(later, cols[j])
                 out[i, j] = row[np.uintp(cols[j])]
             continue
         for end in ends:  # Runs of neighbouring columns are copied a vector at a time.
@@ -87,19 +90,24 @@ def _add_rows(table: Array, rows: Array, coef: Array, start: int, total: Array) 
 def _add_with_squares(
     table: Array, rows: Array, coef: Array, start: int, sums: Array, squares: Array
 ) -> None:
-    for i in range(len(rows)):
-        row, weight, square_weight = table[rows[i], start:], coef[i, 0], coef[i, 1]
+    # Two rows at a time touch the totals less often. An odd one out is paired with no weight.
+    for i in range(0, len(rows), 2):
+        k = min(i + 1, len(rows) - 1)
+        first, second = table[rows[i], start:], table[rows[k], start:]
+        p, pp, q, qq = coef[i, 0], coef[i, 1], coef[k, 0] * (k > i), coef[k, 1] * (k > i)
+        floor = (pp + qq) * _LEAST_SQUARE
         for j in range(len(sums)):
-            value = np.float64(row[j])
-            sums[j] += weight * value
-            squares[j] += square_weight * (value * value + _LEAST_SQUARE)
+            a, b = np.float64(first[j]), np.float64(second[j])
+            sums[j] += p * a + q * b
+            squares[j] += pp * a * a + qq * b * b + floor
 
 
 @compiled
 def _add_gathered_rows(table: Array, rows: Array, coef: Array, cols: Array, total: Array) -> None:
     for i in range(len(rows)):
-        row, weight = table[rows[i]], coef[i]
+        row, weight, later = table[rows[i]], coef[i], table[rows[min(i + 1, len(rows) - 1)]]
         for j in range(len(cols)):
+            prefetch(later, cols[j])
             total[j] += weight * row[np.uintp(cols[j])]
 
 

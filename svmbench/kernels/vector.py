@@ -12,10 +12,10 @@ from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
 from svmbench.compute.integers import HAS_PAIRS
 from svmbench.errors import InputError
 from svmbench.kernels import columns, grid, layout, mirrored, neighbourhoods, tiles
-from svmbench.kernels.cached import WORTH_CACHING, CachedGram
+from svmbench.kernels.cached import CachedGram, is_worth_caching
 from svmbench.kernels.functions import Gaussian, Linear, Polynomial, Sigmoid, VectorKernel
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.panels import EXPONENTIAL, HYPERBOLIC, Points
+from svmbench.kernels.panels import EXPONENTIAL, HYPERBOLIC, Points, Words
 from svmbench.kernels.screen import Screen
 
 # A non-zero costs this many dense multiply-adds. That decides the layout, however the data arrived.
@@ -30,6 +30,8 @@ _LARGEST_ENTRY = 1e150
 _PROFILE_COST = 10
 # Sorting the rows by their cells pays for a product of this many entries.
 _WORTH_SORTING = 200_000
+# A float64 entry that costs this much is worth keeping for the next check of a run.
+_WORTH_KEEPING = 300
 # Integers pay for rounding the samples from this many rows and features on.
 _INTEGER_ROWS, _INTEGER_FEATURES = 256, 96
 
@@ -46,12 +48,13 @@ class VectorGram(Gram):
     _is_coarse = False
 
     def __init__(self, kernel: VectorKernel, X: Any, centre: bool = True) -> None:
-        self._given = as_matrix(X)
+        self._given = as_matrix(X, check_finite=False)
         n, d = self._given.shape
         if not n or not d:
             raise InputError(f"there is nothing to learn from {n} rows of {d} features")
         far_means, variance, nonzeros = layout.survey(self._given)
         if not math.isfinite(variance):
+            as_matrix(X)  # Names a row that holds NaN or infinity.
             raise InputError("the features are so large that their squares overflow; use scale=")
         if isinstance(kernel, Gaussian) and kernel.gamma is None:
             spread = 2 * kernel.sigma**2 if kernel.sigma else d * variance
@@ -155,8 +158,11 @@ class VectorGram(Gram):
 
     def _product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
         plain = partial(self._tiled_product, dtype=dtype)
-        if mirrored.pays(self._sides(dtype)[2], rows, cols):
-            return mirrored.product(self, coef, rows, cols, dtype, plain)
+        lanes, _, cost = self._sides(dtype)
+        is_double = not isinstance(lanes, Words) and lanes.values.dtype == np.float64
+        if mirrored.pays(cost * (1 + is_double), rows, cols) and self.cells() is None:
+            kept = self._triangle if is_double and cost > _WORTH_KEEPING else mirrored.Triangle()
+            return mirrored.product(self, coef, rows, cols, dtype, plain, kept)
         return plain(coef, rows, cols)
 
     def _tiled_product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
@@ -171,6 +177,15 @@ class VectorGram(Gram):
         if order is not None:
             sums[order] = sums.copy()
         return sums
+
+    @property
+    def _triangle(self) -> mirrored.Triangle:
+        """Only a run that searches in integers is checked often enough to keep one."""
+        return self._kept_triangle if vars(self).get("_coarse") else mirrored.Triangle()
+
+    @cached_property
+    def _kept_triangle(self) -> mirrored.Triangle:
+        return mirrored.Triangle(self.workspace.cache_bytes / 4)
 
     @cached_property
     def _neighbourhoods(self) -> neighbourhoods.Neighbourhoods:
@@ -234,7 +249,7 @@ class VectorGram(Gram):
         # The errors of the features are independent, so a dot product gets a root of their number.
         share = rounded.errors.mean() / np.sqrt(rounded.norms.mean() * self.X.shape[1])
         view.single_error = max(self.single_error, float(share * max(1, self._form.degree)))
-        if rounded.cost <= WORTH_CACHING:
+        if not is_worth_caching(view):
             return view
         return CachedGram(view, np.dtype(np.float32), self.workspace.cache_bytes)
 

@@ -123,9 +123,15 @@ def _train_one(
     problem, found = formulation.pose(gram, y, C, weights), None
     if not effort.detailed and warm_start is None:
         found = _as_a_batch(problem, effort, C if formulation.uses_C else 1.0)
-        if not found and gram.entry_cost > max(_MANY_FEATURES, gram.n / _ROWS_A_FEATURE):
+        if not found and _suits_storing(gram):
             problem = Problem.from_terms(store(gram, effort.room), problem.terms, problem.variant)
     return _with_model(problem, found or effort.answer(problem, warm_start), effort.detailed)
+
+
+def _suits_storing(gram: Gram) -> bool:
+    if gram.entry_cost <= max(_MANY_FEATURES, gram.n / _ROWS_A_FEATURE):
+        return False
+    return gram.n <= gram.entry_cost or gram.coarse() is None  # Integers win sooner.
 
 
 def _as_a_batch(problem: Problem, effort: Effort, C: float) -> Answer | None:

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from svmbench import Gaussian, Polynomial, Sigmoid, make_gram
 from svmbench.compute.integers import HAS_PAIRS, HAS_VNNI
+from svmbench.kernels.workspace import Workspace
 
 pytestmark = pytest.mark.skipif(not HAS_PAIRS, reason="this processor computes in floats")
 
@@ -123,3 +124,19 @@ assert gram._bytes is None and 1e-4 < error < 1e-2, error
 """
     names = {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": tmp_path}
     subprocess.run([sys.executable, "-c", script], env=os.environ | names, check=True)
+
+
+def test_a_run_computes_the_triangle_of_its_checks_once():
+    random = np.random.default_rng(0)
+    X, coef = random.normal(size=(1500, 320)), random.normal(size=1500)
+    gram, K = make_gram(Gaussian(0.003), X), np.exp(-0.003 * cdist(X, X, "sqeuclidean"))
+    gram.coarse()
+    for _ in range(4):
+        rows, cols = random.integers(1500, size=(2, 1400))
+        wanted = K[np.ix_(rows, cols)] @ coef[:1400]
+        np.testing.assert_allclose(gram.product(coef[:1400], rows, cols), wanted, atol=1e-12)
+    gram = gram.using(run := Workspace())
+    gram.coarse(), gram.product(coef)
+    first = run.evaluations
+    np.testing.assert_allclose(gram.product(coef[::-1]), K @ coef[::-1], atol=1e-12)
+    assert run.evaluations == first < 0.6 * 1500**2

@@ -12,6 +12,7 @@ from svmbench.core.feasibility import make_feasible
 from svmbench.core.measures import Figures
 from svmbench.learning.formulations import CSVC, EpsilonSVR, NuSVC, NuSVR, OneClass
 from svmbench.learning.training import train
+from svmbench.solvers.block_smo import BlockSMO
 
 pytestmark = pytest.mark.skipif(not HAS_PAIRS, reason="this processor computes in floats")
 
@@ -70,3 +71,22 @@ def test_screened_labels_are_those_of_the_decision_values(classes, multiclass, l
     a[77, 3] = np.nan
     with pytest.raises(InputError, match="row 78 holds NaN"):
         model.predict(a)
+
+
+@pytest.mark.parametrize("detailed", [True, False])
+def test_rows_that_were_wrongly_presumed_safe_are_found(monkeypatch, detailed):
+    monkeypatch.setattr("svmbench.solvers.block_smo.state._CAUTION", 0.0)
+    monkeypatch.setattr("svmbench.solvers.block_smo.state._PROBE", 1)
+    result = train(make_gram(KERNEL, X), SIGNS, CSVC(), 10, limits=LIMITS, detailed=detailed)
+    assert result.status == "optimal"
+
+
+@pytest.mark.parametrize(("gamma", "C"), [(0.01, 10), (1e-5, 1e6), (1e-3, np.inf)])
+def test_the_search_leaves_integers_for_as_many_digits_as_it_needs(gamma, C):
+    gram = make_gram(Gaussian(gamma), X[:600])
+    mixed, double = (
+        train(gram, SIGNS[:600], CSVC(), C, solver=BlockSMO(precision=precision))
+        for precision in ("mixed", "float64")
+    )
+    assert mixed.status == double.status == "optimal"
+    assert mixed.certificate.objective == pytest.approx(double.certificate.objective, 2e-6)
