@@ -17,7 +17,7 @@ from .search import Search
 # float32 reaches this violation on its own; the first float64 check happens here.
 _FIRST_TARGET = 1e-3
 _LONGEST_LEAP = 1e5
-# The integers' errors are put right at this many times the target, unless they are this share of it.
+# The integers' errors are put right at this many times the target, unless below this share of it.
 _COARSE_REACH, _QUIET = 3, 0.1
 # Rounds that may pass without halving the distance to the tolerance.
 _PATIENCE = 4
