@@ -46,7 +46,7 @@ class Formulation(ABC):
     def terms(self, y: Array, C: float, weights: Array) -> Terms:
         """The coefficients, from each row's label (-1 or +1) or target, and its weight."""
 
-    def read(self, b: Array, rho: Array) -> tuple[Array, Array]:
+    def read(self, b: Array, rho: Array, is_convex: bool = True) -> tuple[Array, Array]:
         """From the primal's offsets to (scale, intercept): the model is scale f + intercept."""
         return np.ones_like(b), b
 
@@ -100,8 +100,9 @@ class NuSVC(Formulation):
     def terms(self, y: Array, C: float, weights: Array) -> Terms:
         return Terms(y, np.zeros(len(y)), weights, shares=self.nu * weights)
 
-    def read(self, b: Array, rho: Array) -> tuple[Array, Array]:
-        scale = 1 / np.where(rho > 0, rho, 1.0)
+    def read(self, b: Array, rho: Array, is_convex: bool = True) -> tuple[Array, Array]:
+        # An indefinite kernel's margin may be negative, with each class on the other's side.
+        scale = 1 / np.where(rho > 0 if is_convex else rho != 0, rho, 1.0)
         return scale, scale * b
 
     def check_classes(self, lighter: float, heavier: float) -> None:
@@ -124,7 +125,7 @@ class OneClass(Formulation):
     def terms(self, y: Array, C: float, weights: Array) -> Terms:
         return Terms(y, np.zeros(len(y)), weights, shares=self.nu * weights, free_bias=False)
 
-    def read(self, b: Array, rho: Array) -> tuple[Array, Array]:
+    def read(self, b: Array, rho: Array, is_convex: bool = True) -> tuple[Array, Array]:
         return np.ones_like(b), -rho
 
 

@@ -110,8 +110,8 @@ class Gathering:
             for p, b in zip(proofs, absent, strict=True)
         ]
         b, rho, norm = np.array(figures).T
-        scale, intercept = self.formulation.read(b, rho)
-        norm = scale * norm_without_bias(norm, b, self._terms.constant)
+        scale, intercept = self.formulation.read(b, rho, self.gram.convexity.proved)
+        norm = abs(scale) * norm_without_bias(norm, b, self._terms.constant)
         result.model = self._model(scale, np.ascontiguousarray(intercept), norm)
         if self.effort.detailed:
             result.fitted = result.model.values_on(self.source)

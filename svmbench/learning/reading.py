@@ -24,7 +24,8 @@ def model_of(problem: Problem, proof: Certificate, keep_vectors: bool = False) -
     """With each training point's standing, if the certificate has that."""
     assert proof.coef is not None
     formulation, terms, gram = formulation_of(problem), problem.terms, problem.gram
-    scale, b = map(float, formulation.read(np.array(proof.b), np.array(proof.rho)))
+    offsets = np.array(proof.b), np.array(proof.rho)
+    scale, b = map(float, formulation.read(*offsets, gram.convexity.proved))
     support = proof.coef.nonzero()[0]
     w = None if proof.w is None else scale * proof.w[: -1 if terms.constant else None]
     needs_vectors = (w is None or keep_vectors) and not isinstance(gram.kernel, Precomputed)
@@ -37,7 +38,7 @@ def model_of(problem: Problem, proof: Certificate, keep_vectors: bool = False) -
         vectors=gram.given_samples(support) if needs_vectors else None,
         weights=None if w is None else compact(w, gram),
         b=b,
-        norm=scale * float(norm_without_bias(proof.norm, proof.b, terms.constant)),
+        norm=abs(scale) * float(norm_without_bias(proof.norm, proof.b, terms.constant)),
         n_train=problem.n,
         variant=problem.variant,
         epsilon=max(0.0, half_width - proof.rho) if formulation.task == "regression" else 0.0,

@@ -163,7 +163,8 @@ def _with_model(problem: Problem, found: Answer, detailed: bool) -> Result:
     if not detailed:
         result.certificate = found.certificate = proof.figures_only()
     elif proof.values is not None:
-        scale, shift = formulation_of(problem).read(np.array(0.0), np.array(proof.rho))
+        offsets = np.array(0.0), np.array(proof.rho)
+        scale, shift = formulation_of(problem).read(*offsets, problem.gram.convexity.proved)
         result.fitted = scale * proof.values + shift
     return result
 

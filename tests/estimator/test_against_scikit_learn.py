@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import csr_matrix, issparse
 from sklearn import svm
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_breast_cancer, load_digits, load_wine
 from sklearn.metrics.pairwise import chi2_kernel, laplacian_kernel, rbf_kernel
 
 import svmbench
@@ -163,6 +163,13 @@ def test_an_indefinite_kernel_fits_without_a_bound(name):
     assert (ours.status_, ours.fit_status_) == ("stationary", 0)
     assert np.isnan(np.ravel(ours.certificate_)[0].dual_objective)
     np.testing.assert_allclose(values(ours, new), values(theirs, new), atol=0.05)
+
+
+@pytest.mark.parametrize("load", [load_breast_cancer, load_wine])
+def test_a_negative_margin_of_an_indefinite_kernel_turns_the_model_round(load):
+    X, y = load(return_X_y=True)
+    ours, theirs = (each.fit(X, y) for each in both("NuSVC", kernel="sigmoid"))
+    assert np.mean(ours.predict(X) == theirs.predict(X)) > 0.95
 
 
 @pytest.mark.filterwarnings("error")
