@@ -20,7 +20,7 @@ from typing import Any
 
 import cloudpickle
 
-from svmbench.study.fingerprint import fingerprint, without_random_tags
+from svmbench.study.fingerprint import fingerprint, pickle_digest
 from svmbench.study.sources import Sources, is_installed
 
 _PLAIN = (bool, int, float, str, type(None))
@@ -63,7 +63,7 @@ class Snapshot:
             for name in pickler.registered:
                 cloudpickle.unregister_pickle_by_value(sys.modules[name])
         pickled = file.getvalue()
-        state = fingerprint(without_random_tags(pickled), library)
+        state = fingerprint(pickle_digest(pickled), library)
         sources = Sources.gather(pickler.own_modules, state)
         digest = fingerprint(state, sources.digest)
         script = Path(getattr(sys.modules[home], "__file__", "")) if home == "__main__" else None

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from collections import UserList as Holder
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import svmbench
 from svmbench import InputError
 from svmbench.study import sources
+from svmbench.study.fingerprint import fingerprint
 
 # With K = G x.z on the points 1 and 3, the hard margin's objective is 1 / (2 G).
 PAIR = [[1], [3]], [-1, 1]
@@ -102,6 +104,15 @@ def test_a_file_sees_the_environment_of_each_study(mine, monkeypatch):
     for G in (2, 3):
         monkeypatch.setenv("WIDTH_OF_MINE", str(G))
         assert width("module_of_mine.py:of_the_environment", seed=G) == G
+
+
+def test_a_fingerprint_follows_values_and_not_which_strings_are_shared():
+    word, same = "a word", " ".join(["a", "word"])
+    first, second = [], []
+    assert fingerprint(Holder([word, word, first, first])) == fingerprint(
+        Holder([word, same, second, second])
+    )
+    assert fingerprint(Holder([word, first, first])) != fingerprint(Holder([word, first, second]))
 
 
 def test_what_cannot_travel_is_refused_with_the_way_out(mine):

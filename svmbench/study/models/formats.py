@@ -71,10 +71,11 @@ def unpacked(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
     scaler = Scaler(header["scale"], *map(arrays.get, _SCALING))
     if "unscaled" in arrays:
         arrays["vectors"] = scaler.transform(arrays["unscaled"])
-    points: dict[str, Any] = {name: np.asarray(arrays.get(name, ()), float) for name in _PER_POINT}
-    if len(points["y"]) and header["version"] > 1:
-        sizes, kept = _sizes(arrays["support"], arrays["coef"], header["n_train"]), points["alpha"]
-        points["alpha"] = np.where(kept == 0, sizes, np.maximum(kept, 0.0))
+    fields: dict[str, Any] = {name: np.asarray(arrays.get(name, ()), float) for name in _PER_POINT}
+    if len(fields["y"]) and header["version"] > 1:
+        sizes, kept = _sizes(arrays["support"], arrays["coef"], header["n_train"]), fields["alpha"]
+        fields["alpha"] = np.where(kept == 0, sizes, np.maximum(kept, 0.0))
+    fields |= {name: arrays.get(name) for name in _ARRAYS}
     form = float if header["multiclass"] is None else lambda values: np.array(values, float)
     model = Model(
         kernel=kind(**parameters),
@@ -82,7 +83,7 @@ def unpacked(header: dict[str, Any], arrays: dict[str, Any]) -> SavedModel:
         b=form(header["b"]),
         norm=form(header["norm"]),
         **{name: header[name] for name in _IN_HEADER},
-        **points | {name: arrays.get(name) for name in _ARRAYS},
+        **fields,
     )
     schema = Schema.from_json(header["schema"])
     _check(model, schema)
