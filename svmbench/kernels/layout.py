@@ -6,6 +6,7 @@ import numpy as np
 
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
 from svmbench.compute.jit import compiled, reassociated
+from svmbench.errors import InputError
 from svmbench.kernels.panels import Points
 
 # A column this many standard deviations from zero is centred. At least 94% of such a column is
@@ -25,18 +26,16 @@ class Survey(NamedTuple):
     nonzeros: int
 
 
-def _dense_if_full(X: Samples) -> Samples:
+def dense_if_full(X: Samples) -> Samples:
     """Then its sums round as those of the same data given dense, and so the model is the same."""
     return in_layout(X, sparse=is_sparse(X) and 2 * X.nnz <= X.shape[0] * X.shape[1])
 
 
 def survey(X: Samples) -> Survey:
-    if not is_sparse(X := _dense_if_full(X)):
+    if not is_sparse(X):
         return Survey(*_dense_survey(X))
-    (n, d), far_means = X.shape, np.zeros(X.shape[1])
-    if len(full := np.flatnonzero(_column_counts(X.indices, d) > 9 * n // 10)):
-        far_means[full] = survey(frozen(X[:, full].toarray())).far_means
-    return Survey(far_means, _sparse_variance(X.data, n * d), X.nnz)
+    n, d = X.shape
+    return Survey(_far_means(X.data, X.indices, X.indptr, d), _sparse_variance(X.data, n * d), X.nnz)
 
 
 def shifted(X: Samples, shift: Array) -> Samples:
@@ -51,19 +50,17 @@ def shifted(X: Samples, shift: Array) -> Samples:
 
 def padded(X: Samples, value: float) -> Samples:
     """X with a last column of `value`."""
-    (n, d), column = X.shape, np.full((X.shape[0], 1), value)
+    n, d = X.shape
     if not is_sparse(X):
-        return frozen(np.hstack([X, column]))
-    ends = X.indptr[1:]
-    starts = (X.indptr + np.arange(n + 1)).astype(np.int32 if X.nnz + n < 2**31 else np.int64)
-    wider = type(X)(
-        (np.insert(X.data, ends, value), np.insert(X.indices, ends, d), starts), (n, d + 1)
-    )
-    return as_matrix(wider)
+        return frozen(np.hstack([X, np.full((n, 1), value)]))
+    if X.nnz + n >= 2**31:
+        raise InputError("there are more than 2^31 non-zero values, with those of the bias")
+    parts = _with_last_column(X.data, X.indices, X.indptr, d, value)
+    return type(X)(tuple(map(frozen, parts)), (n, d + 1))
 
 
 def squared_norms(X: Samples) -> Array:
-    if is_sparse(X := _dense_if_full(X)):
+    if is_sparse(X := dense_if_full(X)):
         return _sparse_squared_norms(X.data, X.indptr)
     return np.einsum("ij,ij->i", X, X)
 
@@ -112,11 +109,37 @@ def _dense_survey(X: Array) -> tuple[Array, float, int]:
 
 
 @compiled
-def _column_counts(features: Array, d: int) -> Array:
-    counts = np.zeros(d, np.int32)
-    for feature in features:
+def _far_means(values: Array, features: Array, starts: Array, d: int) -> Array:
+    n = len(starts) - 1
+    # A far column lacks under a seventeenth of its entries, so a quarter of the rows rule most out.
+    counts, means, is_any = np.zeros(d, np.int32), np.zeros(d), False
+    for feature in features[: starts[n // 4]]:
         counts[np.uintp(feature)] += 1
-    return counts
+    for count in counts:
+        is_any |= count >= n // 4 - n // 17
+    if is_any:
+        squares = np.zeros(d)
+        for p, feature in enumerate(features):
+            means[np.uintp(feature)] += values[p]
+            squares[np.uintp(feature)] += values[p] ** 2
+        for k in range(d):
+            mean = means[k] / n
+            means[k] = mean if mean**2 > _FAR**2 * (squares[k] / n - mean**2) else 0.0
+    return means
+
+
+@compiled
+def _with_last_column(
+    values: Array, features: Array, starts: Array, d: int, value: float
+) -> tuple[Array, Array, Array]:
+    size, ends = len(values) + len(starts) - 1, np.zeros(len(starts), np.int32)
+    longer, wider = np.empty(size), np.empty(size, np.int32)
+    for i in range(len(starts) - 1):
+        for p in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
+            longer[p + np.uintp(i)], wider[p + np.uintp(i)] = values[p], features[p]
+        last = starts[i + 1] + i
+        longer[last], wider[last], ends[i + 1] = value, d, last + 1
+    return longer, wider, ends
 
 
 @reassociated

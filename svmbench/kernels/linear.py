@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from svmbench.arrays import Array, Samples, is_sparse
+from svmbench.arrays import Array, Samples, frozen, is_sparse
 from svmbench.compute.jit import reassociated
 from svmbench.compute.threads import parallel_map, team_size
 from svmbench.kernels import layout
-from svmbench.kernels.functions import Linear
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.vector import VectorGram, with_features
 
@@ -77,7 +76,7 @@ class LinearGram(VectorGram):
         return self.scores(self.weights(coef, cols), rows)
 
     def _plus_constant(self, constant: float) -> Gram:
-        return _PaddedGram(self.given_samples(), constant).using(self.workspace)
+        return _PaddedGram(self, constant)
 
     @cached_property
     def _uncentred(self) -> Gram:
@@ -102,12 +101,16 @@ class LinearGram(VectorGram):
 class _PaddedGram(LinearGram):
     """X X' + c, as the samples with a last feature of sqrt(c). New ones come without it."""
 
-    def __init__(self, X: Samples, constant: float) -> None:
-        self._last_feature = math.sqrt(constant)
-        super().__init__(Linear(), layout.padded(X, self._last_feature), centre=False)
-
-    def given_samples(self, rows: Array | None = None) -> Samples:
-        return super().given_samples(rows)[:, :-1]
+    def __init__(self, source: LinearGram, constant: float) -> None:
+        """What the source has learnt of the samples is not worked out again."""
+        self._given, self._last_feature = source._given, math.sqrt(constant)
+        is_as_given = not source.shift.any() and source.X.shape == self._given.shape
+        X = layout.in_layout(source.X if is_as_given else self._given, source._sparse)
+        Gram.__init__(self, source.kernel, layout.padded(X, self._last_feature))
+        self.shift, self.workspace = frozen(np.zeros(self.X.shape[1])), source.workspace
+        self._norms = constant + (source._norms if is_as_given else layout.squared_norms(X))
+        self._nonzeros = source._nonzeros + self.n
+        self._choose_arithmetic(self._nonzeros)
 
     def _plus_constant(self, constant: float) -> Gram:
         return super()._plus_constant(self._last_feature**2 + constant)

@@ -52,7 +52,8 @@ class VectorGram(Gram):
         n, d = self._given.shape
         if not n or not d:
             raise InputError(f"there is nothing to learn from {n} rows of {d} features")
-        far_means, variance, nonzeros = layout.survey(self._given)
+        samples = layout.dense_if_full(self._given)
+        far_means, variance, self._nonzeros = layout.survey(samples)
         if not math.isfinite(variance):
             as_matrix(X)  # Names a row that holds NaN or infinity.
             raise InputError("the features are so large that their squares overflow; use scale=")
@@ -63,9 +64,9 @@ class VectorGram(Gram):
             kernel = Sigmoid(1 / (d * variance) if variance > 1e-300 else 1.0, kernel.coef0)
         centre = centre and isinstance(kernel, Linear | Gaussian)
         self.shift = frozen(far_means if centre else np.zeros(d))
-        super().__init__(kernel, layout.shifted(self._given, self.shift))
+        super().__init__(kernel, layout.shifted(samples, self.shift))
         self._norms = layout.squared_norms(self.X)
-        self._choose_arithmetic(nonzeros)
+        self._choose_arithmetic(self._nonzeros)
 
     def _choose_arithmetic(self, nonzeros: int) -> None:
         kernel, (n, d), reach = self.kernel, self.X.shape, float(self._norms.max())
