@@ -2,7 +2,6 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -19,7 +18,7 @@ from svmbench.core.protocol import Limits, Status
 from svmbench.errors import InputError
 from svmbench.estimator import inputs
 from svmbench.estimator.inputs import Targets
-from svmbench.estimator.parameters import RULES, Rule, check_parameters
+from svmbench.estimator.parameters import RULES, Rule, check_parameters, with_init
 from svmbench.kernels.build import make_gram
 from svmbench.kernels.functions import Kernel, Linear, Precomputed, Subsequence
 from svmbench.kernels.gram import Gram
@@ -31,9 +30,9 @@ from svmbench.learning.training import train
 _MET = (Status.OPTIMAL, Status.STATIONARY)
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_init
 class SVM(BaseEstimator, ABC):  # type: ignore[misc]
-    """The fields are the parameters. A search calls the steps of `fit` one by one."""
+    """The annotated names are the parameters. A search calls the steps of `fit` one by one."""
 
     tol: float | None = 1e-3
     gap_tol: float | None = None
@@ -128,7 +127,7 @@ class SVM(BaseEstimator, ABC):  # type: ignore[misc]
         return tags
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_init
 class Classifier(ClassifierMixin, SVM):  # type: ignore[misc]
     class_weight: dict[Any, float] | str | None = None
     random_state: Any = None

@@ -1,6 +1,6 @@
 """The estimators that have a kernel, and LIBSVM's attributes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from svmbench.arrays import Array, Samples, frozen, is_sparse
 from svmbench.estimator.base import SVM
 from svmbench.estimator.inputs import Targets, as_sparse
-from svmbench.estimator.parameters import kernel_kind, make_kernel
+from svmbench.estimator.parameters import kernel_kind, make_kernel, with_init
 from svmbench.kernels.build import make_gram
 from svmbench.kernels.convexity import Check
 from svmbench.kernels.functions import Custom, Kernel, Precomputed
@@ -20,7 +20,7 @@ _VIEWS = ("support_", "support_vectors_", "dual_coef_")
 _FEW_WEIGHTS, _UNNOTICED = 1000, 1e-10
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_init
 class KernelSVM(SVM):
     kernel: Any = "rbf"
     degree: int = 3

@@ -1,6 +1,6 @@
 """The estimators that pose LIBLINEAR's problems, whose bias is penalised."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from svmbench.core.terms import Terms
 from svmbench.estimator import inputs
 from svmbench.estimator.base import SVM, Classifier, Regressor
 from svmbench.estimator.inputs import Targets
-from svmbench.estimator.parameters import POSITIVE, RULES, Rule, one_of
+from svmbench.estimator.parameters import POSITIVE, RULES, Rule, one_of, with_init
 from svmbench.learning.formulations import CSVC, EpsilonSVR, Formulation
 from svmbench.learning.model import Model
 
@@ -40,7 +40,7 @@ class _Classes(_ScaledBias, CSVC): ...
 class _Tube(_ScaledBias, EpsilonSVR): ...
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_init
 class LinearSVM(SVM):
     """As in scikit-learn, `coef_` and `intercept_` are the model, and may be edited."""
 
@@ -94,16 +94,15 @@ class LinearSVM(SVM):
         super().__setstate__(state)
 
 
-@dataclass(eq=False, repr=False)
+@with_init
 class LinearSVC(LinearSVM, Classifier):
     """Linear classification: by default the squared hinge, and one class against the rest.
 
     See `SVC` for what differs from scikit-learn's. `dual` has no effect.
     """
 
-    penalty: str = "l2"
-    loss: str = "squared_hinge"
-    _: KW_ONLY
+    penalty: str = field(default="l2", kw_only=False)
+    loss: str = field(default="squared_hinge", kw_only=False)
     multi_class: str = "ovr"
 
     _rules: ClassVar[dict[str, Rule]] = RULES | {"loss": one_of("hinge", "squared_hinge")}
@@ -130,7 +129,7 @@ class LinearSVC(LinearSVM, Classifier):
         return targets._replace(weights=targets.weights * factors[numbers])
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_init
 class LinearSVR(LinearSVM, Regressor):
     """Linear regression in which `C` prices each error beyond `epsilon`, or its square.
 

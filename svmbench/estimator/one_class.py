@@ -1,6 +1,5 @@
 """Novelty detection."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 from sklearn.base import OutlierMixin
@@ -8,10 +7,11 @@ from sklearn.base import OutlierMixin
 from svmbench.arrays import Array
 from svmbench.estimator.inputs import Targets
 from svmbench.estimator.kernel_svm import KernelSVM
+from svmbench.estimator.parameters import with_init
 from svmbench.learning.formulations import Formulation, OneClass
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_init
 class OneClassSVM(OutlierMixin, KernelSVM):  # type: ignore[misc]
     """A region that leaves out at most a share `nu` of the rows.
 

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import Field, field, make_dataclass
+from inspect import get_annotations
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, dataclass_transform
 
 import numpy as np
 
@@ -23,6 +25,8 @@ from svmbench.kernels.vector import VectorGram
 
 #: What is wanted, in words, and the test of it.
 Rule: TypeAlias = tuple[str, Callable[[Any], bool]]
+
+Estimator = TypeVar("Estimator", bound=type)
 
 _KINDS = {k.name: k for k in (Linear, Polynomial, Gaussian, Sigmoid, Subsequence, Precomputed)}
 # The abstract classes come last, as they are slow to test.
@@ -94,6 +98,27 @@ RULES: dict[str, Rule] = {
     ),
     "solver": ("a backend's name or a solver object, such as Mine()", _is_solver),
 }
+
+
+@dataclass_transform(eq_default=False, kw_only_default=True, field_specifiers=(field,))
+def with_init(estimator: Estimator) -> Estimator:
+    """Give a class the `__init__` of a dataclass with its annotated names, and those of its bases.
+
+    It must not be one itself: tools such as Dask would take two fits with equal fields as the same.
+    """
+    fields: dict[str, Any] = {}
+    for base in reversed(estimator.__mro__):
+        for name, kind in get_annotations(base).items():
+            if not name.startswith("_") and name in vars(base):
+                given = vars(base)[name]
+                fields[name] = (
+                    name,
+                    kind,
+                    given if isinstance(given, Field) else field(default=given),
+                )
+    template = make_dataclass(estimator.__name__, fields.values(), kw_only=True)
+    estimator.__init__ = vars(template)["__init__"]  # type: ignore[misc]
+    return estimator
 
 
 def check_parameters(given: Mapping[str, Any], rules: Mapping[str, Rule]) -> None:

@@ -1,6 +1,5 @@
 """The classifiers that have a kernel."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from svmbench.estimator import inputs
 from svmbench.estimator.base import Classifier
 from svmbench.estimator.inputs import Targets
 from svmbench.estimator.kernel_svm import KernelSVM
+from svmbench.estimator.parameters import with_init
 from svmbench.learning.classes import Classes
 from svmbench.learning.formulations import CSVC, Formulation
 from svmbench.learning.formulations import NuSVC as NuProblem
@@ -29,7 +29,7 @@ def _has_probabilities(estimator: "KernelClassifier") -> bool:
     return True
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_init
 class KernelClassifier(Classifier, KernelSVM):
     probability: bool = False
     decision_function_shape: str = "ovr"
@@ -86,7 +86,7 @@ class KernelClassifier(Classifier, KernelSVM):
             self._calibration = calibrate(self, X, np.ravel(y), weights)
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_init
 class SVC(KernelClassifier):
     """C-support vector classification, with the parameters and attributes of scikit-learn's.
 
@@ -138,7 +138,7 @@ class SVC(KernelClassifier):
         super().__setstate__(state)
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_init
 class NuSVC(KernelClassifier):
     """Classification in which at most a share `nu` of the rows lies inside the margin.
 

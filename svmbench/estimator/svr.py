@@ -1,13 +1,12 @@
 """The regressors that have a kernel."""
 
-from dataclasses import dataclass
-
 from svmbench.estimator.base import Regressor
 from svmbench.estimator.kernel_svm import KernelSVM
+from svmbench.estimator.parameters import with_init
 from svmbench.learning import formulations
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_init
 class SVR(Regressor, KernelSVM):
     """Regression in which `C` prices each error beyond `epsilon`.
 
@@ -21,7 +20,7 @@ class SVR(Regressor, KernelSVM):
         return formulations.EpsilonSVR(float(self.epsilon))
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_init
 class NuSVR(Regressor, KernelSVM):
     """Regression with a tube that leaves out at most a share `nu` of the rows.
 

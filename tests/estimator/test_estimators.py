@@ -1,6 +1,8 @@
 import pickle
+import signal
 import subprocess
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -197,6 +199,29 @@ def test_the_arrays_of_a_certificate_can_be_computed(y, kernel):
     values = fitted.decision_function(X)
     margins = values * (2 * y - 1) if y is not Y else (values[:, -1] * (3 - 2 * y))[50:]
     np.testing.assert_allclose(whole.margins, margins, atol=1e-9)
+
+
+def test_dask_tells_two_fits_apart():
+    tokenize = pytest.importorskip("dask.base").tokenize
+    assert tokenize(SVC().fit(X, Y)) != tokenize(SVC().fit(X, Y == 1))
+
+
+def test_only_scikit_learn_s_positional_parameters_are_positional():
+    assert repr(LinearSVC("l2", "hinge", C=2)) == "LinearSVC(C=2, loss='hinge')"
+    with pytest.raises(TypeError, match="positional"):
+        SVC(1.0)
+
+
+@pytest.mark.parametrize("solver", ["osqp", "libsvm"])
+def test_a_fit_leaves_the_process_as_it_was(solver, capfd):
+    def state():
+        return sys.stdout, signal.getsignal(signal.SIGINT), list(warnings.filters)
+
+    rows = np.random.default_rng(0).normal(size=(500, 2))
+    SVC(solver=solver).fit(X, Y)  # Imports may add filters.
+    before = state()
+    SVC(solver=solver).fit(rows + np.arange(500)[:, None] % 5, np.arange(500) % 5)
+    assert (state(), capfd.readouterr().out) == (before, "")
 
 
 def test_importing_the_package_is_light():
