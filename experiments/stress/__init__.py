@@ -37,7 +37,7 @@ _solver = cache(make_solver)
 def examine(seed: int, solvers: Sequence[str], time_limit: float) -> Findings:
     """Each backend's result on one problem, and a line for each broken promise."""
     results, faults = _solve_with_each(random_problem(seed), solvers, time_limit)
-    return results, [*faults, *_refuted_by_bounds(results)]
+    return results, [*faults, *_wrong_figures(results)]
 
 
 def examine_matrix(seed: int, solvers: Sequence[str], time_limit: float) -> Findings:
@@ -62,7 +62,7 @@ def examine_matrix(seed: int, solvers: Sequence[str], time_limit: float) -> Find
         proof = result.certificate if result.status == Status.OPTIMAL else None
         if proof and highest > proof.objective + 2 * _GAP_TOL * abs(proof.objective):
             faults.append(f"{name} is optimal at {proof.objective}, but D reaches {highest}")
-    return results, [*faults, *_refuted_by_bounds(results)]
+    return results, [*faults, *_wrong_figures(results)]
 
 
 def _limits(name: str, time_limit: float) -> Limits:
@@ -83,9 +83,6 @@ def _solve_with_each(
             return
         if result.seconds > seconds + _GRACE_SECONDS:
             faults.append(f"{name} ran for {result.seconds:.0f} s")
-        proof, fitted = result.certificate, result.fitted
-        if proof and fitted is not None and np.isnan([proof.objective, fitted.sum()]).any():
-            faults.append(f"{name} gave NaN")
 
     for name in solvers:
         run(name, time_limit)
@@ -93,22 +90,23 @@ def _solve_with_each(
     if (solved or is_easy) and "auto" in results and "auto" not in solved:
         if results["auto"].status == Status.TIME_LIMIT:
             run("auto", _AMPLE_SECONDS)
-        status, proof = results["auto"].status, results["auto"].certificate
-        # Another's gap and price of negativity may each be just within the tolerance.
-        is_borderline = status == Status.STATIONARY and proof and proof.gap_rounding <= 2 * _GAP_TOL
-        if status != Status.OPTIMAL and (is_easy or not is_borderline):
+        # The price of negativity depends on just where an answer lies, so another's may be lower.
+        enough = [Status.OPTIMAL] if is_easy else [Status.OPTIMAL, Status.STATIONARY]
+        if (status := results["auto"].status) not in enough:
             rival = f"{', '.join(solved)} solved it" if solved else "the matrix is exact"
             faults.append(f"auto is {status} but {rival}")
     return results, faults
 
 
-def _refuted_by_bounds(results: dict[str, Result]) -> Iterator[str]:
+def _wrong_figures(results: dict[str, Result]) -> Iterator[str]:
     proofs = {name: result.certificate for name, result in results.items() if result.certificate}
     # Bounds that rounding has blurred refute nothing.
     sound = [p for p in proofs.values() if p.gap_rounding <= _GAP_TOL and not p.unproved]
     lower = max((proof.dual_objective for proof in sound), default=-math.inf)
     upper = min((proof.objective for proof in sound), default=math.inf)
     for name, proof in proofs.items():
+        if np.isnan([proof.objective, proof.b, np.sum(proof.coef)]).any():
+            yield f"{name} gave NaN"
         if results[name].status == Status.OPTIMAL:
             doubt = 2 * _GAP_TOL * max(abs(proof.objective), abs(proof.dual_objective))
             if not (lower <= proof.objective + doubt and proof.dual_objective - doubt <= upper):

@@ -57,7 +57,9 @@ class RowCache:
     def product(self, coef: Array, rows: Array) -> Array:
         """coef @ K[rows], computing only the rows that are not held. Not for a `part`."""
         absent = self.slot[rows] == NONE
-        total = self._gram.product(coef[absent], cols=rows[absent])
+        total = np.zeros(self._gram.n)
+        if absent.any():
+            total = self._gram.product(coef[absent], cols=rows[absent])
         _add_held(self.K, self.slot[rows], coef, total)
         return total
 

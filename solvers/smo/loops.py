@@ -31,11 +31,13 @@ class Run:
         # Two thirds go to whole rows, and the rest to Platt's loop over the free multipliers.
         self.cache_bytes = min(room, control.memory_limit / 2) / 3
         self.cache = RowCache.of(problem.gram, 2 * self.cache_bytes)
-        self.diagonal = problem.spread(problem.gram.diagonal()) + problem.d
+        diagonal = problem.spread(problem.gram.diagonal()) + problem.d
+        # Copies of the read-only arrays, so that numba sees one type and compiles once.
+        self.fixed = [problem.y.copy(), problem.C.copy(), problem.d.copy(), diagonal]
+        self.b, self.top, self.bottom = np.zeros((3, 2))
         start = control.warm_start
         self.alpha = _first_point(problem) if start is None else start.copy()
         self.G = problem.y * problem.r - self._effect(self.alpha)
-        self.b = np.zeros(2)
         if self.alpha.any():
             self.b[: len(problem.sums)] = best_offsets(problem.dual, self._scores())
         self.random = np.random.default_rng(control.seed)
@@ -108,16 +110,13 @@ class Run:
                 return
 
     def _state(self, among: Array | None) -> tuple[State, RowCache]:
-        problem, cache = self.problem, self.cache
-        # Copies of the read-only arrays, so that numba sees one type and compiles once.
-        arrays = [self.alpha, self.G, *map(np.copy, (problem.y, problem.C, problem.d))]
-        arrays.append(self.diagonal)
+        problem, cache, arrays = self.problem, self.cache, [self.alpha, self.G, *self.fixed]
         if among is not None:
             arrays = [array[among] for array in arrays]
             cache = cache.part(problem.rows[among], self.cache_bytes)
         alpha, G, y, C, d, diagonal = arrays
-        starts, (top, bottom) = self.random.integers(len(y), size=len(y)), np.empty((2, 2))
-        shared = cache.K, cache.slot, len(problem.sums), self.b, top, bottom
+        starts = self.random.integers(len(y), size=len(y))
+        shared = cache.K, cache.slot, len(problem.sums), self.b, self.top, self.bottom
         return State(alpha, G, y, C, d, diagonal, starts, *shared), cache
 
     def _steps_at_once(self, samples: int) -> int:
@@ -131,7 +130,8 @@ class Run:
         problem = self.problem
         beta = problem.beta(alpha)
         rows = beta.nonzero()[0]
-        return problem.spread(self.cache.product(beta[rows], rows)) + problem.d * problem.y * alpha
+        effect = problem.spread(self.cache.product(beta[rows], rows))
+        return effect + problem.d * problem.y * alpha if problem.is_squared else effect
 
     def _scores(self) -> Array:
         problem = self.problem

@@ -119,7 +119,7 @@ def _platt_partner(state: State, i: int, only_free: bool, epsilon: float) -> int
     n, G, sign = len(state.y), state.G, _sign_of_group(state, i)
     mask, best = _index_mask(n), 0
     for j in range(n):
-        is_eligible = _is_free(state, j) & (state.y[j] * sign >= 0)
+        is_eligible = _is_free(state, j) & (state.y[j] != -sign)
         best = max(best, _ranked(abs(G[i] - G[j]) * is_eligible, j, mask))
     j = ~best & mask
     if _is_free(state, j) and _can_progress(state, i, j, epsilon):
@@ -159,12 +159,12 @@ def _is_free(state: State, i: int) -> bool:
 
 @inlined
 def _can_rise(state: State, i: int, sign: float) -> bool:
-    return can_rise(state.alpha[i], state.y[i], state.C[i]) & (state.y[i] * sign >= 0)
+    return can_rise(state.alpha[i], state.y[i], state.C[i]) & (state.y[i] != -sign)
 
 
 @inlined
 def _can_fall(state: State, i: int, sign: float) -> bool:
-    return can_fall(state.alpha[i], state.y[i], state.C[i]) & (state.y[i] * sign >= 0)
+    return can_fall(state.alpha[i], state.y[i], state.C[i]) & (state.y[i] != -sign)
 
 
 @inlined

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmbench.arrays import Array, frozen
+from svmbench.arrays import Array
 from svmbench.compute.jit import compiled, inlined
 from svmbench.core.control import Control
-from svmbench.core.offsets import best_offsets
-from svmbench.core.optimality import Dual, sign_of
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution
+
+from .slopes import Slopes, set_pull, update_pull
 
 # Before this many steps, or by less than this share, a change of P says nothing about t0.
 _FIRST_STEPS, _REAL_CHANGE = 1000, 1e-4
@@ -29,11 +29,10 @@ _LINEAR_ROWS = 1000
 
 
 class _Watched(NamedTuple):
-    """The samples that may cross the margin in a round. The pulls have an entry a variable."""
+    """The samples that may cross the margin in a round. `pull_sum` has an entry a variable."""
 
     #: Its sums are what the other samples' pull leaves.
-    dual: Dual
-    pull: Array
+    slopes: Slopes
     beta: Array
     scores: Array
     #: What the scores would be if beta were the pull.
@@ -55,8 +54,9 @@ class HingeDescent:
         """Step until t is `until` or time is up. `objective` is P of the last round's answer."""
         problem, beta, start = self.problem, self.beta, self.t
         self._adapt(objective)
-        scores, pull, aim = problem.gram.product(beta), np.zeros(problem.size), np.empty(problem.n)
-        slacks = problem.slacks(scores, _update_pull(problem.dual, scores, pull, aim))
+        scores, slopes = problem.gram.product(beta), Slopes.of(problem)
+        update_pull(slopes, scores)
+        pull, aim, slacks = slopes.pull, slopes.change, problem.slacks(scores, slopes.offsets)
         pulled = problem.gram.product(aim)
         if start == 0:  # Polyak's step is P(0) over the subgradient's squared length.
             self.t0 = 2 / self._best_share(pull) - 1
@@ -65,9 +65,9 @@ class HingeDescent:
         near = self._near(pull, slacks, _REACH * max(np.abs(slacks - self.slacks).max(), next_move))
         chosen = problem.spread(near).nonzero()[0]
         sums = problem.sums - np.where(problem.spread(near), 0.0, pull) @ problem.groups
-        dual = Dual(*(frozen(array[chosen]) for array in problem.dual[:-1]), frozen(sums))
+        part = slopes.part(chosen, np.count_nonzero(near), sums)
         totals = np.zeros(np.count_nonzero(near)), np.zeros(len(chosen))
-        watched = _Watched(dual, pull[chosen], beta[near], scores[near], pulled[near], *totals)
+        watched = _Watched(part, beta[near], scores[near], pulled[near], *totals)
         self._take_steps(watched, near.nonzero()[0], until)
 
         # Steps towards a fixed pull telescope.
@@ -105,15 +105,15 @@ class HingeDescent:
         return float(total / squared_norm) if squared_norm > total > 0 else 1.0
 
     def _take_steps(self, watched: _Watched, near: Array, until: int) -> None:
-        gram, count, change = self.problem.gram, len(near), np.empty(len(near))
+        gram, count = self.problem.gram, len(near)
         through_w = gram.features() and count > _LINEAR_ROWS
         K = None if through_w or 8 * count**2 > self.room else gram.block(near, near)
         while self.t < until:
             if K is None:
                 self.t += 1
-                _update_pull(watched.dual, watched.scores, watched.pull, change)
-                watched.pulled[:] += gram.product(change, near, near)
-                _descend(watched, 2 / (self.t + self.t0))
+                update_pull(watched.slopes, watched.scores)
+                watched.pulled[:] += gram.product(watched.slopes.change, near, near)
+                _descend_once(watched, 2 / (self.t + self.t0))
             else:
                 steps = min(until - self.t, math.ceil(_SLICE_WORK / (count + 10) ** 2))
                 _descend_by_rows(watched, K, self.t + self.t0, steps)
@@ -124,57 +124,21 @@ class HingeDescent:
 
 @compiled
 def _descend_by_rows(watched: _Watched, K: Array, start: float, steps: int) -> None:
-    change, pulled = np.empty(len(K)), watched.pulled
+    pulled, change = watched.pulled, watched.slopes.change
     for step in range(1, steps + 1):
-        _update_pull(watched.dual, watched.scores, watched.pull, change)
+        set_pull(watched.slopes, watched.scores)
         for i in range(len(K)):
-            factor, row = change[i], K[i]
+            factor = change[i]
             if factor != 0:  # Only the samples that have crossed the margin.
                 for k in range(len(K)):
-                    pulled[k] += factor * row[k]
+                    pulled[k] += factor * K[i, k]
         _descend(watched, 2 / (start + step))
 
 
-@compiled
-def _update_pull(dual: Dual, scores: Array, pull: Array, change: Array) -> Array:
-    """s is C_j where the slack is positive and 0 where it is negative. Gives the offsets.
-
-    The variables with no slack share out what their group's sum lacks. `change` gets what the
-    pull has gained in each row.
-    """
-    (y, r, C, _, sums), n = dual, len(scores)
-    offsets = best_offsets(dual, scores)
-    change[:] = 0
-    for group in range(max(len(sums), 1)):
-        sign, b = sign_of(group, len(sums)), offsets[group] if len(sums) else 0.0
-        share = _share_of_ties(dual, scores, sign, b, sums[group]) if len(sums) else 0.5
-        for first in range(0, len(y), n):
-            for i in range(n):
-                j = np.uintp(first + i)
-                G = y[j] * r[j] - scores[i]
-                # s y is at the top of its range where G > b, and C lower where G < b.
-                new = C[j] * ((G > b) + share * (G == b) - (y[j] < 0))
-                new = new if y[j] * sign >= 0 else pull[j]
-                change[i], pull[j] = change[i] + (new - pull[j]), new
-    return offsets
-
-
 @inlined
-def _share_of_ties(dual: Dual, scores: Array, sign: float, b: float, total: float) -> float:
-    (y, r, C, _, _), tied = dual, 0.0
-    for first in range(0, len(y), len(scores)):
-        for i in range(len(scores)):
-            j = np.uintp(first + i)
-            G, bound = y[j] * r[j] - scores[i], C[j] * (y[j] * sign >= 0)
-            total -= bound * ((G > b) - (y[j] < 0))
-            tied += bound * (G == b)
-    return min(max(total / tied, 0.0), 1.0) if tied > 0 else 0.0
-
-
-@compiled
 def _descend(watched: _Watched, length: float) -> None:
-    _, pull, beta, scores, pulled, beta_sum, pull_sum = watched
-    n = len(beta)
+    slopes, beta, scores, pulled, beta_sum, pull_sum = watched
+    pull, n = slopes.pull, len(beta)
     for k in range(n):
         aim = pull[k] + pull[np.uintp(n + k)] if len(pull) > n else pull[k]
         beta[k] += length * (aim - beta[k])
@@ -182,3 +146,8 @@ def _descend(watched: _Watched, length: float) -> None:
         beta_sum[k] += beta[k]
     for j in range(len(pull)):
         pull_sum[j] += pull[j]
+
+
+@compiled
+def _descend_once(watched: _Watched, length: float) -> None:
+    _descend(watched, length)

@@ -34,13 +34,16 @@ def best_offsets(dual: Dual, scores: Array) -> Array:
         elif squared or w[0] == np.inf:
             offsets[group] = _root(G, w, s)
         else:
-            offsets[group] = _quantile(G, w, s, sums[group])
+            offsets[group] = hinge_offset(G, w, s, sums[group])
     return offsets
 
 
 @compiled
-def _quantile(values: Array, weights: Array, y: Array, total: float) -> float:
-    """P's slope is the weight of the values below the offset, less `wanted`. By quickselect."""
+def hinge_offset(values: Array, weights: Array, y: Array, total: float) -> float:
+    """P's slope is the weight of the values below the offset, less `wanted`.
+
+    By quickselect, which overwrites `values` and `weights`.
+    """
     count, positive = len(values), _weigh(y, weights, 1.0)[1]
     slack = min(_TIE * count, _WIDEST_TIE) * max(positive, abs(total))
     wanted, above, pivot = positive - total, np.inf, 0.0
