@@ -115,7 +115,7 @@ def _wrong_figures(results: dict[str, Result]) -> Iterator[str]:
 
 def _dual_reached(problem: Problem, alpha: Array | None) -> float:
     """D at a feasible point near alpha, apart from the certificate, less its own rounding."""
-    if alpha is None:
+    if alpha is None or not alpha.max() < 1e100:  # It ran off along a negative eigenvalue.
         return -math.inf
     alpha = make_feasible(alpha, problem.y, problem.C, problem.sums)
     beta, gram = problem.beta(alpha), problem.gram

@@ -195,8 +195,11 @@ def _constant_is_free(dual: Dual) -> bool:
 def _own_scale(dual: Dual, alpha: Array, roots: Array) -> float:
     """How large the terms of D would be, did nothing cancel."""
     _, r, C, d, _ = dual
-    length, linear = 0.0, 0.0
+    length, linear, shortest = 0.0, 0.0, np.inf
+    for root in roots:
+        shortest = min(shortest, root if root > 0 else np.inf)
     for j in range(len(alpha)):
-        length += alpha[j] * roots[j % len(roots)]
+        # Samples at the origin may take up all of alpha, and would leave no scale.
+        length += alpha[j] * max(roots[j % len(roots)], shortest if shortest < np.inf else 0.0)
         linear += abs(r[j]) * (abs(r[j]) / d[j] if d[j] > 0 else C[j])
     return length**2 + linear

@@ -106,8 +106,8 @@ def test_a_dual_with_no_maximum_ends_without_nan(name, bias):
 
 @pytest.mark.parametrize("name", ["smo", "subgradient"])
 def test_regression_holds_no_matrix_of_its_variables(name):
-    X, y, _ = family.data_for(EpsilonSVR(), 600)
-    problem, limits = EpsilonSVR().pose(make_gram(Gaussian(0.4), X), y), Limits(max_iter=2000)
+    X, y, _ = family.data_for(EpsilonSVR(), 1200)
+    problem, limits = EpsilonSVR().pose(make_gram(Gaussian(0.4), X), y), Limits(max_iter=300)
     solve(problem, name, limits)
     tracemalloc.start()
     solve(problem, name, limits)
@@ -136,3 +136,11 @@ def test_a_nu_machine_does_not_mind_the_kernels_scale(formulation):
     )
     assert large.status == "optimal"
     assert large.certificate.objective == pytest.approx(1e20 * small.certificate.objective, 2e-6)
+
+
+@pytest.mark.parametrize("name", ["auto", "cvxopt", "osqp", "smo"])
+def test_a_sample_at_the_origin_makes_the_optimum_zero(name):
+    X = np.abs(family.data_for(OneClass(), 10, 20)[0])
+    X[3] = 0
+    result = solve(OneClass(0.01).pose(make_gram(Linear(), X)), name)
+    assert (result.status, result.certificate.objective) == ("optimal", 0)
