@@ -143,7 +143,9 @@ class Search:
             room = self.control.memory_limit / 2
             gram = CachedGram(gram, np.dtype(np.float32 if self.single else np.float64), room)
         self.state = State(self.problem, alpha, gram, self.single)
-        if alpha.any():
+        if self.control.known and self.control.warm_start is not None:
+            self.state.recall(self.control.known)
+        if alpha.any() or self.control.known:
             self.state.update(self._samples[-1])
         self.state.activate(self._samples[-1])
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from svmbench.arrays import Array
+from svmbench.core.control import Known
 from svmbench.core.optimality import Ends, find_ends
 from svmbench.core.problem import Problem
 from svmbench.kernels.gram import Gram
@@ -37,6 +38,14 @@ class State:
         self._exact = Ledger(self.exact, self.aims, np.float64)
         self._error, self._roots = 0.0, self.exact.lengths() + 1e-150
         self.G, self._scratch = self._rough.G, Scratch(self.dtype)
+
+    def recall(self, known: Known) -> None:
+        """Start G from other multipliers than zero."""
+        problem, everyone = self.problem, np.arange(len(self.G))
+        beta = known.alpha * problem.y
+        G = self.aims - problem.spread(known.scores) - problem.d * beta
+        self._rough.record(everyone, G, beta)
+        self._exact.record(everyone, G, beta)
 
     def activate(self, variables: Array) -> None:
         grams = self.exact, self._rough.gram

@@ -5,7 +5,7 @@ import math
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,11 +30,18 @@ def size_in_words(size: float) -> str:
     return f"{size / 1e9:.3g} GB" if size >= 1e9 else f"{size / 1e6:.3g} MB"
 
 
+class Known(NamedTuple):
+    """Any multipliers, with their K beta in float64, from which a start near them is cheap."""
+
+    alpha: Array
+    scores: Array
+
+
 class Control:
     """One solve's stopping test and limits, over its `Meter` and its `Trace`.
 
-    `warm_start` is a feasible alpha, or None; a backend may ignore it. Unless `detailed`, the run
-    needs no row's own margin, which makes its certificate cheaper.
+    `warm_start` is a feasible alpha, or None; a backend may ignore it, and `known` too. Unless
+    `detailed`, the run needs no row's own margin, which makes its certificate cheaper.
     """
 
     def __init__(
@@ -44,13 +51,14 @@ class Control:
         *,
         seed: int = 0,
         warm_start: Array | None = None,
+        known: Known | None = None,
         trace: Tracing = False,
         observer: Observer | None = None,
         detailed: bool = True,
     ) -> None:
         self.limits, self.seed, self.warm_start = limits, seed, warm_start
         self.gap_tol, self.kkt_tol, self.max_iter = limits.gap_tol, limits.kkt_tol, limits.max_iter
-        self.detailed = detailed
+        self.known, self.detailed = known, detailed
         self.last_reported: Solution | None = None
         self._problem, self._meter = problem, Meter(problem.gram.workspace)
         pass_cost = problem.n**2 * problem.gram.entry_cost * _SECONDS_A_TERM
@@ -155,11 +163,11 @@ class Control:
         """The last reported iterate, marked as stopped from outside."""
         return self.last_reported and replace(self.last_reported, stopped=stopped)
 
-    def conclude(self, solution: Solution) -> tuple[Spent, Certificate]:
-        """For the framework: what the answer cost, and its certificate, which ends the trace."""
-        spent, proof = self.spent(solution), self._judge(solution)
+    def conclude(self, solution: Solution, spent: Spent, scores: Array | None) -> Certificate:
+        """For the framework: the answer's certificate, which ends the trace."""
+        proof = self._judge(solution) if scores is None else self._certify(solution, scores)
         self._trace.close(spent, proof, self._own)
-        return spent, proof
+        return proof
 
     def _judge(self, solution: Solution) -> Certificate:
         """Remembered: a solver's last check need not be repeated for its answer."""

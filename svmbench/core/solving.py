@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,12 +12,12 @@ from svmbench.arrays import Array
 from svmbench.compute.jit import interruptible
 from svmbench.core.backend import Solver, not_taken
 from svmbench.core.certificate import Certificate
-from svmbench.core.control import Control
+from svmbench.core.control import Control, Known
 from svmbench.core.feasibility import make_feasible
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Limits, Solution, Status
 from svmbench.core.separability import is_inseparable
-from svmbench.core.trace import Observer, TracePoint, Tracing
+from svmbench.core.trace import Observer, Spent, TracePoint, Tracing
 from svmbench.errors import InputError, Unsupported
 from svmbench.kernels.workspace import Workspace
 
@@ -46,60 +46,87 @@ class Answer:
     trace: list[TracePoint] = field(default_factory=list)
 
 
-def answer(
-    problem: Problem,
-    solver: Solver,
-    limits: Limits,
-    *,
-    seed: int = 0,
-    warm_start: Array | None = None,
-    trace: Tracing = False,
-    guard: Guard = nullcontext,
-    observer: Observer | None = None,
-    detailed: bool = True,
-) -> Answer:
+@dataclass(frozen=True, eq=False)
+class Options:
+    """What a backend is run with, beside its problem. `Control` describes most of them."""
+
+    solver: Solver
+    limits: Limits
+    seed: int = 0
+    trace: Tracing = False
+    guard: Guard = nullcontext
+    observer: Observer | None = None
+    detailed: bool = True
+
+
+class Proposal(NamedTuple):
+    """What a backend returned, and what that cost."""
+
+    problem: Problem
+    solution: Solution
+    control: Control
+    spent: Spent
+
+
+def answer(problem: Problem, options: Options, warm_start: Array | None = None) -> Answer:
     """Run a backend and certify what it returns. A backend's own exceptions pass through."""
-    if reason := not_taken(solver, problem.variant):
+    whole = judge(propose(problem, options, warm_start))
+    if options.trace is True and len(whole.trace) == 1:
+        # The backend reports nothing on its way, so it is run afresh with growing limits.
+        for max_iter in sorted({whole.iterations >> halvings for halvings in range(1, 9)} - {0}):
+            limited = replace(options, limits=replace(options.limits, max_iter=max_iter))
+            shorter = judge(propose(problem, limited, warm_start))
+            if shorter.trace and shorter.iterations < whole.iterations:
+                whole.trace.insert(-1, shorter.trace[-1])
+    return whole
+
+
+def propose(
+    problem: Problem, options: Options, warm_start: Array | None = None, known: Known | None = None
+) -> Proposal | Answer:
+    """The first half of `answer`. It gives an `Answer` where there is nothing to certify."""
+    limits = options.limits
+    if reason := not_taken(options.solver, problem.variant):
         return Answer(Status.UNSUPPORTED, reason)
     if problem.hard_margin and is_inseparable(problem, limits.time_limit):
         plane = "hyperplane through the origin" if problem.variant.bias == "none" else "hyperplane"
         return Answer(Status.NOT_SEPARABLE, f"no {plane} separates the classes; use a finite C")
-    if warm_start is not None:
-        warm_start = _feasible_start(problem, warm_start)
+    own = problem.using(Workspace(limits.memory_limit / 4) if limits.memory_limit else Workspace())
+    control = Control(
+        own,
+        limits,
+        seed=options.seed,
+        warm_start=None if warm_start is None else _feasible_start(problem, warm_start),
+        known=known,
+        trace=options.trace,
+        observer=options.observer,
+        detailed=options.detailed,
+    )
+    try:
+        with options.guard(control), interruptible():
+            solution = options.solver.solve(own, control)
+    except Unsupported as refusal:
+        return Answer(Status.UNSUPPORTED, str(refusal))
+    except Overtime:
+        if (last := control.last_iterate(Status.TIME_LIMIT)) is None:
+            return Answer(Status.TIME_LIMIT, "stopped with no iterate", control.seconds())
+        solution = last
+    if not isinstance(solution, Solution):
+        raise TypeError(f"solve() must return a Solution, not {type(solution).__name__}")
+    return Proposal(own, solution, control, control.spent(solution))
 
-    def run(limits: Limits, trace: Tracing) -> Answer:
-        own = problem.using(
-            Workspace(limits.memory_limit / 4) if limits.memory_limit else Workspace()
-        )
-        start = None if warm_start is None else warm_start.copy()
-        control = Control(
-            own,
-            limits,
-            seed=seed,
-            warm_start=start,
-            trace=trace,
-            observer=observer,
-            detailed=detailed,
-        )
-        try:
-            with guard(control), interruptible():
-                solution = solver.solve(own, control)
-        except Unsupported as refusal:
-            return Answer(Status.UNSUPPORTED, str(refusal))
-        except Overtime:
-            if (last := control.last_iterate(Status.TIME_LIMIT)) is None:
-                return Answer(Status.TIME_LIMIT, "stopped with no iterate", control.seconds())
-            solution = last
-        return _certified(own, solution, control)
 
-    whole = run(limits, trace)
-    if trace is True and len(whole.trace) == 1:
-        # The backend reports nothing on its way, so it is run afresh with growing limits.
-        for max_iter in sorted({whole.iterations >> halvings for halvings in range(1, 9)} - {0}):
-            shorter = run(replace(limits, max_iter=max_iter), True)
-            if shorter.trace and shorter.iterations < whole.iterations:
-                whole.trace.insert(-1, shorter.trace[-1])
-    return whole
+def judge(proposal: Proposal | Answer, scores: Array | None = None) -> Answer:
+    """The second half. `scores` is K beta, where the framework has computed that already."""
+    if isinstance(proposal, Answer):
+        return proposal
+    problem, solution, control, spent = proposal
+    proof = control.conclude(solution, spent, scores)
+    status, reasons = _verdict(problem, solution, proof, control.limits)
+    if proof.unproved:
+        reasons.append(problem.gram.convexity.remark)
+    message = "; ".join(filter(None, [solution.message, *reasons]))
+    return Answer(status, message, *spent, proof, control.trace)
 
 
 def _feasible_start(problem: Problem, warm_start: Array) -> Array:
@@ -107,17 +134,6 @@ def _feasible_start(problem: Problem, warm_start: Array) -> Array:
     if alpha.shape != (problem.size,) or not np.isfinite(alpha).all():
         raise InputError(f"warm_start must be {problem.size} finite numbers, one a multiplier")
     return make_feasible(alpha, problem.y, problem.C, problem.sums)
-
-
-def _certified(problem: Problem, solution: Solution, control: Control) -> Answer:
-    if not isinstance(solution, Solution):
-        raise TypeError(f"solve() must return a Solution, not {type(solution).__name__}")
-    spent, proof = control.conclude(solution)
-    status, reasons = _verdict(problem, solution, proof, control.limits)
-    if proof.unproved:
-        reasons.append(problem.gram.convexity.remark)
-    message = "; ".join(filter(None, [solution.message, *reasons]))
-    return Answer(status, message, *spent, proof, control.trace)
 
 
 def _verdict(

@@ -17,8 +17,11 @@ from svmbench.estimator.kernel_svm import KernelSVM
 from svmbench.estimator.parameters import check_parameters
 from svmbench.kernels.build import make_gram
 from svmbench.kernels.functions import Gaussian, Kernel, Polynomial, Precomputed, Sigmoid
+from svmbench.learning.grid import Fold as Part
+from svmbench.learning.grid import Grid
 from svmbench.learning.model import Model
-from svmbench.learning.training import train
+
+_OWN = "own_class_weights"
 
 
 class Fit(NamedTuple):
@@ -102,30 +105,26 @@ def _fits(
     first, kernel = next(iter(estimators.values())), parts[0][0].kernel
     gram = first._gram(kernel, X)
     whole = whole or getattr(first, "_calibrates", False)
-    for posed, rows, held in parts:
-        for place, estimator in estimators.items():
-            start, t = perf_counter(), posed.targets
-            result = train(
-                gram.subset(rows),
-                t.y,
-                first._formulation(),
-                getattr(estimator, "C", 1.0),
-                t.weights,
-                **first._options(t),
-            )
-            values = result.model.values_on(gram, held, rows) if len(held) else None
+    folds = [
+        Part(rows, held, p.targets.y, p.targets.weights, first._options(p.targets).get(_OWN))
+        for p, rows, held in parts
+    ]
+    grid = Grid(gram, first._formulation(), folds, **first._options(parts[0][0].targets))
+    for place, estimator in sorted(estimators.items(), key=lambda pair: getattr(pair[1], "C", 1)):
+        start = perf_counter()
+        fits = grid.fit(getattr(estimator, "C", 1.0))
+        seconds = (perf_counter() - start) / len(fits)
+        for (posed, rows, _), (result, values) in zip(parts, fits, strict=True):
             fitted = copy(estimator)
             fitted.__dict__.update(posed.seen)
-            if (
-                not whole
-                and values is not None
-                and isinstance(kernel, Gaussian | Polynomial | Sigmoid)
-            ):
+            is_known = values is not None and len(values) > 0
+            is_vector_kernel = isinstance(kernel, Gaussian | Polynomial | Sigmoid)
+            if result.model and is_known and is_vector_kernel and not whole:
                 result.model = replace(result.model, vectors=None)
-            fitted._adopt(result, Rows(X, rows, posed.shape), t)
-            if values is not None and isinstance(fitted, KernelSVM):
+            fitted._adopt(result, Rows(X, rows, posed.shape), posed.targets)
+            if values is not None and is_known and isinstance(fitted, KernelSVM):
                 fitted._model = _recalling(fitted._model, posed.held_out, values)
-            yield Fit(place, posed.fold, fitted, perf_counter() - start)
+            yield Fit(place, posed.fold, fitted, seconds)
 
 
 def _recalling(model: Model, X: Samples, values: Array) -> Model:

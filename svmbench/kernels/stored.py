@@ -29,23 +29,32 @@ class MatrixGram(Gram):
     Subsets share the matrix. Reading an entry does not count as an evaluation.
     """
 
+    #: A float32 copy, which halves the traffic of a search.
+    _single: Array | None = None
+
     def __init__(self, kernel: Kernel, matrix: Array) -> None:
         self._matrix = frozen(matrix)
         super().__init__(kernel, self._matrix)
         self._places = np.arange(self.n)
 
+    def has_single_precision(self) -> bool:
+        return self._single is not None
+
     def _diagonal(self) -> Array:
         return self._matrix.diagonal()[self._places]
 
     def _block(self, rows: Array, cols: Array, out: Array) -> None:
-        fill_block(self._matrix, self._places[rows], self._places[cols], out)
+        fill_block(self._table(out.dtype), self._places[rows], self._places[cols], out)
 
     def _product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
         rows, cols = self._places[rows], self._places[cols]
         # By symmetry, either side can be the one that is read along the matrix's rows.
         if len(rows) > len(cols) or 2 * len(rows) >= len(self._matrix):
-            return combine_rows(self._matrix, cols, coef, rows)
-        return gathered_dots(self._matrix, rows, cols, coef)
+            return combine_rows(self._table(dtype), cols, coef, rows)
+        return gathered_dots(self._table(dtype), rows, cols, coef)
+
+    def _table(self, dtype: np.dtype[Any]) -> Array:
+        return self._matrix if self._single is None or dtype != np.float32 else self._single
 
 
 class PrecomputedGram(MatrixGram):
@@ -114,17 +123,28 @@ class StoredGram(MatrixGram):
         return part
 
 
-def store(gram: Gram, memory_limit: float) -> Gram:
+def store(gram: Gram, memory_limit: float, twice: bool = False) -> Gram:
     """A Gram with the same kernel and samples that reads from one matrix, which subsets share.
 
     It is `gram` itself where the matrix would pass `memory_limit` bytes or save no time.
+    For many solves it pays to keep it `twice`, the second time in float32.
     """
     if isinstance(gram, MatrixGram) or gram.features() or 8 * gram.n**2 > memory_limit:
         return gram
     if gram.n > _CACHED_ROWS and gram.entry_cost <= READ_COST:
         return gram
     everyone = np.arange(gram.n)
-    return StoredGram(gram, everyone, whole_matrix(gram, everyone))
+    stored = StoredGram(gram, everyone, matrix := whole_matrix(gram, everyone))
+    if (
+        twice
+        and gram.n > _CACHED_ROWS
+        and 12 * gram.n**2 <= memory_limit
+        and gram.has_single_precision()
+    ):
+        single = np.empty(matrix.shape, np.float32)
+        stored.block(out=single)
+        stored._single = frozen(single)
+    return stored
 
 
 def _dense(X: Samples) -> Array:

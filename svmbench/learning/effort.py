@@ -15,7 +15,7 @@ from svmbench.core.certificate import Certificate
 from svmbench.core.clock import Clock
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Limits, Status
-from svmbench.core.solving import Answer, Guard, answer
+from svmbench.core.solving import Answer, Guard, Options, answer
 from svmbench.core.terms import Variant
 from svmbench.core.trace import Tracing
 from svmbench.kernels.gram import Gram
@@ -49,6 +49,9 @@ class Effort:
         return bool(getattr(self.solver, "thread_safe", False))
 
     def answer(self, problem: Problem, warm_start: Array | None, spent: float = 0.0) -> Answer:
+        return explained(problem, answer(problem, self.options(problem, spent), warm_start))
+
+    def options(self, problem: Problem, spent: float = 0.0) -> Options:
         limits, observe = self.limits, self.observe
         if spent and limits.time_limit:  # A solver with no time left still returns its start.
             limits = replace(limits, time_limit=max(limits.time_limit - spent, 1e-9))
@@ -56,14 +59,8 @@ class Effort:
         def observer(proof: Certificate) -> Mapping[str, float]:
             return observe(model_of(problem, proof)) if observe else {}
 
-        options = {"seed": self.seed, "warm_start": warm_start, "trace": self.trace}
-        options["detailed"] = self.detailed
-        found = answer(problem, self.solver, limits, guard=self.guard, observer=observer, **options)  # type: ignore[arg-type]
-        if found.certificate and found.certificate.is_zero:
-            cause = formulation_of(problem).constant_because
-            reason = f"the optimum is zero, so the model is a constant: {cause}"
-            found.message = "; ".join(filter(None, [found.message, reason]))
-        return found
+        solver, seed, detailed = self.solver, self.seed, self.detailed
+        return Options(solver, limits, seed, self.trace, self.guard, observer, detailed)
 
     def takes_batches(self, gram: Gram, variant: Variant, C: float) -> bool:
         """A hard margin must first be shown to exist, and a doubtful matrix be priced."""
@@ -85,3 +82,12 @@ class Effort:
             for proof, steps in zip(proofs, iterations.tolist(), strict=True)
         ]
         return answers, alpha, settled
+
+
+def explained(problem: Problem, found: Answer) -> Answer:
+    """With the cause of a constant model in its message."""
+    if found.certificate and found.certificate.is_zero:
+        cause = formulation_of(problem).constant_because
+        reason = f"the optimum is zero, so the model is a constant: {cause}"
+        found.message = "; ".join(filter(None, [found.message, reason]))
+    return found

@@ -59,7 +59,7 @@ class OneAgainstOne(Gathering):
         gram, classes, effort = self.gram, self.classes, self.effort
         totals, has_weight = classes.totals[classes.totals > 0], classes.has_weight
         self.formulation.check_classes(totals.min(), totals.max())
-        if self.start is None and effort.takes_batches(gram, self.formulation.variant, self.C):
+        if effort.takes_batches(gram, self.formulation.variant, self.C):
             self._solve_batches()
         left = [
             (i, j)

@@ -52,8 +52,8 @@ def solve(
     call of the backend and may raise `Overtime` into it. `observe` measures the model of each
     point of the trace, off the clock.
     """
-    effort = Effort(_backend(solver), limits or Limits(), seed, trace, guard, observe)
-    return _with_model(problem, effort.answer(problem, warm_start), detailed=True)
+    effort = Effort(backend_of(solver), limits or Limits(), seed, trace, guard, observe)
+    return with_model(problem, effort.answer(problem, warm_start), detailed=True)
 
 
 @interruptible()
@@ -88,7 +88,7 @@ def train(
     formulation = formulation or CSVC()
     if formulation.task != "classes" or classes <= 2:
         options = seed, trace, guard, observe, detailed, cache_bytes
-        effort = Effort(_backend(solver), limits or Limits(), *options)
+        effort = Effort(backend_of(solver), limits or Limits(), *options)
         return _train_one(gram, y, formulation, C, weights, effort, warm_start)
     if multiclass not in ("ovo", "ovr"):
         raise InputError(f"multiclass must be ovo or ovr, not {multiclass!r}")
@@ -100,7 +100,7 @@ def train(
     ):
         raise InputError(f"y must be {gram.n} class numbers from 0 to {classes - 1}")
     effort = Effort(
-        _backend(solver), limits or Limits(), seed, False, guard, None, detailed, cache_bytes
+        backend_of(solver), limits or Limits(), seed, False, guard, None, detailed, cache_bytes
     )
     members = Classes(numbers, classes, checked_weights(weights, gram.n))
     C = checked_C(C) if formulation.uses_C else 1.0
@@ -125,7 +125,7 @@ def _train_one(
         found = _as_a_batch(problem, effort, C if formulation.uses_C else 1.0)
         if not found and _suits_storing(gram):
             problem = Problem.from_terms(store(gram, effort.room), problem.terms, problem.variant)
-    return _with_model(problem, found or effort.answer(problem, warm_start), effort.detailed)
+    return with_model(problem, found or effort.answer(problem, warm_start), effort.detailed)
 
 
 def _suits_storing(gram: Gram) -> bool:
@@ -151,7 +151,7 @@ def _as_a_batch(problem: Problem, effort: Effort, C: float) -> Answer | None:
     return found
 
 
-def _with_model(problem: Problem, found: Answer, detailed: bool) -> Result:
+def with_model(problem: Problem, found: Answer, detailed: bool) -> Result:
     result = Result(**vars(found), answers=[found])
     if (proof := found.certificate) is None:
         return result
@@ -169,5 +169,5 @@ def _with_model(problem: Problem, found: Answer, detailed: bool) -> Result:
     return result
 
 
-def _backend(solver: Solver | str) -> Solver:
+def backend_of(solver: Solver | str) -> Solver:
     return make_solver(solver) if isinstance(solver, str) else solver

@@ -152,7 +152,7 @@ def test_batches_are_given_up_when_a_sample_of_them_fails():
     assert (len(tried), len(solver.single)) == (3, 15)
 
 
-@pytest.mark.parametrize("cache_size", [8, 20, 32])
+@pytest.mark.parametrize("cache_size", [8, 22, 32])
 def test_batches_keep_within_the_cache_size(cache_size):
     X, y = uneven([450] * 5)
     SVC(cache_size=cache_size).fit(X, y)  # Compiling is not what is measured.
