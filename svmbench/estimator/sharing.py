@@ -16,12 +16,9 @@ from svmbench.estimator.inputs import Targets
 from svmbench.estimator.kernel_svm import KernelSVM
 from svmbench.estimator.parameters import check_parameters
 from svmbench.kernels.build import make_gram
-from svmbench.kernels.functions import Gaussian, Kernel, Polynomial, Precomputed, Sigmoid
-from svmbench.learning.grid import Fold as Part
-from svmbench.learning.grid import Grid
+from svmbench.kernels.functions import Kernel, Precomputed
+from svmbench.learning import grid
 from svmbench.learning.model import Model
-
-_OWN = "own_class_weights"
 
 
 class Fit(NamedTuple):
@@ -102,27 +99,27 @@ def _fits(
     estimators: dict[int, SVM], X: Samples, parts: list[tuple[_Posed, Array, Array]], whole: bool
 ) -> Iterator[Fit]:
     """Each part is a fold with its training and its held-out rows of X."""
-    first, kernel = next(iter(estimators.values())), parts[0][0].kernel
-    gram = first._gram(kernel, X)
-    whole = whole or getattr(first, "_calibrates", False)
+    start, first, lead = perf_counter(), next(iter(estimators.values())), parts[0][0]
     folds = [
-        Part(rows, held, p.targets.y, p.targets.weights, first._options(p.targets).get(_OWN))
+        grid.Fold(rows, held, p.targets.y, p.targets.weights, p.targets.own_class_weights)
         for p, rows, held in parts
     ]
-    grid = Grid(gram, first._formulation(), folds, **first._options(parts[0][0].targets))
-    for place, estimator in sorted(estimators.items(), key=lambda pair: getattr(pair[1], "C", 1)):
-        start = perf_counter()
-        fits = grid.fit(getattr(estimator, "C", 1.0))
-        seconds = (perf_counter() - start) / len(fits)
-        for (posed, rows, _), (result, values) in zip(parts, fits, strict=True):
-            fitted = copy(estimator)
-            fitted.__dict__.update(posed.seen)
-            is_known = values is not None and len(values) > 0
-            is_vector_kernel = isinstance(kernel, Gaussian | Polynomial | Sigmoid)
-            if result.model and is_known and is_vector_kernel and not whole:
+    gram, options = first._gram(lead.kernel, X), first._options(lead.targets)
+    together = grid.Grid(gram, first._formulation(), folds, **options)
+    set_up = (perf_counter() - start) / len(estimators)
+    needs_vectors = (
+        whole or getattr(first, "_calibrates", False) or not hasattr(lead.kernel, "gamma")
+    )
+    for C, place in sorted((getattr(each, "C", 1.0), place) for place, each in estimators.items()):
+        start, fits = perf_counter(), together.fit(float(C))
+        seconds = (set_up + perf_counter() - start) / len(parts)
+        for (posed, rows, held), (result, values) in zip(parts, fits, strict=True):
+            if result.model and not needs_vectors:
                 result.model = replace(result.model, vectors=None)
+            fitted = copy(estimators[place])
+            fitted.__dict__.update(posed.seen)
             fitted._adopt(result, Rows(X, rows, posed.shape), posed.targets)
-            if values is not None and is_known and isinstance(fitted, KernelSVM):
+            if len(held) and values is not None and isinstance(fitted, KernelSVM):
                 fitted._model = _recalling(fitted._model, posed.held_out, values)
             yield Fit(place, posed.fold, fitted, seconds)
 

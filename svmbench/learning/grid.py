@@ -146,7 +146,8 @@ class Grid:
             return Fit(result, None)
         if alpha is None or proof.is_zero:
             return Fit(result, model.values_on(self.gram, fold.test, fold.train))
-        scale = self._formulation.read(np.array(0.0), np.array(proof.rho))[0]
+        offsets = np.array(0.0), np.array(proof.rho)
+        scale = self._formulation.read(*offsets, problem.gram.convexity.proved)[0]
         in_bias = problem.terms.constant * problem.beta(alpha).sum()
         return Fit(result, scale * (scores[fold.test] - in_bias) + model.b)
 

@@ -6,6 +6,7 @@ import pytest
 from scipy.sparse import csr_matrix
 from sklearn import model_selection, svm
 from sklearn.base import clone
+from sklearn.datasets import load_breast_cancer
 from sklearn.decomposition import PCA
 from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -80,6 +81,27 @@ def test_the_best_setting_is_that_of_scikit_learn(name, classes):
     ours = pickle.loads(pickle.dumps(ours))
     np.testing.assert_allclose(values(ours, new), values(theirs, new), atol=1e-4)
     assert ours.score(X, y) == pytest.approx(theirs.score(X, y), abs=1e-5)
+
+
+@pytest.mark.parametrize("gamma", [0.5, "scale"])
+@pytest.mark.parametrize(
+    ("name", "classes"), [("SVC", 2), ("SVC", 3), ("NuSVC", 2), ("SVR", 0), ("NuSVR", 0)]
+)
+def test_enough_rows_for_warm_starts(name, classes, gamma, compare):
+    random = np.random.default_rng(0)
+    X, weights = random.normal(size=(600, 4)), random.uniform(0, 2, 600)
+    y = 10 + np.sin(X[:, 0]) + X[:, 1] + random.normal(size=600) / 3
+    y = np.digitize(y, [9.7, 10.7][: classes - 1]) if classes else y
+    estimator = getattr(svmbench, name)(gamma=gamma, tol=TIGHT)
+    grid = {"nu": [0.4, 0.5]} if name == "NuSVC" else {"C": CS}
+    fit = {"sample_weight": weights}
+    compare(estimator, grid, X, y, fit, scoring=lambda *given, sample_weight: total(*given))
+
+
+def test_held_out_values_follow_a_negative_margin():
+    X, y = load_breast_cancer(return_X_y=True)
+    search = GridSearchCV(svmbench.NuSVC(kernel="sigmoid"), {}, return_train_score=True).fit(X, y)
+    assert min(search.cv_results_[f"mean_{side}_score"][0] for side in ("test", "train")) > 0.6
 
 
 @pytest.mark.parametrize("scoring", [None, total])
