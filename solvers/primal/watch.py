@@ -15,7 +15,7 @@ MOST_STEPS = 200
 # A certificate costs a pass over the kernel, so an iterate gets one only once its gap is this small
 # beside the objective or, towards a zero optimum, beside the first gap.
 _WORTH_CERTIFYING, _VANISHED = 1e-2, 1e-13
-# Steps without a better iterate, near the optimum, after which rounding is taken to have won.
+# Steps with neither a better iterate nor a halved gap, after which rounding is taken to have won.
 _PATIENCE = 10
 
 
@@ -24,7 +24,8 @@ class Watch:
 
     def __init__(self, qp: PrimalQP, control: Control, before: int = 0) -> None:
         self._qp, self._control, self._most_steps = qp, control, before + MOST_STEPS
-        self._steps, self._first_gap = before - 1, 0.0
+        self._steps, self._idle = before - 1, 0
+        self._first_gap, self._least_gap = 0.0, math.inf
         self._stopped: Status | None = None
         self._best, self._least = Solution(np.zeros(qp.problem.size)), math.inf
 
@@ -42,15 +43,18 @@ class Watch:
             solution = Solution(alpha, w=w, iterations=self._steps)
         control.report(solution)
 
-        shortfall = math.inf
-        if self._is_worth_certifying(x, z):
+        shortfall, (primal, dual) = math.inf, qp.objectives(x, z)
+        if self._is_worth_certifying(gap := abs(primal - dual), max(abs(primal), abs(dual))):
             scores = factor.features @ w if factor else None
             shortfall = control.shortfall(solution, scores, strict=True)
         if shortfall <= 1 and factor:  # A factor's scores differ from the kernel's own by rounding.
             shortfall = control.shortfall(solution, strict=True)
+        self._idle += 1
         if shortfall <= self._least:
-            self._best, self._least = solution, shortfall
-        if shortfall <= 1 or self._steps >= self._best.iterations + _PATIENCE:
+            self._best, self._least, self._idle = solution, shortfall, 0
+        if gap < self._least_gap / 2:
+            self._least_gap, self._idle = gap, 0
+        if shortfall <= 1 or self._idle >= _PATIENCE:
             return True
         self._stopped = control.limit_reached(self._steps, self._most_steps)
         return self._stopped is not None
@@ -58,8 +62,7 @@ class Watch:
     def answer(self) -> Solution:
         return replace(self._best, iterations=self._steps, stopped=self._stopped)
 
-    def _is_worth_certifying(self, x: Array, z: Array) -> bool:
-        primal, dual = self._qp.objectives(x, z)
-        gap, share = abs(primal - dual), max(_WORTH_CERTIFYING, self._control.gap_tol or 0)
+    def _is_worth_certifying(self, gap: float, objective: float) -> bool:
         self._first_gap = self._first_gap or gap
-        return gap <= max(share * max(abs(primal), abs(dual)), _VANISHED * self._first_gap)
+        share = max(_WORTH_CERTIFYING, self._control.gap_tol or 0)
+        return gap <= max(share * objective, _VANISHED * self._first_gap)
