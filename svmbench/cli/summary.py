@@ -20,7 +20,7 @@ from svmbench.results.verdict import verdict
 from svmbench.results.words import describe
 from svmbench.study.folder import Study, log_path
 
-_MOST_ROWS, _BEST_SHOWN = 100, 20
+_MOST_ROWS, _BEST_SHOWN, _LARGE_GRID = 100, 20, 30
 _FIGURES = ("objective", "gap", "kkt", "n_sv", "iterations", "seconds")
 _HEADINGS = {"train_accuracy": "train", "test_accuracy": "test"}
 _POSING = ("data", "svm", "loss", "bias", "nu", "epsilon")
@@ -44,11 +44,21 @@ def summary(study: Study) -> list[str]:
         if averaged_over(comparison) or is_choice(comparison, score)
     ]
     sentences += verdict(comparison).lines
+    if folded and _would_gain_by_reuse(study):
+        sentences.append(
+            "These times are of cold solves. To find the best setting, reuse=true is quicker."
+        )
     lines += [line for sentence in sentences for line in wrapped(sentence)]
     if failed := [row for row in study.rows if row["status"] == "failed"]:
         log = log_path(study.folder, failed[0]["run"])
         lines += [f"Traceback and prints: {log}"] if log.exists() else []
     return [*lines, f"Saved in {study.folder}"]
+
+
+def _would_gain_by_reuse(study: Study) -> bool:
+    rows = study.rows
+    is_large = len(rows) >= _LARGE_GRID and len({row["C"] for row in rows}) > 1
+    return is_large and not any(row["reused"] for row in rows)
 
 
 def _by_run(comparison: Comparison) -> Table:

@@ -35,7 +35,9 @@ def survey(X: Samples) -> Survey:
     if not is_sparse(X):
         return Survey(*_dense_survey(X))
     n, d = X.shape
-    return Survey(_far_means(X.data, X.indices, X.indptr, d), _sparse_variance(X.data, n * d), X.nnz)
+    return Survey(
+        _far_means(X.data, X.indices, X.indptr, d), _sparse_variance(X.data, n * d), X.nnz
+    )
 
 
 def shifted(X: Samples, shift: Array) -> Samples:

@@ -77,12 +77,18 @@ class Grid:
         share = self._effort.room / min(thread_count(), len(folds))
         self._effort = replace(self._effort, limits=replace(limits, memory_limit=share))
         self._options = options | {"solver": solver, "limits": self._effort.limits}
+        self.last, self._last_C = list[Fit](), 0.0
         is_one_problem = formulation.task != "classes" or options.get("classes", 2) <= 2
         self._in_step = is_one_problem and gram.n > _FEW_ROWS and not gram.features()
 
     @interruptible()
     def fit(self, C: float) -> list[Fit]:
         """A fit for each fold, certified to the same tolerance as a cold one."""
+        if C != self._last_C:
+            self.last, self._last_C = self._fit(C), C
+        return self.last
+
+    def _fit(self, C: float) -> list[Fit]:
         if not self._in_step:
             return self._each(lambda path: self._train(path, C))
         posed = self._each(lambda path: self._propose(path, C))

@@ -73,6 +73,7 @@ class Plan:
             debug=self._request.debug,
             reuse=rules["reuse"],
             shares_folds=setting.shares_folds and run.fold is not None,
+            together=run.is_together,
             about=self.describe(run),
         )
 

@@ -108,13 +108,23 @@ class Run(NamedTuple):
         return C.total / self.n if isinstance(C, PerRow) else C or 1.0
 
     @property
+    def is_together(self) -> bool:
+        """Whether it is solved beside its setting's other folds. Only our fast solvers can be."""
+        setting = self.setting
+        is_fast = setting.solver.built_in and setting.solver.name in ("auto", "block_smo", "newton")
+        is_plain = setting.rules["trace"] is not True and not isinstance(setting.machine.C, PerRow)
+        is_fast &= setting.cut.kernel.built_in
+        return self.fold is not None and setting.shares_folds and is_fast and is_plain
+
+    @property
     def path(self) -> Hashable:
-        """Under `reuse`, what is equal for the runs that differ in C alone; else None."""
+        """Under `reuse`, what is equal for the runs that follow each other along C; else None."""
         setting = self.setting
         if not setting.rules["reuse"]:
             return None
         same = setting.machine.svm, setting.machine.multiclass, setting.solver, id(setting.rules)
-        return setting.cut, self.fold, self.repeat, self.solver_seed, same
+        fold = "all" if self.is_together else self.fold
+        return setting.cut, fold, self.repeat, self.solver_seed, same
 
     @property
     def gram(self) -> Hashable:

@@ -67,6 +67,8 @@ class Attempt:
             return solve(posed.problem, trace=job.trace, observe=observe, **how)
         how |= {"classes": len(data.labels), "multiclass": job.multiclass}
         try:
+            if posed.grid:
+                return posed.grid.fit(job.C)[job.split.fold or 0].result
             return train(posed.gram, data.y, job.svm, job.C, data.weights, **how)
         except InputError as refusal:  # Its problems are posed only now.
             return refusal
@@ -128,7 +130,10 @@ class Attempt:
         if model.classes:
             outcome.confusion = (tested or trained).confusion()
         about = self.job.about | {"status": result.status.value, "gap": row["gap"]}
-        rows, outcome.alpha = part.stored_rows(model), result.alpha if self.job.reuse else None
+        rows, outcome.alpha = (
+            part.stored_rows(model),
+            result.alpha if self.job.reuse and not self.job.together else None,
+        )
         outcome.model = model_bytes(part.saved(model, about), rows, outcome.alpha)
         outcome.rows = rows.name if rows else None
 

@@ -2,87 +2,36 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, TypeVar
 
-import numpy as np
-
-from svmbench.arrays import Array, is_sparse
+from svmbench.arrays import Array
+from svmbench.core.backend import Solver
 from svmbench.core.problem import Problem
-from svmbench.data import Dataset, Scaler
+from svmbench.core.protocol import Limits
+from svmbench.data import Dataset
 from svmbench.errors import InputError
 from svmbench.kernels.build import make_gram
 from svmbench.kernels.convexity import Check
 from svmbench.kernels.functions import Gaussian, Sigmoid
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.stored import store
+from svmbench.learning.grid import Fold, Grid, moved_start
 from svmbench.learning.model import Model
-from svmbench.study.inputs import Inputs, Split
+from svmbench.study.inputs import Inputs
 from svmbench.study.job import Job
-from svmbench.study.models import SavedModel
 from svmbench.study.models.files import stored_start
-from svmbench.study.models.rows import StoredRows
 from svmbench.study.models.saved import with_unseen
+from svmbench.study.workers.parts import Part
 
 Kept = TypeVar("Kept")
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """A `Split` applied: the scaled training and test data, and their rows in the whole."""
-
-    inputs: Inputs
-    split: Split
-    train: Dataset
-    test: Dataset | None
-    scaler: Scaler
-    train_rows: Array
-    test_rows: Array | None
-
-    @classmethod
-    def of(cls, inputs: Inputs, split: Split) -> "Part":
-        data, test = inputs.data, inputs.test
-        train_rows, test_rows = split.rows(data.strata)
-        train = data if len(train_rows) == data.n else data.take(train_rows)
-        if test_rows is not None:
-            test = data.take(test_rows, train_rows)
-        elif test is not None and data.schema.layout == "gram":
-            test = test.take(np.arange(test.n), train_rows)
-        scaler = Scaler.fit(split.scale, train.X, data.schema.layout, data.schema.imputes)
-        train = replace(train, X=scaler.transform(train.X))
-        test = test and replace(test, X=scaler.transform(test.X))
-        return cls(inputs, split, train, test, scaler, train_rows, test_rows)
-
-    def points(self) -> Array | None:
-        """The training rows with their labels, if they can be drawn in a plane."""
-        train = self.train
-        if train.d > 2 or train.schema.layout != "features":
-            return None
-        return np.column_stack([train.X.toarray() if is_sparse(train.X) else train.X, train.y])
-
-    def saved(self, model: Model, about: dict[str, Any]) -> SavedModel:
-        whole = self.inputs.data
-        is_cut = whole.schema.layout == "gram" and self.train.n < whole.n
-        columns = self.train_rows if is_cut else None
-        return SavedModel(model, whole.schema, self.scaler, columns, about)
-
-    def stored_rows(self, model: Model) -> StoredRows | None:
-        """Where the study keeps the model's vectors, if it has any."""
-        if model.vectors is None:
-            return None
-        (name, kept), rows = self._kept_rows, self.train_rows[model.support]
-        return StoredRows(name, rows if kept is None else kept.searchsorted(rows))
-
-    @cached_property
-    def _kept_rows(self) -> tuple[str, Array | None]:
-        return self.inputs.kept_rows(self.split)
 
 
 @dataclass(frozen=True, eq=False)
 class Posed:
     """Many classes have no one `problem`.
 
-    `shared` is the stored matrix of all folds, with the rows of the whole that it covers.
+    `shared` is the stored matrix of all folds, with the rows of the whole that it covers. A `grid`
+    solves all folds at the first job of each C, and keeps the answers for the other jobs.
     """
 
     part: Part
@@ -91,6 +40,7 @@ class Posed:
     warm_start: Array | None
     stored: bool
     shared: tuple[Gram, Array] | None
+    grid: Grid | None = None
 
     @property
     def fitted(self) -> dict[str, Any]:
@@ -101,6 +51,8 @@ class Posed:
     def test_values(self, model: Model) -> Array:
         part = self.part
         assert part.test is not None
+        if self.grid and (values := self.grid.last[part.split.fold or 0].held_out) is not None:
+            return values
         if self.shared and part.test_rows is not None:
             gram, covered = self.shared
             sides = part.test_rows, part.train_rows
@@ -115,7 +67,11 @@ class Poser:
         self._inputs = inputs
         self._kept: dict[str, tuple[Any, Any]] = {}
 
-    def pose(self, job: Job, memory_limit: float) -> Posed:
+    def pose(self, job: Job, solver: Solver, limits: Limits) -> Posed:
+        memory_limit = limits.memory_limit or 0
+        if job.together:
+            return self._together(job, solver, limits)
+        self._kept.pop("grid", None)
         part = self._keep("part", job.split, lambda: Part.of(self._inputs, job.split))
         # The limits decide whether a supplied matrix gets its proof.
         shared, kernel = None, (job.kernel.digest, job.limits.time_limit, job.limits.memory_limit)
@@ -139,6 +95,25 @@ class Poser:
             problem = job.svm.pose(gram, data.y, job.C, data.weights)
         return Posed(part, gram, problem, _warm_start(job, data), stored, shared)
 
+    def _together(self, job: Job, solver: Solver, limits: Limits) -> Posed:
+        def make() -> Grid:
+            self._kept.clear()
+            whole = Part.of(self._inputs, replace(job.split, fold=None))
+            splits = (replace(job.split, fold=fold) for fold in range(job.split.cv or 0))
+            folds = [_fold(Part.of(self._inputs, s, bare=True), whole.train_rows) for s in splits]
+            check = _check(job, limits.memory_limit or 0)
+            gram = make_gram(job.kernel.kernel(), whole.train.X, check)
+            how = {"solver": solver, "limits": limits, "seed": job.solver_seed}
+            how |= {"classes": len(whole.train.labels), "multiclass": job.multiclass}
+            return Grid(gram, job.svm, folds, **how)
+
+        posing = replace(job.split, fold=None), job.kernel.digest, job.svm, job.multiclass
+        solving = job.solver.digest, job.solver_seed, job.limits, job.about["repeat"]
+        grid = self._keep("grid", (posing, solving), make)
+        is_bare = not job.metrics and self._inputs.data.d > 2
+        part = Part.of(self._inputs, job.split, is_bare)
+        return Posed(part, grid.gram, None, None, True, None, grid)
+
     def _shared(self, job: Job, memory_limit: float) -> tuple[Gram, Array] | None:
         self._kept.pop("gram", None)  # It may be a view that keeps the last matrix alive.
         every_fold = Part.of(self._inputs, replace(job.split, fold=None))
@@ -159,24 +134,19 @@ class Poser:
         return value
 
 
+def _fold(part: Part, covered: Array) -> Fold:
+    assert part.test_rows is not None
+    rows = covered.searchsorted(part.train_rows), covered.searchsorted(part.test_rows)
+    return Fold(*rows, part.train.y, part.train.weights)
+
+
 def _check(job: Job, memory_limit: float) -> Check:
     return Check(job.limits.time_limit, memory_limit, remedy="set {keys}")
 
 
 def _warm_start(job: Job, data: Dataset) -> Array | None:
-    """The previous multipliers, moved towards the new C.
-
-    Those at their bound mostly stay there, so they follow it. The free ones grow more slowly than
-    C, and not at all once no bound is reached.
-    """
     if job.start is None:
         return None
     earlier_C, previous = job.start
     alpha = stored_start(previous) if isinstance(previous, bytes) else previous
-    if alpha is None or np.isinf(job.C):
-        return alpha
-    weights = np.resize(1.0 if data.weights is None else data.weights, alpha.shape)
-    bounded = (alpha == earlier_C * weights) & (alpha > 0)
-    if not bounded.any():
-        return alpha
-    return np.where(bounded, job.C * weights, alpha * np.sqrt(job.C / earlier_C))
+    return None if alpha is None else moved_start(alpha, earlier_C, job.C, data.weights)

@@ -101,12 +101,14 @@ def _run(job: Job, limits: Limits) -> Outcome:
     watchdog.doing = "preparing the kernel"
     try:
         with _watched(job.kernel, limits):
-            posed = _held[0].pose(job, limits.memory_limit or 0)
+            posed = _held[0].pose(job, solver, limits)
     except InputError as refusal:
         return refused(refusal, "problem")
     channel.tell(row=posed.fitted)
     attempt = Attempt(job, posed, limits, metrics)
     if job.debug:
+        return attempt.made(solver)
+    if posed.grid:
         return attempt.made(solver)
     if job.solver.built_in and job.kernel.built_in:
         _warm_up(job, solver, posed)
