@@ -105,7 +105,7 @@ def _wrong_figures(results: dict[str, Result]) -> Iterator[str]:
     lower = max((proof.dual_objective for proof in sound), default=-math.inf)
     upper = min((proof.objective for proof in sound), default=math.inf)
     for name, proof in proofs.items():
-        if np.isnan([proof.objective, proof.b, np.sum(proof.coef)]).any():
+        if np.isnan([proof.objective, proof.b, proof.norm]).any():
             yield f"{name} gave NaN"
         if results[name].status == Status.OPTIMAL:
             doubt = 2 * _GAP_TOL * max(abs(proof.objective), abs(proof.dual_objective))

@@ -26,7 +26,7 @@ _LEAST_TOLERANCE = 1e-13
 # A tenth of the tolerance must bring the certificate at least this much closer, twice running.
 _LEAST_GAIN, _PATIENCE = 0.7, 2
 # The libraries seed one generator for the whole process, and swap its warning filters as they fit.
-_ONE_AT_A_TIME = threading.Lock()
+ONE_AT_A_TIME = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ def tighten(attempt: Callable[[float], Solution], control: Control) -> Solution:
     tolerance = control.kkt_tol or _FIRST_TOLERANCE
     least_shortfall, failures = math.inf, 0
     while True:
-        with _ONE_AT_A_TIME, _unwarned():
+        with ONE_AT_A_TIME, _unwarned():
             control.restart_clock()
             solution = attempt(tolerance)
         solution = replace(solution, message=f"its own tolerance was {tolerance:g}")

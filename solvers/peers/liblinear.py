@@ -104,6 +104,7 @@ def _with_multipliers(problem: Problem, solution: Solution, enough: float) -> So
         value = (beta @ scores + penalty * excess**2) / 2 + b * excess + alpha @ (d * alpha / 2 - r)
         return value, (y * (problem.spread(scores) + b + penalty * excess) + d * alpha - r) * unit
 
+    assert proof.alpha is not None and proof.margins is not None
     start = proof.alpha
     if proof.gap > _LOOSE_GAP and not problem.is_squared:
         start = np.where(proof.margins < 1 - _LOOSE_GAP, C, 0.0)

@@ -68,9 +68,10 @@ class Onedal:
             patience = _PATIENCE * iterations
             return common.dual_solution(problem, data, machine, iterations, max_iter)
 
-        threads = num_threads()
-        daalinit(thread_count())
-        try:
-            return common.tighten(attempt, control)
-        finally:
-            daalinit(threads)
+        with common.ONE_AT_A_TIME:
+            threads = num_threads()
+            daalinit(thread_count())
+            try:
+                return common.tighten(attempt, control)
+            finally:
+                daalinit(threads)

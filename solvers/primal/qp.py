@@ -60,7 +60,7 @@ class PrimalQP:
     def objectives(self, x: Array, z: Array) -> tuple[float, float]:
         """The primal and the dual, as they would be if the iterate met every equation."""
         quadratic = x @ (self.curvature * x) / 2
-        return quadratic + self.q @ x, -self.h @ z - quadratic
+        return float(quadratic + self.q @ x), float(-self.h @ z - quadratic)
 
     def G(self, x: Array) -> Array:
         margins, xi = self._margins(x), x[self.u :]

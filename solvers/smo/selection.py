@@ -6,6 +6,7 @@ multiplier moves alone, as the pair (i, i).
 """
 
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -60,7 +61,7 @@ def best_partner(state: State, i: int) -> int:
     mask, best = _index_mask(len(G)), 0
     for first in range(0, len(G), len(K1)):
         for k in range(len(K1)):
-            j = np.uintp(first + k)
+            j: Any = np.uintp(first + k)
             eta = max(diagonal[i] + diagonal[j] - 2 * K1[k], least_eta)
             violation = max(G[i] - G[j], 0.0) * _can_fall(state, j, sign)
             best = max(best, _ranked(violation * violation / eta, first + k, mask))

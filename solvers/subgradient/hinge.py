@@ -65,8 +65,9 @@ class HingeDescent:
         near = self._near(pull, slacks, _REACH * max(np.abs(slacks - self.slacks).max(), next_move))
         chosen = problem.spread(near).nonzero()[0]
         sums = problem.sums - np.where(problem.spread(near), 0.0, pull) @ problem.groups
-        part = slopes.part(chosen, np.count_nonzero(near), sums)
-        totals = np.zeros(np.count_nonzero(near)), np.zeros(len(chosen))
+        count = int(np.count_nonzero(near))
+        part = slopes.part(chosen, count, sums)
+        totals = np.zeros(count), np.zeros(len(chosen))
         watched = _Watched(part, beta[near], scores[near], pulled[near], *totals)
         self._take_steps(watched, near.nonzero()[0], until)
 
@@ -95,7 +96,7 @@ class HingeDescent:
         is_near = (np.abs(pull - self.mean_pull) > 1e-9 * np.abs(pull)) | (distances <= reach)
         for members in problem.groups.T if len(problem.sums) else [problem.C]:
             is_near[np.where(members, distances, np.inf).argmin()] = True
-        return is_near.reshape(-1, problem.n).any(axis=0)
+        return np.logical_or.reduce(is_near.reshape(-1, problem.n))
 
     def _best_share(self, pull: Array) -> float:
         """r's / |sum s_i y_i phi(x_i)|^2, at most 1: the multiple of s with the best dual."""
