@@ -1,7 +1,6 @@
 """Data sets that need no download. Each takes a seed and gives X and y."""
 
-from importlib.util import find_spec
-from pathlib import Path
+from importlib.metadata import distribution
 
 import numpy as np
 
@@ -110,10 +109,7 @@ def _alternating(count: int) -> Array:
 
 def _bundled(name: str, skip: int, separator: str | None = ",") -> tuple[Array, Array]:
     """A file that scikit-learn ships, found without the second that importing it takes."""
-    package = find_spec("sklearn")
-    if package is None or package.origin is None:
-        raise ModuleNotFoundError("this data set comes with scikit-learn: pip install scikit-learn")
-    path = Path(package.origin).parent / "datasets" / "data" / name
+    path = str(distribution("scikit-learn").locate_file(f"sklearn/datasets/data/{name}"))
     table = np.loadtxt(path, delimiter=separator, skiprows=skip, ndmin=2)
     return table[:, :-1], table[:, -1]
 

@@ -130,7 +130,7 @@ def folded(name: Any) -> str:
 
 def plainest(word: str) -> str:
     """As `folded`, and without full-width letters or a full stop at the end."""
-    return folded(unicodedata.normalize("NFKC", word).removesuffix("."))
+    return folded(unicodedata.normalize("NFKC", word).removesuffix(".").removesuffix("\u3002"))
 
 
 def shown(value: Any) -> str:

@@ -64,8 +64,7 @@ class Dataset:
     @cached_property
     def digest(self) -> str:
         """SHA-256 of the samples, labels and weights."""
-        X = self.X
-        if is_sparse(X):
+        if is_sparse(X := self.X):
             parts = [X.indptr, X.indices, X.data]
         elif X.ndim == 1:
             joined = "".join(X).encode(errors="surrogatepass")

@@ -16,7 +16,7 @@ from typing import Any
 
 from svmbench.compute.machine import available_memory
 from svmbench.data.limits import FITS_ANYWHERE
-from svmbench.errors import InputError
+from svmbench.errors import InputError, refusing
 
 _READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 _CHUNK = 1 << 22
@@ -41,7 +41,7 @@ def find_file(name: str | os.PathLike[str], other_names: Iterable[str] = ()) -> 
     if folder and not path.is_absolute():
         endings = ("", *OPENERS, ".npz", ".csv", ".csv.gz", ".data", ".data.gz")
         places += [Path(folder, f"{path}{ending}") for ending in endings]
-    try:
+    with refusing(f"cannot open {str(name)[:200]!r}", "check the path", OSError):
         if found := next(filter(Path.is_file, places), None):
             return found
         # Not `exists`: from Python 3.14 on it hides every other reason why a path is no use.
@@ -50,8 +50,6 @@ def find_file(name: str | os.PathLike[str], other_names: Iterable[str] = ()) -> 
                 raise InputError(f"{path} is a folder or a pipe; name a file")
         known = [*other_names, *map(str, path.parent.glob("*"))]
         known += [file.name for file in Path(folder).glob("*")] if folder else []
-    except OSError as error:
-        raise InputError(f"cannot open {str(name)[:200]!r}: {error.strerror}") from error
     nearest = difflib.get_close_matches(str(path), known, 1)
     where = f"here or in {folder}" if len(places) > 1 else "here"
     fix = f"did you mean {nearest[0]}?" if nearest else "check the path"
@@ -62,25 +60,21 @@ def find_file(name: str | os.PathLike[str], other_names: Iterable[str] = ()) -> 
 
 def read_text(path: Path, encoding: str) -> bytes:
     """The file as UTF-8, with one form of line end and of accent, and a newline at the end."""
-    chunks = []
-    try:
-        opener: Any = OPENERS.get(path.suffix.lower(), io.FileIO)
-        with opener(path) as stream:
-            while chunk := stream.read(_CHUNK):
-                chunks.append(chunk)
-                if (size := len(chunks) * _CHUNK) > FITS_ANYWHERE and size > available_memory() / 3:
-                    raise InputError("its text takes over a quarter of the free memory; use .npz")
-    except _READ_ERRORS as error:
-        raise InputError(f"the file cannot be read ({error}); check that it is whole") from error
+    chunks, guard = [], refusing("the file cannot be read", "check that it is whole", *_READ_ERRORS)
+    opener: Any = OPENERS.get(path.suffix.lower(), io.FileIO)
+    with guard, opener(path) as stream:
+        while chunk := stream.read(_CHUNK):
+            chunks.append(chunk)
+            if (size := len(chunks) * _CHUNK) > FITS_ANYWHERE and size > available_memory() / 3:
+                raise InputError("its text takes over a quarter of the free memory; use .npz")
     text = b"".join(chunks)
     fix = "if the file is text, name its encoding, as in encoding=cp1252 or encoding=utf-16"
     if encoding != "utf-8" or not text.isascii() or b"\r" in text:
         try:
-            decoded = unicodedata.normalize(
-                "NFC", io.TextIOWrapper(io.BytesIO(text), encoding).read()
-            )
+            decoded = io.TextIOWrapper(io.BytesIO(text), encoding).read()
             # Files that were joined end to end keep their byte-order marks.
-            text = decoded.removeprefix("\ufeff").replace("\n\ufeff", "\n").encode()
+            decoded = decoded.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+            text = unicodedata.normalize("NFC", decoded).encode()
         except LookupError as error:
             raise InputError(f"encoding={encoding} is unknown; try utf-8 or cp1252") from error
         except UnicodeError as error:

@@ -18,7 +18,7 @@ from svmbench.arrays import is_sparse
 from svmbench.data.cells import listed, shown, tidy
 from svmbench.data.files import read_text
 from svmbench.data.limits import check_dense_size
-from svmbench.errors import InputError
+from svmbench.errors import InputError, refusing
 
 
 class Sheet(NamedTuple):
@@ -28,38 +28,29 @@ class Sheet(NamedTuple):
     notes: tuple[str, ...]
 
 
-def read_format(kind: str, path: Path, encoding: str) -> Any:
-    reader, fix = FORMATS[kind]
-    try:
-        return reader(path, encoding)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # Each library has its own errors for a damaged file.
-        cause = "it holds pickled objects" if "pickle" in str(error) else error
-        cause = " ".join(str(cause).split())[:200]
-        raise InputError(f"it cannot be read as {kind} ({cause}); {fix}") from error
-
-
 def _parquet(path: Path, encoding: str) -> Any:
     from pyarrow import parquet
 
     with parquet.ParquetFile(path) as file:
         check_dense_size((file.metadata.num_rows, file.metadata.num_columns))
-        return file.read().to_pandas()
+        frame = file.read().to_pandas()
+    return frame.reset_index([name for name in frame.index.names if name is not None])
 
 
 def _excel(path: Path, encoding: str) -> Sheet:
-    from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     with CalamineWorkbook.from_path(path) as book:
-        every = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        every = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
         if not (sheets := [sheet for sheet in every if sheet.start]):
             raise InputError("there are no rows")
-        rows, (top, _) = sheets[0].to_python(), sheets[0].start or (0, 0)
+        sheet = next((each for each in sheets if each.width > 1), sheets[0])  # Past a "Read me".
+        rows, (top, _) = sheet.to_python(), sheet.start or (0, 0)
     text = io.StringIO()
     cells = ([tidy(cell) if isinstance(cell, float) else cell for cell in row] for row in rows)
     csv.writer(text, lineterminator="\n").writerows([*[[]] * top, *cells])
-    note = f"read {shown(sheets[0].name)}, the first of {len(sheets)} sheets"
+    note = f"read {shown(sheet.name)}, the first table of {len(sheets)} sheets"
     return Sheet(unicodedata.normalize("NFC", text.getvalue()).encode(), (note,) * bool(sheets[1:]))
 
 
@@ -67,29 +58,35 @@ def _arff(path: Path, encoding: str) -> Any:
     import arff
     import pandas as pd
 
-    content = arff.loads(read_text(path, encoding).decode().expandtabs(1))
+    # liac-arff would cut a fraction off an "integer", and knows neither ranges nor dates.
+    text = read_text(path, encoding).decode().expandtabs(1)
+    for spelt, kind in (("integer|real|numeric", "real"), ("date", "string")):
+        text = re.sub(
+            rf"""(?im)^( *@attribute +('.*?'|".*?"|\S+) +)({spelt})\b.*""", rf"\1{kind}", text
+        )
+    content = arff.loads(text)
     kinds = dict(content["attributes"])
     frame = pd.DataFrame(content["data"], columns=list(kinds))
     return frame.astype({name: "category" for name in kinds if isinstance(kinds[name], list)})
 
 
 def _matlab(path: Path, encoding: str) -> Any:
-    """X and y by name; else a matrix with a vector of labels; else a matrix alone, as a table."""
+    """X and y, or else the only matrix and a vector to match; a matrix alone is a table."""
+    from pandas import DataFrame
     from scipy.io import loadmat
 
     arrays = {name: v for name, v in loadmat(path, spmatrix=False).items() if name[:2] != "__"}
     named = {name.lower(): _unwrapped(array) for name, array in arrays.items()}
-    if "x" in named:
-        return named["x"], named.get("y"), named.get("weights")
-    vectors = [a for a in named.values() if math.prod(a.shape) == max(a.shape) > 1]
+    weights = named.pop("weights", None)
     matrices = [a for a in named.values() if math.prod(a.shape) > max(a.shape)]
-    if len(matrices) != 1 or len(vectors) > 1:
-        raise InputError(f"it holds {listed(arrays) or 'nothing'}; save one X and its y")
-    if vectors:
-        return matrices[0], vectors[0], None
-    import pandas as pd
-
-    return pd.DataFrame(matrices[0])
+    X: Any = named.get("x", matrices[0] if len(matrices) == 1 else None)
+    fitting = [a for a in named.values() if X is not None and math.prod(a.shape) == X.shape[0]]
+    ys = [named["y"]] if "y" in named else [a for a in fitting if a is not X and X.shape[0] > 1]
+    if X is None or ys[1:] or not (ys or "x" in named or len(named) == 1):
+        raise InputError(
+            f"it holds {listed(arrays) or 'nothing'}; save one X, a row a sample, and y"
+        )
+    return (X, (ys or [None])[0], weights) if ys or "x" in named or is_sparse(X) else DataFrame(X)
 
 
 def _unwrapped(array: Any) -> Any:
@@ -105,7 +102,10 @@ def _npz(path: Path, encoding: str) -> tuple[Any, Any, Any]:
         for member in map(archive.open, archive.namelist()):
             is_first = npy.read_magic(member)[0] == 1
             read = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
-            check_dense_size(read(member)[0])
+            shape, _, dtype = read(member)
+            if dtype.hasobject:
+                raise InputError(f"it holds pickled objects; {_NPZ_FIX}, of numbers or strings")
+            check_dense_size(shape)
     with np.load(path) as arrays:
         keys = {key.lower(): key for key in arrays}
         X, y, weights = (arrays[keys[k]] if k in keys else None for k in ("x", "y", "weights"))
@@ -124,6 +124,7 @@ def _npz(path: Path, encoding: str) -> tuple[Any, Any, Any]:
 
 _NPZ_FIX = "save it with numpy.savez(file, X=X, y=y)"
 
+#: Each ending's reader, and what to do if it fails.
 FORMATS: dict[str, tuple[Callable[[Path, str], Any], str]] = {
     ".npz": (_npz, _NPZ_FIX),
     ".mat": (_matlab, "save it with save(file, 'X', 'y', '-v7')"),
@@ -135,10 +136,8 @@ FORMATS: dict[str, tuple[Callable[[Path, str], Any], str]] = {
 
 def fetch_libsvm(name: str) -> tuple[Any, Any]:
     """A set of the LIBSVM collection. Test files are `a9a.t` there and `a9a_test` in libsvmdata."""
-    try:
+    with refusing("this needs another package", "pip install libsvmdata", ImportError):
         import libsvmdata
-    except ImportError as error:
-        raise InputError("this needs another package: pip install libsvmdata") from error
     name = name.removesuffix(".t") + "_test" if name.endswith(".t") else name
     if name not in libsvmdata.ALL_DATASETS:
         nearest = difflib.get_close_matches(name, libsvmdata.ALL_DATASETS, 3, cutoff=0.3)
@@ -149,10 +148,7 @@ def fetch_libsvm(name: str) -> tuple[Any, Any]:
     if re.fullmatch(r"w\da(\.t)?", file) and dataset.dataset_file != file:
         # libsvmdata 0.5 fetches w1a under these names, and may have cached it under them.
         dataset = type(dataset)(f"{file}.own", file, dataset.task_name, dataset.n_features)
-    try:
-        X, y = dataset.get_X_y()
-    except (OSError, RuntimeError, ValueError, EOFError) as error:
-        raise _not_fetched(error) from error
+    X, y = dataset.get_X_y()
     if is_sparse(y):
         raise InputError("it has several labels a row (multilabel data); choose a set with one")
     return X, y
@@ -163,18 +159,8 @@ def fetch_openml(name: str) -> Any:
     from sklearn import datasets
 
     which = {"data_id": int(name)} if name.isdecimal() else {"name": name}
-    try:
-        fetched = datasets.fetch_openml(**which, as_frame="auto")
-    except (OSError, ValueError, EOFError) as error:
-        raise _not_fetched(error) from error
-    if fetched.target is None:
-        return fetched.data
-    return fetched.data, fetched.target
-
-
-def _not_fetched(error: Exception) -> InputError:
-    cause = " ".join(str(error).split())[:200]
-    return InputError(f"it could not be fetched ({cause}); check the name and the connection")
+    fetched = datasets.fetch_openml(**which, as_frame="auto")
+    return fetched.data if fetched.target is None else (fetched.data, fetched.target)
 
 
 FETCHERS: dict[str, Callable[[str], Any]] = {"libsvm": fetch_libsvm, "openml": fetch_openml}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
+from unicodedata import normalize
 
 import numpy as np
 
@@ -78,7 +79,7 @@ class Coded:
         usual = {_meaning(value): value for value in rising}
         are_codes = max(len(str(value)) for value in self.values) <= (2 if len(usual) == 1 else 1)
         if are_codes and not (len(usual) == 2 if labels else set(usual) in _ANSWERS):
-            return self
+            return self.read(lambda v: normalize("NFKC", v) if isinstance(v, str) else v)
         return self.read(lambda value: usual[_meaning(value)])
 
     def are_measurements(self) -> bool:

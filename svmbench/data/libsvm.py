@@ -1,6 +1,7 @@
 """LIBSVM text: `label index:value ...`, a sample a line."""
 
 import re
+from collections.abc import Callable
 from itertools import islice
 
 import numpy as np
@@ -63,11 +64,17 @@ def read_libsvm(text: bytes, layout: Layout, schema: Schema | None = None) -> Re
     words = Coded.of(pieces[1::2])
     lines = np.flatnonzero(np.array(list(map(bool, words.values)))[words.codes] | (counts > 0))
     labels = Coded([word.decode() for word in words.values], words.codes[lines])
-    reading.labels = _labels(labels, reading)
+    reading.labels = _labels(labels, reading.where)
 
     top, base = int(indices.max(initial=0)), int(indices.min(initial=1))
     if schema is not None and schema.index_base is not None:
-        base = _training_base(base, top, schema.index_base, schema.width)
+        own, base = base, schema.index_base
+        if own < base or (own > base and top == schema.width):
+            raise InputError(
+                f"its features run from {own} to {top}, but the training file's from {base} to "
+                f"{schema.width + base - 1}; number both alike, or add 0:0 to a line of each if "
+                "they count from 0"
+            )
     width = max(top + 1 - base, schema.width if schema else 0)
     indices -= base
     starts = np.append(0, np.cumsum(counts[lines])).astype(np.int32)
@@ -117,26 +124,17 @@ def _fault(line: bytes) -> str | None:
     return None
 
 
-def _labels(words: Coded, reading: Reading) -> Coded | None:
+def _labels(words: Coded, where: Callable[[int], str]) -> Coded | None:
     labels = words.read(lambda word: None if is_missing(word) else value_of(word))
-    odd = [(words, code) for code, word in enumerate(words.values) if "," in word]
-    fault = "is several labels (multilabel data); give each row one label"
-    if not odd and len({isinstance(value, str) for value in labels.values}) == 2:
-        odd, fault = [(labels, len(labels.values) - 1)], "is no number, unlike other labels"
-    for column, code in odd:
-        where = reading.where(column.first_row(code))
-        raise InputError(f"{where}: {shown(column.values[code])} {fault}")
+    has_numbers = bool(labels.values) and not isinstance(labels.values[0], str)
+    for code, word in enumerate(words.values):
+        if "," in word or (
+            has_numbers and not is_missing(word) and isinstance(value_of(word), str)
+        ):
+            several = "is several labels (multilabel data); give each row one label"
+            fault = several if "," in word else "is no number, unlike other labels"
+            raise InputError(f"{where(words.first_row(code))}: {shown(word)} {fault}")
     return labels if labels.values else None
-
-
-def _training_base(own_base: int, top: int, base: int, width: int) -> int:
-    if own_base < base or (own_base > base and top == width):
-        raise InputError(
-            f"its features run from {own_base} to {top}, but the training file's from {base} to "
-            f"{width + base - 1}; number both alike, or add 0:0 to a line of each if they count "
-            "from 0"
-        )
-    return base
 
 
 def _gram_matrix(X: Samples, base: int, training: bool) -> tuple[Array, int]:

@@ -1,7 +1,5 @@
 """The three loaders: training data, a test set, and rows to predict."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +13,7 @@ from svmbench.data.limits import MAX_FEATURE_INDEX, check_dense_size
 from svmbench.data.options import ReadOptions
 from svmbench.data.reading import Reading
 from svmbench.data.schema import Layout, Schema, class_numbers
-from svmbench.data.sources import Request, locate
+from svmbench.data.sources import Request, locate, naming
 from svmbench.errors import InputError
 
 
@@ -27,7 +25,7 @@ def load_data(source: Any, options: ReadOptions | None = None) -> Dataset:
     ):
         return source
     name, source = locate(source)
-    with _naming(name):
+    with naming(name):
         reading = _read(source, Request(options))
         schema = Schema(
             width=width_of(reading.X),
@@ -51,7 +49,7 @@ def load_data(source: Any, options: ReadOptions | None = None) -> Dataset:
 def load_test(source: Any, schema: Schema, options: ReadOptions | None = None) -> Dataset:
     """Labelled rows, lined up with the training data. They may all be of one class."""
     name, source = locate(source)
-    with _naming(name):
+    with naming(name):
         reading = _read(source, _matching(schema, options, scored=True))
         y = reading.y(schema)
     notes = (_summary(name, y, schema), *reading.notes)
@@ -61,7 +59,7 @@ def load_test(source: Any, schema: Schema, options: ReadOptions | None = None) -
 def load_rows(source: Any, schema: Schema, options: ReadOptions | None = None) -> NewRows:
     """Rows to predict: any source of `load_data`, or X alone. Placeholder labels are ignored."""
     name, source = locate(source)
-    with _naming(name):
+    with naming(name):
         reading = _read(source, _matching(schema, options, scored=False))
     y, summary = None, f"{name}: {counted(reading.X.shape[0], 'row')}"
     if reading.labels is not None and reading.labels.values:
@@ -82,18 +80,6 @@ def _matching(schema: Schema, options: ReadOptions | None, scored: bool) -> Requ
     return Request(options, schema, scored)
 
 
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    """Start each refusal with the name of the data."""
-    try:
-        with np.errstate(over="ignore", invalid="ignore"):
-            yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from error.__cause__
-    except MemoryError as error:
-        raise InputError(f"{name} does not fit in memory; save fewer rows, or sparse") from error
-
-
 def _read(source: Any, request: Request) -> Reading:
     """The checks that every source goes through."""
     reading, options = request.read(source), request.options
@@ -106,12 +92,9 @@ def _read(source: Any, request: Request) -> Reading:
     _check_shape(reading.X, options.layout, request.schema)
     reading.settle_missing(options, request.scored, training=request.schema is None)
     if reading.weights is not None:
-        if (bad := (reading.weights < 0) | np.isinf(reading.weights)).any():
-            row = int(bad.argmax())
-            raise InputError(
-                f"{reading.where(row)} has the weight {reading.weights[row]:g}; "
-                "weights must be finite and at least 0"
-            )
+        for row in np.flatnonzero((reading.weights < 0) | np.isinf(reading.weights)).tolist():
+            fault = f"{reading.where(row)} has the weight {reading.weights[row]:g}"
+            raise InputError(f"{fault}; weights must be finite and at least 0")
         reading.weights = frozen(reading.weights)
     if options.layout == "gram" and is_sparse(reading.X):
         check_dense_size(reading.X.shape, "a precomputed kernel is dense, so use fewer rows")
@@ -133,10 +116,8 @@ def _check_shape(X: Samples, layout: Layout, schema: Schema | None) -> None:
         raise InputError(f"it has {width:,} features; there must be 1 to {MAX_FEATURE_INDEX:,}")
     if schema is not None and width != schema.width:
         wanted = "rows, each of which needs a column" if layout == "gram" else "features"
-        raise InputError(
-            f"it has {counted(width, 'column')}, but the training data has "
-            f"{schema.width:,} {wanted}"
-        )
+        has = f"it has {counted(width, 'column')}"
+        raise InputError(f"{has}, but the training data has {schema.width:,} {wanted}")
     if schema is None and layout == "gram" and width != n:
         raise InputError(
             f"a precomputed kernel must be square, but this is {n:,} x {width:,} without its "

@@ -9,7 +9,9 @@ from svmbench.arrays import Array, Samples, is_sparse
 from svmbench.data.labels import Coded, plain
 from svmbench.data.limits import check_dense_size
 from svmbench.data.tables.table import Table
-from svmbench.errors import InputError
+from svmbench.errors import InputError, refusing
+
+_ERRORS = TypeError, ValueError, OverflowError
 
 
 def is_frame(value: Any) -> bool:
@@ -34,28 +36,19 @@ def as_samples(X: Any) -> Samples:
             f"the samples have shape {X.shape}; give a row for each, as X.reshape(len(X), -1) does"
         )
     check_dense_size(X.shape)
-    try:
+    with refusing("the samples are not all numbers", "for categories, use categorical=", *_ERRORS):
         return np.array(X, dtype=np.float64, order="C").reshape(len(X), -1 if X.size else 0)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(
-            f"the samples are not all numbers ({error}); for categories, use categorical="
-        ) from error
 
 
 def as_labels(y: Any, n: int) -> Coded:
     y = _as_vector(y, n, "the labels")
-    try:
+    with refusing("each label must be one number or string", "correct them", TypeError):
         return Coded.of_numbers(y) if y.dtype.kind in "biuf" else Coded.of(y.tolist()).read(plain)
-    except TypeError as error:
-        raise InputError(f"each label must be one number or string ({error})") from error
 
 
 def as_weights(weights: Any, n: int) -> Array:
-    vector = _as_vector(weights, n, "the weights")
-    try:
-        return np.array(vector, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"the weights must be numbers ({error})") from error
+    with refusing("the weights must be numbers", "correct them", *_ERRORS):
+        return np.array(_as_vector(weights, n, "the weights"), dtype=np.float64)
 
 
 def as_table(X: Any) -> Table:
@@ -97,10 +90,8 @@ def _as_array(values: Any, what: str) -> Any:
         return np.where(np.ma.getmaskarray(values), np.array(None), values.data.astype(object))
     # numpy would pad strings to the longest, and turn a NaN among them into "nan".
     texts = isinstance(values, list | tuple) and any(isinstance(item, str) for item in values)
-    try:
+    with refusing(f"{what} have rows of different lengths", "make them equal", ValueError):
         array = values if is_sparse(values) else np.asarray(values, object if texts else None)
-    except ValueError as error:
-        raise InputError(f"{what} have rows of different lengths; make them equal") from error
     if array.dtype.kind == "c":
         raise InputError(f"{what} are complex; make real and imaginary parts separate features")
     return array

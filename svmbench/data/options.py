@@ -1,7 +1,7 @@
 """The choices that a user can make about how data is read."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, get_args
@@ -9,6 +9,7 @@ from typing import Any, get_args
 from svmbench.data.schema import Layout, Task
 from svmbench.errors import InputError
 
+COLUMN_KEYS = ("label", "weight", "text", "drop", "categorical", "verbatim")
 _CHOICES = {"layout": get_args(Layout), "task": get_args(Task)}
 _CHOICES |= {"missing": ("refuse", "drop", "impute"), "decimal": ("point", "comma")}
 
@@ -61,6 +62,11 @@ class ReadOptions:
         if self.task == "regression" and self.positive:
             raise InputError("positive= names a class, which regression lacks; remove it")
 
+    def columns(self, key: str) -> tuple[Any, ...]:
+        """The columns that a key names."""
+        word = {"drop": "none", "categorical": "auto"}.get(key)
+        return tuple(column for column in _several(getattr(self, key)) if column != word)
+
 
 def _several(value: Any) -> tuple[Any, ...]:
     if value is None:
@@ -72,12 +78,10 @@ def _class_weight(value: Any) -> Any:
     if value is None or (isinstance(value, str) and value == "balanced"):
         return value
     try:
-        pairs = tuple((value if isinstance(value, Mapping) else dict(value)).items())
+        pairs = tuple(dict(value).items())
     except (TypeError, ValueError):
-        raise InputError(
-            f"class_weight must be balanced or weights by label, as in {{yes:5,no:1}}, "
-            f"not {value!r}"
-        ) from None
+        wanted = "balanced or weights by label, as in {yes:5,no:1}"
+        raise InputError(f"class_weight must be {wanted}, not {value!r}") from None
     for label, weight in pairs:
         if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
             raise InputError(f"class_weight of {label!r} must be a positive number, not {weight!r}")

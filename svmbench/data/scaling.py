@@ -90,13 +90,13 @@ class Scaler:
         return kernel
 
     def transform(self, X: Samples) -> Samples:
-        if self.medians is not None:
-            X = _filled(X, self.medians)
+        fitted = self.medians if self.spread is None else self.spread
+        if fitted is not None and np.shape(X)[1:] != fitted.shape:
+            raise InputError(f"the scaling has {len(fitted)} features, but X is {np.shape(X)}")
+        X = X if self.medians is None else _filled(X, self.medians)
         if self.spread is None:
             return X
-        if (X := as_matrix(X)).shape[1:] != self.spread.shape:
-            raise InputError(f"the scaling has {len(self.spread)} features, but X is {X.shape}")
-        if not is_sparse(X):
+        if not is_sparse(X := as_matrix(X)):
             return as_matrix((X if self.centre is None else X - self.centre) / self.spread)
         if self.centre is not None:
             check_dense_size(X.shape, "use scale=none, or fewer rows at a time")
@@ -125,8 +125,6 @@ def _medians(X: Samples) -> Array:
 
 
 def _filled(X: Samples, medians: Array) -> Samples:
-    if np.shape(X)[1:] != medians.shape:
-        raise InputError(f"the model has {len(medians)} features, but X is {np.shape(X)}")
     if not is_sparse(X):
         return as_matrix(np.where(np.isnan(X := np.asarray(X, float)), medians, X))
     X = X.tocsr().astype(float)
@@ -136,14 +134,11 @@ def _filled(X: Samples, medians: Array) -> Samples:
 
 def _mean_and_deviation(X: Samples, size: Array) -> tuple[Array, Array]:
     # In units of a power of two near each column's size, so that squares cannot overflow.
-    unit = np.ldexp(1.0, np.frexp(size)[1] - 1)
+    unit = np.ldexp(1.0, np.maximum(np.frexp(size)[1] - 1, -1022))
     if not is_sparse(X):
         X = X / unit
         return X.mean(axis=0) * unit, X.std(axis=0) * unit
-    X = X.tocsr()
-    (n, d), columns = X.shape, X.indices
-    values = X.data / unit[columns]
-    mean = np.bincount(columns, values, d) / n
-    zeros = n - np.bincount(columns, minlength=d)
-    squares = np.bincount(columns, (values - mean[columns]) ** 2, d) + zeros * mean**2
-    return mean * unit, np.sqrt(squares / n) * unit
+    from sklearn.utils.sparsefuncs import mean_variance_axis
+
+    mean, variance = mean_variance_axis(X.multiply(1 / unit).tocsr(), axis=0)
+    return mean * unit, np.sqrt(variance) * unit

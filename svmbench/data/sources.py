@@ -1,19 +1,23 @@
 """From whatever the user passed as data to a `Reading`, by the reader that suits it."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from svmbench.arrays import is_sparse
 from svmbench.data import objects
 from svmbench.data.builtin import BUILT_IN
 from svmbench.data.dataset import Dataset
 from svmbench.data.files import OPENERS, find_file, read_text
-from svmbench.data.formats import FETCHERS, FORMATS, Sheet, read_format
+from svmbench.data.formats import FETCHERS, FORMATS, Sheet
 from svmbench.data.libsvm import looks_like_libsvm, read_libsvm
-from svmbench.data.options import ReadOptions
+from svmbench.data.options import COLUMN_KEYS, ReadOptions
 from svmbench.data.reading import Reading
 from svmbench.data.schema import Schema
 from svmbench.data.tables.delimited import read_table
@@ -21,11 +25,11 @@ from svmbench.data.tables.dialect import Dialect
 from svmbench.data.tables.features import gather, training_reading
 from svmbench.data.tables.matching import match_columns
 from svmbench.data.tables.table import Table
-from svmbench.errors import InputError
+from svmbench.errors import InputError, refusing
 
 _OTHER_FORMATS = ".feather .json .jsonl .pkl .npy .h5 .rds .sav .dta .tar .tgz"
+_TOO_LARGE = "it does not fit in memory; save fewer rows, or sparse"
 _REMOTE = tuple(f"{scheme}:" for scheme in FETCHERS)
-_COLUMN_KEYS = ("label", "weight", "text", "drop", "categorical", "verbatim")
 
 
 def locate(source: Any) -> tuple[str, Any]:
@@ -38,6 +42,17 @@ def locate(source: Any) -> tuple[str, Any]:
     if isinstance(source, Dataset):
         return source.name, (source.X, source.schema.decode(source.y), source.row_weights)
     return "DataFrame" if objects.is_frame(source) else "arrays", source
+
+
+@contextmanager
+def naming(*names: str) -> Iterator[None]:
+    """Start each refusal with the name of the data."""
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):
+            yield
+    except (InputError, MemoryError) as error:
+        fault = str(error) if isinstance(error, InputError) else _TOO_LARGE
+        raise InputError(": ".join([*names, fault])) from error.__cause__
 
 
 @dataclass(frozen=True)
@@ -61,7 +76,8 @@ class Request:
             return self._arrays(*BUILT_IN[source](self.options.seed))
         if isinstance(source, str):
             scheme, _, name = source.partition(":")
-            return self.read(FETCHERS[scheme](name))
+            with refusing("it could not be fetched", "check the name and connection", Exception):
+                source = FETCHERS[scheme](name)
         if objects.is_frame(source):
             return self._table(objects.as_table(source))
         needs_labels = self.scored and self.uses_labels
@@ -77,26 +93,29 @@ class Request:
 
     def _file(self, path: Path) -> Reading:
         encoding = str(self.options.encoding)
-        kind = (Path(path.stem) if path.suffix.lower() in OPENERS else path).suffix.lower()
+        is_packed = path.suffix.lower() in (*OPENERS, ".gzip")
+        kind = (Path(path.stem) if is_packed else path).suffix.lower()
         if kind in _OTHER_FORMATS.split():
             raise InputError(f"{kind} files are not read; save it as CSV, Parquet or .npz")
         if kind in FORMATS:
-            content = read_format(kind, path, encoding)
+            with refusing(f"it cannot be read as {kind}", FORMATS[kind][1], Exception):
+                content = FORMATS[kind][0](path, encoding)
             if not isinstance(content, Sheet):
                 return self.read(content)
-            table = read_table(content.text, self.options, self.schema, Dialect(","))
-            table.notes += content.notes
-            return self._table(table)
+            with naming(*content.notes):
+                table = read_table(content.text, self.options, self.schema, Dialect(","))
+                table.notes += content.notes
+                return self._table(table)
         text = read_text(path, encoding)
         if not looks_like_libsvm(text, self.schema):
             return self._table(read_table(text, self.options, self.schema))
-        self._refuse_column_keys(_COLUMN_KEYS, "LIBSVM text")
+        self._refuse_column_keys(COLUMN_KEYS, "LIBSVM text")
         return read_libsvm(text, self.options.layout, self.schema)
 
     def _table(self, table: Table, labelled: bool = True) -> Reading:
         table.decimal = self.options.decimal
         if self.options.layout != "strings":
-            table.refuse_totals()
+            table.refuse_footer()
         if self.schema is None:
             return training_reading(table, self.options, labelled and self.uses_labels)
         return gather(table, *match_columns(table, self.schema, self.options), self.options)
@@ -106,7 +125,7 @@ class Request:
         if self._has_columns(X):
             reading = self._table(objects.as_table(X), labelled=False)
         else:
-            self._refuse_column_keys(_COLUMN_KEYS, "a sparse matrix")
+            self._refuse_column_keys(COLUMN_KEYS, "a sparse matrix")
             reading = Reading(objects.as_samples(X), None)
         n = reading.X.shape[0]
         if y is not None:
@@ -122,7 +141,7 @@ class Request:
         if objects.is_frame(X) or is_sparse(X):
             return objects.is_frame(X)
         if self.schema is None:
-            return any(getattr(self.options, key) not in (None, ()) for key in _COLUMN_KEYS)
+            return any(getattr(self.options, key) not in (None, ()) for key in COLUMN_KEYS)
         roles = {column.role for column in self.schema.columns} - {"number", "label"}
         return bool(roles) and self.schema.layout == "features"
 

@@ -12,7 +12,11 @@ def subsample(y: Array, size: float | None, seed: int = 0) -> Array:
     """`size` rows, or that share of them if it is at most 1. Too large a size keeps every row."""
     if size is None:
         return np.arange(len(y))
-    if not _is_number(size) or not size > 0 or (1 < size < len(y) and size % 1):
+    if (
+        size is True
+        or not (isinstance(size, Real) and size > 0)
+        or (1 < size < len(y) and size % 1)
+    ):
         raise InputError(f"subsample must be a number of rows or a share below 1, not {size!r}")
     is_share = size <= 1 and not isinstance(size, Integral)
     count = round(size * len(y)) if is_share else int(min(size, len(y)))
@@ -24,7 +28,7 @@ def subsample(y: Array, size: float | None, seed: int = 0) -> Array:
 
 def hold_out(y: Array, share: float, seed: int = 0) -> tuple[Array, Array]:
     """Training rows and test rows. Each class keeps at least one training row."""
-    if not _is_number(share) or not 0 < share < 1:
+    if not isinstance(share, Real) or not 0 < share < 1:
         raise InputError(f"test must be a file or a share between 0 and 1, not {share!r}")
     classes = _shuffled_classes(y, seed)
     if len(y) <= len(classes):
@@ -50,10 +54,6 @@ def generator(seed: int) -> np.random.Generator:
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
     return np.random.default_rng(seed)
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def _shuffled_classes(y: Array, seed: int) -> list[Array]:

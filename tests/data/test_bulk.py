@@ -89,6 +89,12 @@ def test_a_late_row_without_data_is_no_missing_value(read, row):
     assert np.array_equal(read("\n".join(rows)).X, X)
 
 
+def test_empty_rows_of_a_spreadsheet_stay_on_the_quick_road(read, in_bulk):
+    rows = lines()
+    rows[700:700] = [",,,"] * 3
+    assert np.array_equal(read("\n".join(rows)).X, X)
+
+
 def test_whole_blocks_may_hold_no_row(read, in_bulk):
     rows = ["# a long note about the data"] * 400 + lines() + [",,,"] * 2000
     assert np.array_equal(read("\n".join(rows)).X, X)

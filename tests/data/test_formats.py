@@ -54,9 +54,32 @@ def test_a_sheet_may_have_a_title_and_its_faults_name_their_row(tmp_path):
         FRAME.to_excel(book, sheet_name="data", index=False, startrow=3)
         book.sheets["data"]["A2"] = "Survey of towns"
         FRAME.to_excel(book, sheet_name="copy")
-    assert "read 'data', the first of 2 sheets" in load_data(tmp_path / "a.xlsx", KEYS).notes
+    assert "read 'data', the first table of 2 sheets" in load_data(tmp_path / "a.xlsx", KEYS).notes
     with pytest.raises(InputError, match="line 7, column 'size'"):
         load_data(tmp_path / "a.xlsx", ReadOptions(categorical="auto"))
+
+
+def test_hidden_sheets_and_notes_are_passed_over_and_a_refusal_names_the_sheet(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        FRAME[:2].to_excel(book, sheet_name="old", index=False)
+        pd.DataFrame({"Read me": ["A survey"]}).to_excel(book, sheet_name="notes", index=False)
+        FRAME.to_excel(book, sheet_name="data", index=False)
+        book.sheets["old"].sheet_state, book.book.active = "hidden", 2
+    assert load_data(tmp_path / "a.xlsx", KEYS).n == 3
+    with pytest.raises(InputError, match="read 'data'"):
+        load_data(tmp_path / "a.xlsx")
+
+
+def test_a_named_index_of_parquet_is_a_column(tmp_path):
+    FRAME.set_index("label").to_parquet(tmp_path / "a.parquet.gzip", compression="gzip")
+    assert load_data(tmp_path / "a.parquet.gzip", KEYS).labels == ("no", "yes")
+
+
+def test_sparse_arff_with_wekas_types(write):
+    head = "@relation r\n@attribute 'a b' integer [1,9]\n@attribute on date 'yyyy'\n"
+    rows = "@attribute class {p,q}\n@data\n{0 1.5}\n{1 '2020', 2 q}\n"
+    data = load_data(write(head + rows, "a.arff"), ReadOptions(drop="on"))
+    assert (data.X.tolist(), data.y.tolist()) == ([[1.5], [0]], [-1, 1])
 
 
 @pytest.mark.parametrize(
@@ -67,6 +90,7 @@ def test_a_sheet_may_have_a_title_and_its_faults_name_their_row(tmp_path):
         {"fea": X, "gnd": np.array(["long", "a", "long"], dtype=object)},
         {"X": X, "y": ["long", "a", "long"]},
         {"data": np.column_stack([X, Y])},
+        {"X": X, "labels": Y, "names": np.array(["u", "v"], dtype=object)},
     ],
 )
 def test_matlab(tmp_path, arrays):

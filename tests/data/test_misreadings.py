@@ -67,6 +67,14 @@ def test_a_feature_that_had_label_values_may_have_them_again(read, write):
         ({"survived": TWO, "class": THREE, "u": U}, {}, "'survived', 'class'"),
         ({"u": U, "sex": TWO, "wage": V}, {}, "'sex', 'wage'"),
         ({"target": U, "v": V, "met": TWO}, {}, "'target', 'met'"),
+        ({"Class": OTHER_TWO + 1, "saved": TWO, "u": U}, {}, "'Class', 'saved'"),
+        ({"saved": TWO, "u": U, "Class": THREE + 1}, {}, "'saved', 'Class'"),
+        ({"Class": TWO + 1, "u": U, "grade": THREE}, {}, "'Class', 'grade'"),
+        ({"ill": TWO, "u": U, "Gender": OTHER_TWO}, {}, "'ill', 'Gender'"),
+        ({"bird": THREE, "u": U, "s": np.array(["F", "M"])[TWO]}, {}, "'bird', 's'"),
+        ({"state": np.array(["ill", "well"])[TWO], "u": U, "on": OTHER_TWO}, {}, "'state', 'on'"),
+        ({"party": TWO + 5, **dict.fromkeys("abcd", OTHER_TWO)}, {}, "'party', 'd'"),
+        ({"digit": THREE, "u": U, "p": 0 * TWO, "q": np.arange(N) == 7}, {}, "'digit', 'q'"),
     ],
 )
 def test_rivals_for_the_label_are_named(refusal, columns, keys, rivals):
@@ -80,7 +88,73 @@ def test_indicators_and_nearly_constant_columns_are_no_rivals(read):
     assert np.array_equal(read(csv(corner=np.arange(N) == 7, u=U, digit=THREE)).y, THREE)
 
 
-@pytest.mark.parametrize("name", ["clientid", "UID", "order_no", "id_person"])
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"male": OTHER_TWO, "u": U, "ill": TWO},
+        {"deck": THREE, "u": U, **dict.fromkeys("abc", OTHER_TWO), "saved": TWO},
+        {**dict.fromkeys("abcd", OTHER_TWO), "u": U, "gender": TWO},
+        {"sex": OTHER_TWO, "u": U, "class": TWO + 1},
+        {"class": np.array(["no", "yes"])[TWO], **dict.fromkeys("abc", OTHER_TWO)},
+    ],
+)
+def test_features_of_two_values_do_not_unsettle_an_ordinary_label(read, columns):
+    assert np.array_equal(read(csv(**columns)).y > 0, TWO)
+
+
+@pytest.mark.parametrize(
+    ("columns", "label"),
+    [
+        ({"vine": THREE, "u": U, "v": V}, "vine"),
+        ({"sex": TWO, "u": U, "grade": THREE}, "grade"),
+        ({"sort": np.array(["p", "q"])[TWO], "u": U, "rooms": THREE}, "sort"),
+    ],
+)
+def test_a_refusal_proposes_the_likeliest_label(refusal, columns, label):
+    assert pasted(refusal(csv(**columns))) == {"label": label}
+
+
+def test_y_is_a_coordinate_only_between_x_and_more(read):
+    assert np.array_equal(read(csv(y=U, x=V), task="regression").y, U)
+    assert np.array_equal(read(csv(x=V, y=THREE, z=U), task="regression").y, U)
+
+
+@pytest.mark.parametrize("name", ["label", "Class", "y"])
+def test_a_novelty_detector_never_sees_labels(read, name):
+    content = csv(u=U, **{name: TWO})
+    assert read(content, task="novelty").X.tolist() == U[:, None].tolist()
+    assert read(content, task="novelty", drop="none").d == 2
+    assert read(csv(x=U, y=V), task="novelty").d == 2
+
+
+def test_levels_that_are_partly_numbers_are_offered_as_categories(read, refusal):
+    content = csv(doors=np.array(["2", "3", "4", "5more"])[np.arange(N) % 4], u=U, y=OTHER_TWO)
+    assert pasted(refusal(content)) == {"categorical": "doors"}
+    keys = pasted(refusal(content, categorical="auto"))
+    assert read(content, **keys).d == 5
+
+
+def test_a_remark_below_or_beside_the_table_costs_no_feature_or_row(refusal):
+    content = csv(u=U, v=V, y=TWO)
+    assert f"line {N + 2} ('Source: us') is no sample" in refusal(content + "Source: us,,\n")
+    beside = csv(u=U, y=TWO, remark=[None] * (N - 1) + ["odd"])
+    assert pasted(refusal(beside, categorical="auto")) == {"drop": "remark"}
+
+
+@pytest.mark.parametrize("form", ["%d %b %Y", "%b %d, %Y", "%Y年%m月%d日", "%d-%b-%y", "%Y.%m.%d"])
+def test_dates_that_repeat_are_no_categories(refusal, form):
+    days = pd.date_range("2022-02-27", periods=3).strftime(form)[THREE]
+    assert pasted(refusal(csv(day=days, u=U, y=TWO), categorical="auto")) == {"drop": "day"}
+
+
+def test_a_counter_is_known_by_its_name_in_any_place_and_length(read):
+    assert read(csv(y=TWO, 序号=np.arange(N) + 1, u=U)).d == 1
+    assert read(csv(编号=[1, 2, 3, 4], c=list("ppqq"), y=TWO[:4]), categorical="auto").d == 2
+
+
+@pytest.mark.parametrize(
+    "name", ["clientid", "UID", "order_no", "id_person", "kundennr", "idcliente", "PatientNo"]
+)
 def test_what_may_be_an_id_is_never_a_feature_unasked(read, refusal, name):
     content = csv(**{name: RNG.permutation(N) * 13 + 500}, u=U, churn=TWO)
     assert pasted(refusal(content)) == {"drop": name}
@@ -142,7 +216,9 @@ def test_spellings_make_no_new_category(read, write):
     assert read(content, verbatim="c").d == 7
 
 
-@pytest.mark.parametrize(("cells", "count"), [("A a B b", 4), ("AA Aa aa AA", 3), ("y Y n N", 2)])
+@pytest.mark.parametrize(
+    ("cells", "count"), [("A a B b", 4), ("AA Aa aa AA", 3), ("y Y n N", 2), ("A \uff21 a B", 3)]
+)
 def test_case_tells_short_codes_apart(read, cells, count):
     assert read(csv(c=cells.split() * 10, y=OTHER_TWO), categorical="auto").d == count
 

@@ -129,8 +129,9 @@ def test_faults_name_their_line(refusal, line, cause, repeats):
     assert cause in message
 
 
-def test_a_slip_in_the_first_row_does_not_make_it_a_header(refusal):
-    assert "line 1, column 0" in refusal("O.5,1,a\n" + ROWS)
+@pytest.mark.parametrize("cell", ["O.5", "#DIV/0!", "#N/A"])
+def test_a_slip_in_the_first_row_does_not_make_it_a_header_or_comment(refusal, cell):
+    assert "line 1, column 0" in refusal(f"{cell},1,a\n" + ROWS)
 
 
 def test_unquoted_decimal_commas_in_a_comma_separated_file_are_refused(refusal):

@@ -5,6 +5,7 @@ would import pandas too, so tensors and DLPack stand in.
 """
 
 import io
+import re
 from contextlib import suppress
 from itertools import compress, filterfalse
 from typing import Any
@@ -68,10 +69,6 @@ def read_in_bulk(
     text: bytes, dialect: Dialect, numeric: list[bool], decimal: str | None
 ) -> list[Array | Coded] | None:
     separator, quoted = dialect.separator, dialect.quoted and b'"' in text
-    # Spreadsheets leave rows of bare separators at the end.
-    tail = text[-(1 << 20) :]
-    end = text.find(b"\n", len(text) - len(tail) + len(tail.rstrip(f"{separator} \n".encode())))
-    text = text[: end + 1]
     if quoted and not _quotes_enclose_cells(text, separator):
         return None
     digits = f"0123456789-\n{separator}".encode()
@@ -97,7 +94,11 @@ def read_in_bulk(
     parts = [b.to_tensor(True, row_major=False).to_numpy().T for b in batches if b.num_columns]
     numbers = iter(np.concatenate(parts, axis=1) if parts else ())
     columns = [next(numbers) if flag else _words(table[j]) for j, flag in enumerate(numeric)]
-    return None if _has_blank_row(columns) else columns
+    if not (blanks := _blank_rows(columns)):
+        return columns
+    # Spreadsheets write an empty row as bare separators.
+    text, count = re.subn(rf"\n[{separator}]+(?=\n)".encode(), b"", b"\n" + text)
+    return read_in_bulk(text, dialect, numeric, decimal) if count == blanks else None
 
 
 def _words(column: Any) -> Coded:
@@ -105,14 +106,14 @@ def _words(column: Any) -> Coded:
     return Coded([*map(str.strip, whole.dictionary.to_pylist())], np.from_dlpack(whole.indices))
 
 
-def _has_blank_row(columns: list[Array | Coded]) -> bool:
-    """Blank past its first cell, as empty rows and comments are."""
+def _blank_rows(columns: list[Array | Coded]) -> int:
+    """How many are blank past their first cell, as empty rows and comments are."""
     blank = np.ones(len(columns[0]), dtype=bool)
     for c in columns[1:] or columns:
         blank &= np.array([not v for v in c.values])[c.codes] if isinstance(c, Coded) else c != c
         if not blank.any():
-            return False
-    return True
+            break
+    return int(blank.sum())
 
 
 def _quotes_enclose_cells(text: bytes, separator: str) -> bool:

@@ -25,10 +25,9 @@ _TITLE = "a title or comment"
 def read_table(
     text: bytes, options: ReadOptions, schema: Schema | None, dialect: Dialect | None = None
 ) -> Table:
-    lines, is_long = _first_lines(text)
-    dialect = dialect or choose_dialect(lines, options.layout, schema)
+    dialect = dialect or choose_dialect(_first_lines(text)[0], options.layout, schema)
     try:
-        return _Reader(text, dialect, lines, options, schema).read(is_long)
+        return _Reader(text, dialect, options, schema).read()
     except InputError as error:
         if dialect != Dialect("\t") or not isinstance(error.__cause__, csv.Error):
             raise
@@ -54,14 +53,10 @@ def _first_lines(text: bytes) -> tuple[list[str], bool]:
 
 class _Reader:
     def __init__(
-        self,
-        text: bytes,
-        dialect: Dialect,
-        lines: list[str],
-        options: ReadOptions,
-        schema: Schema | None,
+        self, text: bytes, dialect: Dialect, options: ReadOptions, schema: Schema | None
     ) -> None:
         self.text, self.dialect, self.options, self.schema = text, dialect, options, schema
+        lines, self.is_long = _first_lines(text)
         if not (sample := list(dialect.rows(lines, strict=False))):
             raise InputError("there are no rows" + " at the top" * (len(lines) > _SAMPLE_LINES))
         if max(len(row.cells) for row in sample) > MAX_TABLE_COLUMNS:
@@ -77,12 +72,12 @@ class _Reader:
         again = head.header.cells if head.header else []
         self.header_again = [] if are_plain(again[-1:]) else again
 
-    def read(self, is_long: bool) -> Table:
+    def read(self) -> Table:
         # Semicolons come from places that write decimal commas, where 1.234 may be a thousand.
         usual = None if self.dialect.separator == ";" else "point"
         if self.schema and self.schema.decimal and self.dialect.separator != ",":
             usual = self.schema.decimal
-        columns, seen = self._read_in_bulk(usual) if is_long and self.sample else (None, None)
+        columns, seen = self._read_in_bulk(usual) if self.is_long and self.sample else (None, None)
         columns = columns or self._read_row_by_row()
         self.count = len(columns[0])
         table = Table(self.head.names, columns, self._where, self._cell, (), seen, usual)
@@ -142,8 +137,6 @@ class _Reader:
             numeric, seen = [False] * len(numeric), None
         body = self.text.split(b"\n", self.skipped_lines)[-1]
         found = read_in_bulk(body, self.dialect, numeric, decimal)
-        last = max((j for j, name in enumerate(self.header_again) if name), default=len(numeric))
-        for column in (found or [])[last : last + 1]:
-            if isinstance(column, Coded) and self.header_again[last] in column.values:
-                return None, None
-        return found, seen if found else None
+        names = zip(self.header_again, found or (), strict=False)
+        again = [name in c.values for name, c in names if name and isinstance(c, Coded)]
+        return (found, seen) if found and not any(again[-1:]) else (None, None)

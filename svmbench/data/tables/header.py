@@ -6,7 +6,7 @@ from statistics import median_low
 from typing import Any
 
 from svmbench.data.cells import folded, is_number, is_numeric, is_word, shown, value_of
-from svmbench.data.options import ReadOptions
+from svmbench.data.options import COLUMN_KEYS, ReadOptions
 from svmbench.data.schema import Schema
 from svmbench.data.tables.dialect import SPACES, Row, typical
 from svmbench.errors import InputError
@@ -25,8 +25,8 @@ class Head:
     ) -> None:
         self._rows, self._lines, self._is_training = rows, lines, schema is None
         self._known = {folded(c.name) for c in (schema.columns if schema else ()) if c.name}
-        keys = (options.label, options.text, options.weight, *options.drop, *options.categorical)
-        self._expected = {*LABEL_NAMES, *self._known, *(folded(k) for k in keys if k is not None)}
+        named = (column for key in COLUMN_KEYS for column in options.columns(key))
+        self._expected = {*LABEL_NAMES, *self._known, *map(folded, named)}
         body = typical(rows)
         self.width, self.required = len(body[0]), max(map(_reach, body))
         self._filled = median_low(self.width - cells.count("") for cells in body)
@@ -51,7 +51,8 @@ class Head:
         if (like_names and separator != SPACES) or self._lacks_row_names(len(self.titles) - 1):
             raise InputError(
                 f"the header on line {row.line} has {_reach(row.cells)} names, but the rows have "
-                f"{self.required} cells; name each column, and quote cells that hold the separator"
+                f"{self.required} cells; name each, row names too, and quote cells that hold "
+                "the separator"
             )
 
     def _find_header(self, surely: bool) -> int | None:
@@ -130,7 +131,8 @@ class Head:
         end = cells[_reach(cells) - 1]
         ends_well = is_number(end) if self._numeric[last] else folded(end) in self._below(at, last)
         if cells[0].startswith("#"):
-            return self._numeric[0] or not (ends_well and self._is_full(cells))
+            is_error = cells[0].isupper() and " " not in cells[0]  # A spreadsheet's, as #N/A is.
+            return (self._numeric[0] and not is_error) or not (ends_well and self._is_full(cells))
         if ends_well or self._is_full(cells):
             return False
         familiar, strange, _ = self._likeness(at, cells)

@@ -1,7 +1,9 @@
 """Which column is the label, when the user has not said: one that has no rival."""
 
 from collections import Counter
-from functools import cache
+from functools import cached_property
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -19,65 +21,126 @@ _BLOCK = 4
 _GLANCE = np.arange(200) * 0.618034 % 1
 
 
-def label_candidates(table: Table, free: list[int], options: ReadOptions) -> list[int]:
-    """The label column alone, or else its rivals from left to right."""
-    names, first, last, wanted = table.folded_names, free[0], free[-1], options.positive
-    rows = (_GLANCE * table.n).astype(int) if table.n > len(_GLANCE) else np.arange(table.n)
-    classes = cache(table.classes)
-    kinds = cache(lambda: Counter(frozenset(glance(j)) for j in free))
+class _Column:
+    """One of `peers`. Some rows, counted in `seen`, rule out most, so that few are read whole."""
 
-    @cache
-    def glance(j: int) -> Counter[object]:
-        """The values of some rows, which rule out most columns of a long table."""
-        if isinstance(column := table.columns[j], Coded):
-            return Counter(classes(j)[row] for row in rows.tolist() if classes(j).codes[row] >= 0)
-        return Counter((seen := column[rows])[seen == seen].tolist())
+    def __init__(self, table: Table, position: int, wanted: Any, peers: list["_Column"]) -> None:
+        self.table, self.position, self.wanted, self.peers = table, position, wanted, peers
+        self.name, self.is_text = table.folded_names[position], table.is_text(position)
 
-    def is_varied(j: int) -> bool:
-        return max(glance(j).values(), default=0) < _NEARLY_ALL * glance(j).total()
+    @cached_property
+    def classes(self) -> Coded:
+        return self.table.classes(self.position)
 
-    def stands_alone(j: int) -> bool:
-        return kinds()[frozenset(glance(j))] < _BLOCK
+    @cached_property
+    def seen(self) -> Counter[object]:
+        n, cells = self.table.n, self.table.columns[self.position]
+        rows = (_GLANCE * n).astype(int) if n > len(_GLANCE) else np.arange(n)
+        if isinstance(cells, Coded):
+            return Counter(self.classes.values[c] for c in self.classes.codes[rows] if c >= 0)
+        return Counter((some := cells[rows])[some == some].tolist())
 
-    def has_two(j: int) -> bool:
-        is_pair = len(glance(j)) <= 2 and len(classes(j).values) == 2
-        return is_pair and holds(classes(j).values, wanted)
+    def is_varied(self) -> bool:
+        return max(self.seen.values(), default=0) < _NEARLY_ALL * self.seen.total()
 
-    def has_more(j: int, limit: int = _FEW_NUMBERS) -> bool:
-        limit = min(table.n if table.is_text(j) else limit, 2 * table.n // 3)
-        if len(glance(j)) > limit or not 2 < len((found := classes(j)).values) <= limit:
+    def is_apart(self) -> bool:
+        alike = (c for c in self.peers if c.seen.keys() == self.seen.keys())
+        return not any(islice(alike, min(_BLOCK, max(3, len(self.peers) - 1)) - 1, None))
+
+    def is_sex(self) -> bool:
+        words = {str(value).lower() for value in self.seen}
+        return self.name in ("sex", "gender") or words in ({"m", "f"}, {"male", "female"})
+
+    def is_rank(self) -> bool:
+        return self.name == "class" and self.classes.values[:1] == [1]
+
+    def has_two(self) -> bool:
+        is_pair = len(self.seen) <= 2 and len(self.classes.values) == 2
+        return is_pair and holds(self.classes.values, self.wanted)
+
+    def has_more(self, limit: int = _FEW_NUMBERS) -> bool:
+        limit = min(self.table.n if self.is_text else limit, 2 * self.table.n // 3)
+        if len(self.seen) > limit or not (
+            self.is_varied() and 2 < len(self.classes.values) <= limit
+        ):
             return False
-        return is_varied(j) and not found.are_measurements() and holds(found.values, wanted)
+        return not self.classes.are_measurements() and holds(self.classes.values, self.wanted)
 
+    def has_classes(self) -> bool:
+        return self.has_two() or self.has_more()
+
+
+def label_candidates(table: Table, free: list[int], options: ReadOptions) -> list[int]:
+    """The label column alone, or else its rivals, the likeliest first."""
+    names = table.folded_names
     named = [j for j in free if names[j] in LABEL_NAMES]
     # Beside a better name, or between x and z, y is a coordinate.
-    if len(named) > 1 or ("x" in names and named not in ([], [last]) and not has_two(named[0])):
-        named = [j for j in named if names[j] != "y"]
+    if named[1:] or (named and names[named[0] - 1] == "x" and 0 < named[0] < free[-1]):
+        named = [
+            j for j in named if names[j] != "y" or not (named[1:] or table.coded(j).values[2:])
+        ]
     if options.task == "regression":
-        return [j for j in named if names[j] != "class"] or [last]
-    if len(named) > 1:
-        return [j for j in named if has_two(j) or has_more(j)] or named
-    for j in named:  # A ticket has a class too, and a sale a target.
-        is_sure = {"y": has_two(j), "target": has_two(j) or has_more(j), "class": False}
-        if j == last or is_sure.get(names[j], True):
-            return named
-        others = (first, last) if has_two(j) else free
-        rivals = [k for k in others if has_two(k) and stands_alone(k)]
-        only_words = [k for k in free if table.is_text(k)] == [last] and has_more(last)
-        return sorted({j, *rivals, *[last] * only_words})
-    if has_two(last):
-        return [last]
-    if has_more(last):
-        rivals = [j for j in free if is_varied(j) and stands_alone(j) and has_two(j)]
-        if rivals and not stands_alone(last):
-            return rivals
-        return sorted({*rivals, *[first] * (has_more(first) and stands_alone(first)), last})
-    # Classes in the first column, or very many of them, count as labels only with `positive`.
-    pairs = [j for j in free if has_two(j)]
-    ends = [j for j in (first, last) if has_more(j, table.n if wanted else _FEW_NUMBERS)]
-    if pairs and (not ends or any(map(is_varied, pairs))):
+        return [j for j in named if names[j] != "class"] or free[-1:]
+    columns: list[_Column] = []
+    columns += [_Column(table, j, options.positive, columns) for j in free]
+    if len(found := [c for c in columns if c.position in named]) == 1:
+        found += _rivals_of_named(found[0], columns)
+    elif found:
+        found = [c for c in found if c.has_classes()] or found
+    elif columns[-1].has_two():
+        takes_text = bool(options.categorical or options.verbatim or table.categorical)
+        found = [columns[-1], *_rivals_of_last_pair(columns, takes_text)]
+    else:
+        found = _among_classes(columns, table.n if options.positive else _FEW_NUMBERS)
+
+    def merit(c: _Column) -> tuple[int, ...]:
+        is_pair = c.has_two() and c.is_varied()
+        is_placed = c.position in (free[0], free[-1]) or (is_pair and 0 in c.seen)
+        is_usual = not (c.is_sex() or c.is_rank())
+        return is_usual, is_placed, is_pair, c.has_classes(), c.is_apart(), c.position
+
+    found = sorted(set(found), key=merit, reverse=True) if found[1:] else found
+    return [c.position for c in found]
+
+
+def _rivals_of_named(named: _Column, columns: list[_Column]) -> list[_Column]:
+    """A ticket has a class too, mostly numbered from 1, and a sale has a target."""
+    last = columns[-1]
+    is_sure = {"y": named.has_two(), "target": named.has_classes(), "class": False}
+    if is_sure.get(named.name, True) or (named is last and not named.is_rank()):
+        return []
+    is_anywhere = named is not last and (named.is_rank() or not named.has_two())
+    pairs = (c for c in (columns if is_anywhere else (columns[0], last)) if c.has_two())
+    is_odd = (named.is_rank() or [c for c in columns if c.is_text] == [last]) and last.has_more()
+    return [c for c in (*pairs, *[last] * is_odd) if c.is_apart() and not c.is_sex()]
+
+
+def _rivals_of_last_pair(columns: list[_Column], takes_text: bool) -> list[_Column]:
+    """Features of two values are everywhere, so it takes a sign that the last is one."""
+    first, inner, last = columns[0], columns[1:-1], columns[-1]
+    if last.is_sex():
+        return [
+            c for c in columns if (c.has_two() or (c is first and c.has_more())) and c.is_apart()
+        ]
+    if not inner or first.is_sex() or not first.has_classes():
+        return []
+    is_alike = all(c.seen.keys() <= last.seen.keys() for c in inner) and not last.is_apart()
+    is_blank = not (last.is_varied() or inner[-1].is_varied())
+    is_odd = (is_alike or is_blank) and first.seen.keys() != last.seen.keys()
+    return [first] * (is_odd or (not takes_text and [c for c in columns if c.is_text] == [first]))
+
+
+def _among_classes(columns: list[_Column], limit: int) -> list[_Column]:
+    """Where the last column has not two values. `limit` bounds the classes of one at an end."""
+    first, last, pairs = columns[0], columns[-1], [c for c in columns if c.has_two()]
+    if last.has_more():
+        pairs = [c for c in pairs if c.is_varied() and c.is_apart()]
+        if pairs == [first] and not (last.is_apart() or first.is_sex()):
+            return pairs
+        return [*pairs, *[first] * (first.has_more() and first.is_apart()), last]
+    ends = [c for c in (first, last) if c.has_more(limit)]
+    if pairs and (not ends or any(c.is_varied() for c in pairs)):
         # Amid a table, a sex or a scaled flag is more likely a feature of a regression.
-        j = pairs[0]
-        is_flag = names[j] in ("sex", "gender") or float in map(type, classes(j).values)
-        return sorted({*pairs, *[last] * (is_flag and j != first)})
-    return ends[-1:] if ends and wanted else sorted({*(pairs or [last]), *ends})
+        is_flag = pairs[0].is_sex() or float in map(type, pairs[0].classes.values)
+        return [*pairs, *[last] * (is_flag and pairs[0] is not first)]
+    return ends[-1:] if ends and last.wanted else [*(pairs or [last]), *ends]

@@ -9,13 +9,15 @@ from svmbench.data.options import ReadOptions
 from svmbench.data.schema import Role
 from svmbench.data.tables.header import LABEL_NAMES
 from svmbench.data.tables.label_column import label_candidates
-from svmbench.data.tables.needs import is_distinct, refuse_unready
+from svmbench.data.tables.needs import LIKE_ID, is_distinct, refuse_unready
 from svmbench.data.tables.table import Table
 from svmbench.errors import InputError
 
 _UNNAMED = re.compile(r"unnamed:_0(\.[0-9]+)?|\.\.\.1|row\.?names")
 _ID_SUFFIX = re.compile(r".*([ _.-](?i:id)|[a-z](Id|ID))")
-_COUNTER = re.compile(r"#|idx|index|level_0|(row|s|sl|sr|serial|case)?[_.]*(no|nr|num|number)?\.?")
+_COUNTER = re.compile(rf"#|index|level_0|row|case|{LIKE_ID.pattern}")
+_ROLE_OF: dict[str, Role] = {"label": "label", "weight": "weight", "text": "text"}
+_ROLE_OF |= {"drop": "unused", "categorical": "category"}
 _TOO_NARROW = "a label and a feature must be parted by commas, semicolons, tabs or spaces"
 
 
@@ -43,7 +45,7 @@ def assign_roles(
         label = [j for j in free() if table.folded_names[j] in LABEL_NAMES] or free()[-1:]
         others = [j for j in free()[1:] if not (seeking and j in label)]
         others += [j for j, role in roles.items() if role in ("category", "text")]
-        # The one feature of a table is no counter, nor the one number of a short table.
+        # Unless so named, a counter is not the one feature, nor the one number of a short table.
         is_short = table.n < 20 and options.layout == "features"
         is_alone = not any(not is_short or table.readings(j) for j in others)
         ids = [j for j in free() if _identifies_rows(table, j, is_alone)]
@@ -55,13 +57,12 @@ def assign_roles(
             alone = f"{table.where(0)} is one cell ({shown(table.columns[0][0])}); "
             raise InputError(("" if table.columns[1:] else alone) + _TOO_NARROW)
         rivals = label_candidates(table, free(), options)
-        # Of several, the refusal proposes a well-filled one of 0 and 1, or else one at an end.
-        flags = (j for j in rivals[:-1] if table.coded(j).values == [0, 1])
-        flags = (j for j in flags if table.coded(j).counts.min() > table.n / 20)
-        roles[next(flags, rivals[-1 if rivals[-1:] == free()[-1:] else 0])] = "label"
-    for j in free() if options.task == "novelty" else ():
-        if table.folded_names[j] in LABEL_NAMES[:3]:
-            notes.append(f"{table.mention(j)} is a feature; label={table.key(j)} leaves it out")
+        roles[rivals[0]] = "label"
+    elif options.task == "novelty" and "label" not in roles.values() and "none" not in options.drop:
+        named = [j for j in free() if table.folded_names[j] in LABEL_NAMES]
+        named = [j for j in named if table.folded_names[j] != "y" or not table.coded(j).values[2:]]
+        leave_out(named, "labels are no feature (drop=none keeps them)")
+    table.verbatim |= {j for j, role in roles.items() if role == "label" and table.has_class_na(j)}
     if options.layout == "strings":
         if "text" not in roles.values():
             roles[_text_column(table, free())] = "text"
@@ -79,23 +80,13 @@ def _named_roles(table: Table, options: ReadOptions) -> dict[int, Role]:
         raise InputError("text= names the column for kernel=string; use that kernel, or drop=")
     if options.categorical and options.layout != "features":
         raise InputError("categorical= makes features, which this kernel does not use; remove it")
-    keys: list[tuple[str, Role, tuple[object, ...]]] = [
-        ("label", "label", (options.label,)),
-        ("weight", "weight", (options.weight,)),
-        ("text", "text", (options.text,)),
-        ("drop", "unused", tuple(c for c in options.drop if c != "none")),
-        ("categorical", "category", tuple(c for c in options.categorical if c != "auto")),
-    ]
-    roles: dict[int, Role] = {}
     named_by: dict[int, str] = {}
-    for key, role, columns in keys:
-        for j in (table.find(column, key) for column in columns if column is not None):
+    for key in _ROLE_OF:
+        for j in (table.find(column, key) for column in options.columns(key)):
             if named_by.setdefault(j, key) != key:
-                raise InputError(
-                    f"{named_by[j]}= and {key}= both name {table.mention(j)}; keep one of them"
-                )
-            roles[j] = role
-    return roles
+                both = f"{named_by[j]}= and {key}= both name {table.mention(j)}"
+                raise InputError(f"{both}; keep one of them")
+    return {j: _ROLE_OF[key] for j, key in named_by.items()}
 
 
 def is_unnamed(table: Table, position: int) -> bool:
@@ -113,8 +104,8 @@ def _identifies_rows(table: Table, position: int, alone: bool) -> bool:
         return not fractions and not table.n > 2 == len(table.coded(position).values)
     if _ID_SUFFIX.fullmatch(name) and is_distinct(table, position):
         return True
-    is_placed = name not in ("x", "x0", "x1") if position == 0 else _COUNTER.fullmatch(plain_name)
-    if alone or table.n < 3 or not is_placed or (position and not name):
+    is_first = position == 0 and not alone and name not in ("x", "x0", "x1")
+    if table.n < 3 or not (is_first or _COUNTER.fullmatch(plain_name)):
         return False
     numbers = table.readings(position).get("any")
     return numbers is not None and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())

@@ -148,14 +148,13 @@ class Table:
             fix += ", pass header=true if that line names the columns"
         return f"{cell} is not a number; {fix}"
 
-    def coded(self, position: int) -> Coded:
+    def coded(self, position: int, verbatim: bool = False) -> Coded:
         """The column as labels or categories, in every spelling that it has."""
-        column, verbatim = self.columns[position], position in self.verbatim
+        column, verbatim = self.columns[position], verbatim or position in self.verbatim
 
         def value(cell: str) -> Any:
-            cell = cell.strip()
-            is_gap = not cell if verbatim else cells.is_missing(cell)
-            return None if is_gap else cells.value_of(cell, self.decimal)
+            is_gap = not cell.strip() if verbatim else cells.is_missing(cell.strip())
+            return None if is_gap else cells.value_of(cell.strip(), self.decimal)
 
         if (position, verbatim) not in self._coded:
             coded = column.read(value) if isinstance(column, Coded) else Coded.of_numbers(column)
@@ -163,13 +162,15 @@ class Table:
         return self._coded[position, verbatim]
 
     def classes(self, position: int) -> Coded:
-        """As `coded`, in one spelling each. NA beside just one other word (EU, say) is a class."""
-        if len(self.coded(position).values) == 1 and self.is_text(position):
-            spellings = set(self.spellings(position)) - {""}
-            if len(spellings) == 2 and spellings & {"NA", "null"}:
-                self.verbatim.add(position)
-        coded = self.coded(position)
-        return coded if position in self.verbatim else coded.merged(labels=True)
+        """As `coded`, in one spelling each."""
+        if position in self.verbatim or self.has_class_na(position):
+            return self.coded(position, verbatim=True)
+        return self.coded(position).merged(labels=True)
+
+    def has_class_na(self, position: int) -> bool:
+        """Among labels, NA beside just one other word (EU, say) is a class."""
+        words = set(self.spellings(position)) - {""}
+        return len(words) == 2 and len(words - {"NA", "null"}) == 1 and self.is_text(position)
 
     def gaps(self, position: int, role: Role) -> Array:
         """A mask of the rows whose cell is missing."""
@@ -186,9 +187,14 @@ class Table:
             return ""
         return f" (verbatim={self.key(position)} keeps {cells.shown(marks[0])} as a value)"
 
-    def refuse_totals(self) -> None:
-        foot = str(self.columns[0][-1]) if self.n > 2 else ""
-        if _TOTAL.fullmatch(foot) and self.coded(0).counts[self.coded(0).codes[-1]] == 1:
+    def refuse_footer(self) -> None:
+        """A last row of totals, or of a remark alone."""
+        foot, rest = str(self.columns[0][-1]), self.columns[1:]
+        is_remark = len(rest) > 1 and all(str(column[-1]) in ("", "nan") for column in rest)
+        is_odd = _TOTAL.fullmatch(foot) or (
+            is_remark and not self.is_text(0) and cells.is_word(foot)
+        )
+        if is_odd and self.n > 2 and self.coded(0).counts[self.coded(0).codes[-1]] == 1:
             raise InputError(f"{self.where(self.n - 1)} ({foot!r}) is no sample; remove it")
 
     def is_empty(self, position: int) -> bool:
