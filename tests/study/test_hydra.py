@@ -120,6 +120,26 @@ def test_a_data_group_brings_its_own_keys():
     assert planned("solver=smo experiment=e", "d", "scale") == [(1, "standard")]
 
 
+def test_files_may_be_nested_optional_or_named_after_their_data():
+    write(
+        {
+            "conf/data/uci/flowers.yaml": "data: iris",
+            "conf/data/moons.yaml": "scale: minmax",
+            "conf/experiment/base.yaml": "defaults: [optional local: absent]\nsolver: smo",
+            "conf/experiment/sub/deep.yaml": "defaults: [/experiment/base]\nC: 4",
+        }
+    )
+    assert planned("experiment=sub/deep data=uci/flowers,moons", "data", "scale", "C") == [
+        *[("iris", "none", 4), ("moons", "minmax", 4)]
+    ]
+
+
+def test_nested_resolvers_and_hydras_own_values():
+    write({"e.yaml": "C: ${oc.decode:${oc.env:UNSET_C,3}}\noutput: ${hydra:runtime.cwd}/to"})
+    assert planned("experiment=e.yaml solver=smo", "C") == [(3,)]
+    assert request("experiment=e.yaml").output == f"{Path.cwd()}/to"
+
+
 def test_a_group_of_ones_own():
     write({"conf/limits/rough.yaml": "gap_tol: 1e-2", "conf/limits/brief.yaml": "max_iter: 9"})
     assert planned("solver=smo limits=rough,brief", "gap_tol", "max_iter") == [
@@ -151,7 +171,7 @@ def test_a_file_is_composed_again_only_when_it_or_its_base_changes(monkeypatch):
         ("experiment=e", "C: 1\nC: 2", "duplicate key"),
         ("experiment=e", "just words", "must hold keys"),
         ("experiment=e", "size: 3", "no key 'size'"),
-        ("data=e", "path: a.csv", "must give the key data"),
+        ("data=e", "path: a.csv", "did you mean data"),
         ("C=${cost}", "", "'cost' not found"),
         ("C=${seed} seed=${C}", "", "cannot resolve"),
         ("description=${", "", "just text"),

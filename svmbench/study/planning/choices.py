@@ -87,7 +87,7 @@ class Chooser:
         if (group, choice) not in self._named:
             if choice.endswith(".py"):
                 raise InputError(f"say what to take from the file, as in {group}={choice}:Name")
-            if choice not in self._configs.names(group) and set(choice) & set(":."):
+            if set(choice) & set(":.") and not self._configs.has(group, choice):
                 config = {"_target_": choice}
             else:
                 config = self._configs.option(group, choice) | {"name": choice}

@@ -16,7 +16,7 @@ from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from svmbench.errors import InputError
+from svmbench.errors import InputError, refusing
 from svmbench.study.planning.grammar import quote, quoted_yaml
 from svmbench.study.planning.keys import CONFIGS, GROUPS
 from svmbench.study.planning.overrides import flat
@@ -50,15 +50,14 @@ def _by_hydra(group: str, name: str) -> Any:
     # Hydra allows one instance at a time, and the caller may be a Hydra application itself.
     outer = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
+    errors = HydraException, OmegaConfBaseException, ValueError
+    guard = refusing(f"cannot compose {group} {name}", "check its defaults", *errors)
     try:
-        with initialize(None, "svmbench", version_base="1.3"):
+        with guard, initialize(None, "svmbench", version_base="1.3"):
             chosen = [f"+{group}={quote(name)}", "hydra.searchpath=['svmbench://']"]
             return OmegaConf.to_container(compose(overrides=chosen))
     except RecursionError:
         raise InputError(f"the defaults of {group} {name} lead back to itself") from None
-    except (HydraException, OmegaConfBaseException, ValueError) as error:
-        reason = " ".join(str(error).partition("\n\n")[0].split())
-        raise InputError(f"cannot compose {group} {name}: {reason}") from error
     finally:
         GlobalHydra.instance().hydra = outer
 
@@ -111,14 +110,12 @@ def _mergeable(keys: dict[Any, Any]) -> dict[str, Any]:
         for spelt, name in entry.items() if isinstance(entry, dict) else [("/experiment", entry)]:
             if (group := str(spelt).split()[-1]) == "/experiment":
                 files.append(name)
-            else:
+            elif "optional " not in spelt or _Files.find(f"{group.lstrip('/')}/{name}"):
                 keys = flat({group.lstrip("/"): name}) | keys
     # In a list, a mapping replaces what an earlier file gave, as any other value does.
     return {k: [v] if isinstance(v, dict) else v for k, v in keys.items()} | {"defaults": files}
 
 
 def _contents(path: Path) -> bytes | None:
-    try:
+    with refusing(f"cannot read {path}", "check the file", OSError):
         return path.read_bytes() if path.is_file() else None
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error

@@ -1,9 +1,9 @@
 """Where the YAML files are: experiments, and the options of each config group."""
 
 from collections.abc import Iterable
-from functools import cache
 from importlib import resources
 from os import PathLike
+from os.path import isabs, isfile
 from pathlib import Path
 from typing import Any
 
@@ -27,14 +27,19 @@ class Configs:
         self.homes: list[Path] = []
 
     def names(self, group: str) -> list[str]:
-        if group == "experiment":
-            return sorted(_stems(self._experiment_folders()))
-        return sorted({*self._own_names(group), *_built_in_names(group)})
+        return sorted({file.stem for home in self._homes(group) for file in home.glob("*.yaml")})
+
+    def has(self, group: str, name: Any) -> bool:
+        return isinstance(name, str) and _holds(self._homes(group), name)
+
+    def is_group(self, key: str) -> bool:
+        homes = [folder / key for folder in self._own]
+        return any(any(home.glob(files)) for home in homes for files in ("*.yaml", "*/*.yaml"))
 
     def option(self, group: str, name: str) -> dict[str, Any]:
         """The `_target_` and options of a solver, kernel or svm; for another group, its keys."""
         self._require(group, name)
-        if name not in self._own_names(group):
+        if not _holds([folder / group for folder in self._own], name):
             return dict(built_in(f"{group}/{name}"))
         homes = self._own[0] / group, self._own[0]
         config = composed(group, name, (*homes, CONFIGS / group, CONFIGS))
@@ -47,8 +52,8 @@ class Configs:
 
     def experiment(self, name: str) -> dict[str, Any]:
         """The keys of a file, of a study's folder, or of a named experiment."""
-        path, folders = user_path(name), self._experiment_folders()
-        if not path.is_file() and name not in self.names("experiment"):
+        path, folders = user_path(name), self._homes("experiment")
+        if not path.is_file() and not self.has("experiment", name):
             path = path / "config.yaml"
         if path.is_file():
             name, folders = path.name, [path.absolute().parent, *folders]
@@ -58,17 +63,17 @@ class Configs:
         return composed("experiment", name, (*folders, CONFIGS))
 
     def _require(self, group: str, name: str) -> None:
-        if name not in (names := self.names(group)):
+        if not self.has(group, name):
+            names = self.names(group)
             otherwise = f", or give {_OTHERWISE[group]}" if group in _OTHERWISE else ""
             raise InputError(
                 f"there is no {group} {name!r}; {nearest(name, names)}"
                 f"choose from {', '.join(names)}{otherwise}"
             )
 
-    def _own_names(self, group: str) -> set[str]:
-        return _stems(folder / group for folder in self._own)
-
-    def _experiment_folders(self) -> list[Path]:
+    def _homes(self, group: str) -> list[Path]:
+        if group != "experiment":
+            return [folder / group for folder in (*self._own, CONFIGS)]
         own = [folder / part for folder in self._own for part in ("experiment", "experiments", "")]
         return [*own, Path("experiments").absolute(), _EXPERIMENTS]
 
@@ -80,10 +85,6 @@ def located(target: str, homes: Iterable[Path]) -> str:
     return next((str(home / target) for home in found), target)
 
 
-@cache
-def _built_in_names(group: str) -> set[str]:
-    return _stems([CONFIGS / group] if group in GROUPS else [])
-
-
-def _stems(folders: Iterable[Path]) -> set[str]:
-    return {file.stem for folder in folders for file in folder.glob("*.yaml")}
+def _holds(homes: Iterable[Path], name: str) -> bool:
+    """`Path.is_file` would raise on a name that is too long."""
+    return not isabs(name) and any(isfile(home / f"{name}.yaml") for home in homes)  # noqa: PTH113, PTH117

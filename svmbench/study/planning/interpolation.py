@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from hydra.core.utils import setup_globals
@@ -38,10 +39,11 @@ class Interpolator:
         if self._config is None:
             setup_globals()
             self._config = OmegaConf.create({}, flags={"allow_objects": True})
+        hydra = {"hydra.job.name": "svmbench", "hydra.runtime.cwd": str(Path.cwd())}
         try:
             for name in list(self._config):
                 del self._config[name]
-            for name, each in (others | {key: value}).items():
+            for name, each in (hydra | others | {key: value}).items():
                 OmegaConf.update(self._config, name, _node(each), merge=False)
             found: Any = OmegaConf.to_container(self._config, resolve=True)
         except OmegaConfBaseException as error:
@@ -72,5 +74,6 @@ def _node(value: Any) -> Any:
     if isinstance(value, Component):
         return {"name": value.name} | {key: _node(each) for key, each in value.options.items()}
     if isinstance(value, str):
+        value = re.sub(r"(?<!\\)\$\{hydra:", "${hydra.", value)
         return re.sub(r"(?<!\\)\$\{(solver|kernel|svm)\}", r"${\1.name}", value)
     return value

@@ -14,6 +14,7 @@ from typing import Any, TypeAlias, cast
 from omegaconf import OmegaConf
 
 from svmbench.data import SCALINGS
+from svmbench.data.options import COLUMN_KEYS
 from svmbench.errors import InputError
 
 #: The values of each key. More than one is a sweep.
@@ -32,7 +33,7 @@ WHOLE_STUDY = ("jobs", "cluster", "debug", "experiment", "description", "output"
 #: The `description` of one case.
 CAPTION = "case description"
 PATHS = {"data", "test", "output", "experiment"}
-COLUMNS = {"label", "drop", "categorical", "verbatim", "text", "weight"}
+COLUMNS = set(COLUMN_KEYS)
 #: Keys of which a list is one value.
 LISTS = {"drop", "categorical", "verbatim", "positive", "metrics"}
 #: Hydra's grammar rejects many letters of paths and column names, and reads 2024_01 as a number.

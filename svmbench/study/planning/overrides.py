@@ -49,7 +49,7 @@ def from_values(keys: Mapping[str, Any]) -> Sweep:
     """Keys from Python or YAML, where a list sweeps and text is read as on the command line."""
     sweep: Sweep = {}
     for key, value in flat(keys).items():
-        if isinstance(value, str) and key not in AS_TYPED:
+        if isinstance(value, str) and key not in AS_TYPED and not value.startswith("${"):
             value = parse(key, value) if value.strip(", ") else []
         elif not _sweeps(key, value):
             value = [value]

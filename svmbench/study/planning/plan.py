@@ -44,14 +44,8 @@ class Plan:
                 self.described.append((text, sorted({run.setting.id for run in own.values()})))
         self.runs = list(runs.values())
         self.columns = Columns(request.cases)
-
-    @property
-    def data_hashes(self) -> dict[str, str]:
-        return self._reader.hashes
-
-    @property
-    def notes(self) -> list[str]:
-        return [line for notes in self._reader.notes for line in notes]
+        self.data_hashes = self._reader.hashes
+        self.notes = [line for notes in self._reader.notes for line in notes]
 
     def job(self, run: Run) -> Job:
         setting, rules = run.setting, run.setting.rules

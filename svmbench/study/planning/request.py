@@ -76,18 +76,14 @@ def _cases(file: dict[str, Any], given: Sweep) -> Iterator[Sweep]:
 
 def _with_groups(keys: Sweep, configs: Configs) -> Iterator[Sweep]:
     """Where the config folder has data/NAME.yaml, `data=NAME` stands for that file's keys."""
-    groups = [key for key in keys if key not in (*GROUPS, "experiment") and configs.names(key)]
+    groups = [key for key in keys if key not in (*GROUPS, "experiment") and configs.is_group(key)]
     for names in product(*(keys[group] for group in groups)):
         below: Sweep = {}
         for group, name in zip(groups, names, strict=True):
-            if group in defaults() and not (isinstance(name, str) and name in configs.names(group)):
+            if group in defaults():
                 below[group] = [name]
-            elif name is not None:
+            if configs.has(group, name) or not (group in defaults() or name is None):
                 below |= from_values(configs.option(group, name))
-            if group in defaults() and group not in below:
-                raise InputError(
-                    f"{group}/{name}.yaml must give the key {group}, as `{group}: ...`"
-                )
         yield below | {key: values for key, values in keys.items() if key not in groups}
 
 
