@@ -92,7 +92,7 @@ def kernel(wanted: Callable[[str], bool]) -> Iterator[float]:
 
 
 def linear(wanted: Callable[[str], bool]) -> Iterator[float]:
-    """LIBLINEAR as scikit-learn runs it, and ours to the gap that its answer is certified to have."""
+    """LIBLINEAR as scikit-learn runs it, and ours to the gap that its answer has."""
     cases = {
         "magic": partial(_public, "magic.npz"),
         "ijcnn1": partial(_public, "ijcnn1.bz2"),
