@@ -2,7 +2,7 @@
 
 Usage: python -m svmbench.experiments.benchmarks.survey [PART ...]
 
-The parts are fits, classes, features, backends and growth.
+The parts are fits, classes, features, machines, files, backends and growth.
 """
 
 import pickle
@@ -21,6 +21,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.io import loadmat, savemat
+from scipy.io.arff import loadarff
 from sklearn import model_selection, svm
 
 import svmbench
@@ -34,6 +36,17 @@ from .shapes import SHAPES, generate, generate_classes, settings
 _USUAL = {"kkt_tol": 1e-3, "gap_tol": None}
 # A peer is stopped after this many iterations a row, so its time may be a lower bound.
 _PEER_ITERATIONS = 50
+_MACHINES: dict[str, tuple[str, dict[str, Any]]] = {
+    "many classes": ("SVC", {}),
+    "nu_svc": ("NuSVC", {"svm": "nu_svc"}),
+    "one_class": ("OneClassSVM", {"svm": "one_class", "label": "label"}),
+    "epsilon_svr": ("SVR", {"svm": "epsilon_svr"}),
+    "nu_svr": ("NuSVR", {"svm": "nu_svr"}),
+    "squared hinge": (
+        "LinearSVC",
+        {"kernel": "linear", "svm.loss": "squared_hinge", "svm.bias": "penalised"},
+    ),
+}
 _PEER_FIT = """
 import pickle, sys, pandas, sklearn.svm
 table = pandas.read_csv(sys.argv[1])
@@ -142,7 +155,7 @@ def _features(folder: Path, n: int) -> Iterator[tuple[str, Callable[[], object],
     )
     ours, theirs = svmbench.SVC().fit(X, y), pickle.loads(pickled.read_bytes())
     problem = svmbench.Problem.from_data(X, y, svmbench.Gaussian())
-    answer = svmbench.Solution(ours.certificate_.alpha)
+    answer = svmbench.Solution(ours.certify(X, y).alpha)
     yield "certify", partial(svmbench.certify, problem, answer), partial(theirs.predict, X)
     yield "predict: SVC", partial(ours.predict, X), partial(theirs.predict, X)
     _python("-m", "svmbench", *words, f"output={kept}")
@@ -158,6 +171,68 @@ def _features(folder: Path, n: int) -> Iterator[tuple[str, Callable[[], object],
     yield "cross-validate: run", partial(run, cv=3), folds
     yield "resume: command", partial(_python, "-m", "svmbench", *words, f"output={kept}"), None
     yield "report: command", partial(_python, "-m", "svmbench", "report", kept), None
+
+
+def machines(scratch: Path) -> None:
+    """Each kind of SVM through each interface, against the same fit with scikit-learn."""
+    fresh = (scratch / f"machine{k}" for k in count())
+    for n, (name, (estimator, keys)) in product((300, 12_000), _MACHINES.items()):
+        X, y = generate_classes(5, n // 5, 25, seed=4)
+        if name != "many classes":
+            y = np.sin(X[:, 0]) + X[:, 1] / 2 if "SVR" in estimator else y % 2
+        table, file = pd.DataFrame(X.round(5)).add_prefix("x"), scratch / f"{name}{n}.csv"
+        table.assign(label=y).to_csv(file, index=False)
+        keys = keys | {"solver": "auto", "trace": False} | _USUAL
+        words = [f"{k}={'null' if v is None else v}" for k, v in (keys | {"data": file}).items()]
+        script = _PEER_FIT.replace("SVC(cache_size=2000)", f"{estimator}()")
+        theirs = partial(getattr(svm, estimator)().fit, X, y)
+        jobs: dict[str, tuple[Callable[[], object], Callable[[], object]]] = {
+            "estimator": (partial(getattr(svmbench, estimator)().fit, X, y), theirs),
+            "run": (partial(_run, fresh, keys | {"data": (X, y), "label": None}), theirs),
+            "command": (
+                partial(_command, fresh, words),
+                partial(_python, "-c", script, file, scratch / "peer.pickle"),
+            ),
+        }
+        for interface, (ours, peer) in jobs.items():
+            ours()
+            race(f"{name}: {interface}, {n} rows", {"svmbench": ours, "peer": peer})
+
+
+def _run(fresh: Iterator[Path], keys: dict[str, Any]) -> None:
+    assert (svmbench.run(**keys, output=next(fresh))["status"] == "optimal").all()
+
+
+def _command(fresh: Iterator[Path], words: list[str]) -> None:
+    _python("-m", "svmbench", *words, f"output={next(fresh)}")
+
+
+def files(scratch: Path) -> None:
+    """Each kind of file, against the usual call that reads it and does no more."""
+    for n in (300, 10_000):
+        X, y = generate(SHAPES["plain"], n, seed=5)
+        table = pd.DataFrame(X.round(5)).add_prefix("x").assign(label=y)
+        header = [f"@attribute {name} numeric" for name in table.columns[:-1]]
+        rows = table.to_csv(index=False, header=False)
+        text = "\n".join(["@relation rows", *header, "@attribute label {-1,1}", "@data", rows])
+        path = (scratch / f"rows{n}").with_suffix
+        table.to_parquet(path(".parquet"))
+        table.to_excel(path(".xlsx"), index=False)
+        path(".arff").write_text(text, encoding="utf-8")
+        savemat(path(".mat"), {"X": X, "y": y})
+        peers = {
+            ".parquet": pd.read_parquet,
+            ".xlsx": pd.read_excel,
+            ".arff": loadarff,
+            ".mat": loadmat,
+        }
+        for ending, peer in peers.items():
+            jobs = {
+                "svmbench": partial(load_data, path(ending)),
+                "peer": partial(peer, path(ending)),
+            }
+            jobs["svmbench"]()
+            race(f"read {ending}, {n} rows", jobs)
 
 
 def _python(*arguments: object) -> None:
@@ -211,7 +286,9 @@ def growth(scratch: Path) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (fits, classes, features, backends, growth)}
+    parts = {
+        part.__name__: part for part in (fits, classes, features, machines, files, backends, growth)
+    }
     with TemporaryDirectory() as scratch:
         for name in sys.argv[1:] or parts:
             parts[name](Path(scratch))

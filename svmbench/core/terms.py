@@ -57,9 +57,7 @@ def checked_C(C: Any) -> float:
 def checked_weights(weights: Any, n: int) -> Array:
     if weights is None:
         return np.ones(n)
-    weights = np.array(weights, dtype=np.float64)
-    if weights.shape != (n,):
-        raise InputError(f"there are {n} samples, but their weights have shape {weights.shape}")
+    weights = checked_column(weights, n, "weights", "numbers")
     if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
         row = int(bad.argmax())
         raise InputError(f"weights must be finite and at least 0; row {row + 1} has {weights[row]}")
@@ -68,13 +66,19 @@ def checked_weights(weights: Any, n: int) -> Array:
     return weights
 
 
-def checked_labels(y: Any, n: int, weights: Array) -> Array:
+def checked_column(values: Any, n: int, name: str, wanted: str) -> Array:
+    """A number for each sample."""
     try:
-        labels = np.array(y, dtype=np.float64)
+        column = np.array(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
-        raise InputError(f"labels must be -1 or +1 ({error})") from error
-    if labels.shape != (n,):
-        raise InputError(f"there are {n} samples, but the labels have shape {labels.shape}")
+        raise InputError(f"{name} must be {wanted} ({error})") from error
+    if column.shape != (n,):
+        raise InputError(f"there are {n} samples, but the {name} have shape {column.shape}")
+    return column
+
+
+def checked_labels(y: Any, n: int, weights: Array) -> Array:
+    labels = checked_column(y, n, "labels", "-1 or +1")
     if (bad := np.abs(labels) != 1).any():
         row = int(bad.argmax())
         raise InputError(f"labels must be -1 or +1; row {row + 1} has {labels[row]}")

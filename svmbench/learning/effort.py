@@ -1,7 +1,6 @@
 """How a run's problems are solved: by which backend, to what limits, singly or in batches."""
 
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,31 +8,24 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.compute.machine import available_memory
-from svmbench.core.backend import Solver, not_taken
+from svmbench.core.backend import not_taken
 from svmbench.core.batch import Batch, BatchSolver, certify_batch
 from svmbench.core.certificate import Certificate
 from svmbench.core.clock import Clock
 from svmbench.core.problem import Problem
-from svmbench.core.protocol import Limits, Status
-from svmbench.core.solving import Answer, Guard, Options, answer
+from svmbench.core.protocol import Status
+from svmbench.core.solving import Answer, Options, answer
 from svmbench.core.terms import Variant
-from svmbench.core.trace import Tracing
 from svmbench.kernels.gram import Gram
 from svmbench.learning.model import Model
 from svmbench.learning.reading import formulation_of, model_of
 
 
 @dataclass(frozen=True, eq=False)
-class Effort:
+class Effort(Options):
     """The arguments of `train` that pose no problem. `time_limit` is for all problems together."""
 
-    solver: Solver
-    limits: Limits
-    seed: int = 0
-    trace: Tracing = False
-    guard: Guard = nullcontext
     observe: Callable[[Model], Mapping[str, float]] | None = None
-    detailed: bool = True
     cache_bytes: float | None = None
 
     @cached_property
@@ -59,8 +51,7 @@ class Effort:
         def observer(proof: Certificate) -> Mapping[str, float]:
             return observe(model_of(problem, proof)) if observe else {}
 
-        solver, seed, detailed = self.solver, self.seed, self.detailed
-        return Options(solver, limits, seed, self.trace, self.guard, observer, detailed)
+        return replace(self, limits=limits, observer=observer) if spent or observe else self
 
     def takes_batches(self, gram: Gram, variant: Variant, C: float) -> bool:
         """A hard margin must first be shown to exist, and a doubtful matrix be priced."""

@@ -13,7 +13,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from svmbench.arrays import Array
-from svmbench.core.terms import Terms, Variant, checked_C, checked_labels, checked_weights, times
+from svmbench.core.terms import (
+    Terms,
+    Variant,
+    checked_C,
+    checked_column,
+    checked_labels,
+    checked_weights,
+    times,
+)
 from svmbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -181,12 +189,7 @@ def _with_options(terms: Terms, options: CSVC | EpsilonSVR) -> Terms:
 
 
 def _checked_targets(y: Any, n: int) -> Array:
-    try:
-        targets = np.array(y, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"a regression's targets must be numbers ({error})") from error
-    if targets.shape != (n,):
-        raise InputError(f"there are {n} samples, but the targets have shape {targets.shape}")
+    targets = checked_column(y, n, "targets", "numbers")
     if (bad := ~(np.abs(targets) < 1e100)).any():
         row = int(bad.argmax())
         raise InputError(

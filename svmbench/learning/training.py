@@ -52,7 +52,7 @@ def solve(
     call of the backend and may raise `Overtime` into it. `observe` measures the model of each
     point of the trace, off the clock.
     """
-    effort = Effort(backend_of(solver), limits or Limits(), seed, trace, guard, observe)
+    effort = Effort(backend_of(solver), limits or Limits(), seed, trace, guard, observe=observe)
     return with_model(problem, effort.answer(problem, warm_start), detailed=True)
 
 
@@ -85,30 +85,39 @@ def train(
     road is taken whatever that does to the timing. `cache_bytes` caps the kernel values that the
     problems share.
     """
-    formulation = formulation or CSVC()
-    if formulation.task != "classes" or classes <= 2:
-        options = seed, trace, guard, observe, detailed, cache_bytes
-        effort = Effort(backend_of(solver), limits or Limits(), *options)
+    formulation, limits = formulation or CSVC(), limits or Limits()
+    is_one = formulation.task != "classes" or classes <= 2
+    effort = Effort(
+        backend_of(solver),
+        limits,
+        seed,
+        trace=is_one and trace,
+        guard=guard,
+        detailed=detailed,
+        observe=observe,
+        cache_bytes=cache_bytes,
+    )
+    if is_one:
         return _train_one(gram, y, formulation, C, weights, effort, warm_start)
     if multiclass not in ("ovo", "ovr"):
         raise InputError(f"multiclass must be ovo or ovr, not {multiclass!r}")
+    members = Classes(_class_numbers(y, gram.n, classes), classes, checked_weights(weights, gram.n))
+    given = gram, members, formulation, checked_C(C) if formulation.uses_C else 1.0
+    if multiclass == "ovo":
+        return OneAgainstOne(*given, effort, warm_start).train()
+    return OneAgainstRest(*given, effort, warm_start).train(own_class_weights)
+
+
+def _class_numbers(y: ArrayLike | None, n: int, classes: int) -> Array:
     numbers = np.asarray(y).astype(np.intp)
     if (
-        numbers.shape != (gram.n,)
+        numbers.shape != (n,)
         or (numbers != y).any()
-        or not 0 <= numbers.min() <= numbers.max() < classes
+        or numbers.min() < 0
+        or numbers.max() >= classes
     ):
-        raise InputError(f"y must be {gram.n} class numbers from 0 to {classes - 1}")
-    effort = Effort(
-        backend_of(solver), limits or Limits(), seed, False, guard, None, detailed, cache_bytes
-    )
-    members = Classes(numbers, classes, checked_weights(weights, gram.n))
-    C = checked_C(C) if formulation.uses_C else 1.0
-    if multiclass == "ovo":
-        return OneAgainstOne(gram, members, formulation, C, effort, warm_start).train()
-    return OneAgainstRest(gram, members, formulation, C, effort, warm_start).train(
-        own_class_weights
-    )
+        raise InputError(f"y must be {n} class numbers from 0 to {classes - 1}")
+    return numbers
 
 
 def _train_one(
