@@ -148,7 +148,10 @@ class Classifier(ClassifierMixin, SVM):  # type: ignore[misc]
         coded = numbers if len(labels) > 2 else 2.0 * numbers - 1
         targets = self._weighted(Targets(coded, weights, labels), labels, numbers)
         if np.count_nonzero(np.bincount(numbers, targets.weights)) < 2:
-            raise InputError("all classes but at most one class have zero weight; an SVM needs two")
+            raise InputError(
+                "under sample_weight and class_weight, all classes but at most one have zero "
+                "weight; an SVM needs two"
+            )
         return targets
 
     @abstractmethod

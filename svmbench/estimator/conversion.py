@@ -15,6 +15,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import LabelBinarizer
 
 from svmbench.arrays import Array, is_sparse
+from svmbench.core.terms import Variant
 from svmbench.errors import InputError
 from svmbench.estimator.base import SVM
 from svmbench.estimator.linear import LinearSVM
@@ -65,13 +66,15 @@ def from_model(model: Model, labels: Array | None, sparse: bool) -> Any:
         return _as_libsvm(model, labels, sparse)
     if isinstance(model.kernel, Linear):
         return _as_liblinear(model, labels)
+    # Each class's score is a regressor's value: skl2onnx reads that of an SVC with the wrong sign.
     alone = (
-        replace(model, coef=coef, b=b, multiclass=None, counts=None)
+        replace(model, coef=coef, b=b, multiclass=None, counts=None, variant=Variant("epsilon_svr"))
         for coef, b in zip(model.coef, model.b, strict=True)
     )
-    each = [_as_libsvm(one, np.arange(2), sparse) for one in alone]
-    rest = OneVsRestClassifier(svm.SVC(**each[0].get_params()))
+    each = [_as_libsvm(one, None, sparse) for one in alone]
+    rest = OneVsRestClassifier(svm.SVR(**each[0].get_params()))
     rest.estimators_, rest.classes_ = each, labels
+    rest.n_features_in_ = getattr(each[0], "n_features_in_", None)
     rest.label_binarizer_ = LabelBinarizer(sparse_output=True).fit(np.arange(len(each)))
     return rest
 

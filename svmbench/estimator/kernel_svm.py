@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from svmbench.arrays import Array, Samples, frozen, is_sparse
 from svmbench.estimator.base import SVM
@@ -32,6 +33,7 @@ class KernelSVM(SVM):
     @property
     def coef_(self) -> Any:
         """w, a row a problem. Only the linear kernel has it."""
+        check_is_fitted(self)
         if (w := self._model.compact_w) is None:
             raise AttributeError("coef_ is only available when using a linear kernel")
         w = w.reshape(len(self.intercept_), -1)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import check_scoring, get_scorer
 
@@ -36,7 +37,7 @@ class Scoring:
         self.scorers = {name: check_scoring(estimator, each) for name, each in named.items()}
         self.given = self.scorers if is_several else self.scorers["score"]
         self.names: list[str] = list(named) if is_several else []
-        self.error_score = error_score
+        self.error_score, self._named = error_score, named
         #: Whether the scorers ask only for predictions, and so need see no step but the last.
         self.is_plain = all(
             each is None or type(self.scorers[name]) is type(get_scorer("r2"))
@@ -47,6 +48,8 @@ class Scoring:
         """`NotFittedError` passes through, as probabilities are fitted only when asked for."""
         scores: dict[str, Any] = {}
         for name, scorer in self.scorers.items():
+            if _is_accuracy(self._named[name], fitted) and np.ndim(y) == 1:
+                scorer = _accuracy
             try:
                 score = _score(scorer, (fitted, X) if y is None else (fitted, X, y), weights)
             except Exception as error:
@@ -64,6 +67,17 @@ class Scoring:
         ):
             raise InputError(f"scoring must return numbers, not {scores}")
         return {name: float(np.asarray(score).item()) for name, score in scores.items()}
+
+
+def _is_accuracy(scoring: Any, fitted: Any) -> bool:
+    if not isinstance(fitted, ClassifierMixin):
+        return False
+    return type(fitted).score is ClassifierMixin.score if scoring is None else scoring == "accuracy"
+
+
+def _accuracy(fitted: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    """scikit-learn's checks of the labels would take a tenth of a search on narrow data."""
+    return float(np.average(fitted.predict(X) == np.asarray(y), weights=sample_weight))
 
 
 def _wants_probabilities(error: Exception) -> bool:

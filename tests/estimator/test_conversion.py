@@ -15,6 +15,14 @@ from tests.estimator.samples import NAMES, dataset, task, values
 KINDS = [(name, k) for name in NAMES for k in ((2, 4) if "SVC" in name else (0,))]
 
 
+def through_onnx(estimator, X):
+    skl2onnx, onnxruntime = map(pytest.importorskip, ("skl2onnx", "onnxruntime"))
+    X = X.astype(np.float32)
+    graph = skl2onnx.to_onnx(estimator, X).SerializeToString()
+    session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
+    return np.ravel(session.run(None, {"X": X})[0])
+
+
 def assert_same(ours, theirs, X):
     stored = pickle.dumps(theirs)
     assert b"svmbench" not in stored
@@ -82,12 +90,9 @@ def test_a_pipeline_with_probabilities(classes):
     [*((*kind, {}) for kind in KINDS), ("SVC", 4, {"kernel": "linear", "solver": "newton"})],
 )
 def test_onnx(name, classes, options):
-    skl2onnx, onnxruntime = map(pytest.importorskip, ("skl2onnx", "onnxruntime"))
     X, y, new = task(name, classes)
-    ours, new = getattr(svmbench, name)(**options).fit(X, y), new.astype(np.float32)
-    graph = skl2onnx.to_onnx(to_sklearn(ours), new).SerializeToString()
-    session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
-    got = np.ravel(session.run(None, {"X": new})[0])
+    ours = getattr(svmbench, name)(**options).fit(X, y)
+    got = through_onnx(to_sklearn(ours), new)
     if "SVR" in name:
         np.testing.assert_allclose(got, ours.predict(new), atol=1e-4)
     else:
@@ -118,6 +123,8 @@ def test_a_model_file(classes, keys, tmp_path):
     got = to_sklearn(tmp_path / "study").predict(new)
     expected = svmbench.load_model(tmp_path / "study").predict(new)
     assert got.tolist() == (expected.tolist() if classes else pytest.approx(expected.tolist()))
+    if classes == 4:
+        assert through_onnx(to_sklearn(tmp_path / "study"), new).tolist() == expected.tolist()
 
 
 def test_refusals():

@@ -15,6 +15,7 @@ from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import svmbench
 from svmbench import SVC, GridSearchCV, InputError
@@ -153,6 +154,7 @@ def test_several_scorers_weights_and_groups(compare):
     X, y, _ = dataset(2)
     scoring = {
         "area": "roc_auc",
+        "right": "accuracy",
         "f1": make_scorer(f1_score, pos_label="apple"),
         "hinge": make_scorer(hinge_loss, response_method="decision_function"),
     }
@@ -249,6 +251,22 @@ def test_a_subclass_s_own_fit_is_called(compare):
 def test_other_estimators_are_sent_to_scikit_learn(estimator):
     with pytest.raises(InputError, match=r"sklearn\.model_selection\.GridSearchCV"):
         GridSearchCV(estimator, {}).fit(*dataset(2)[:2])
+
+
+@pytest.mark.filterwarnings("ignore")
+@parametrize_with_checks([GridSearchCV(SVC(), {"C": [1, 3]}, cv=2, error_score="raise")])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def test_a_search_inside_cross_validation():
+    X, y, _ = dataset(2)
+    searches = (
+        kind(SVC(kernel="precomputed", tol=TIGHT), {"C": CS})
+        for kind in (GridSearchCV, model_selection.GridSearchCV)
+    )
+    ours, theirs = (model_selection.cross_val_score(s, rbf_kernel(X), y, cv=2) for s in searches)
+    np.testing.assert_allclose(ours, theirs)
 
 
 def test_progress_and_ctrl_c(capsys):
