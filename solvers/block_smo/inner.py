@@ -136,7 +136,7 @@ def block_steps(
             i = j = i if is_alone else j
             step = eagerness * y[j] * g[j] / max(diagonal[j], tiny)
             new_i = new_j = min(max(alpha[j] + step, 0.0), C[j])
-        if not max(new_i * diagonal[i], new_j * diagonal[j]) <= ceiling:
+        if not max(new_i * abs(diagonal[i]), new_j * abs(diagonal[j])) <= ceiling:
             break
         drop_i, drop_j = y[i] * (alpha[i] - new_i) * (i != j), y[j] * (alpha[j] - new_j)
         if drop_i != 0 or drop_j != 0:
