@@ -132,7 +132,9 @@ class Search:
             )
         else:
             state.write_back()
-            if self.control.gap_tol or not self._has_margin:  # Every support vector enters P.
+            if not self.problem.gram.convexity.proved:  # A stale G may have moved any distance.
+                state.update(np.arange(self.problem.size))
+            elif self.control.gap_tol or not self._has_margin:  # Every support vector enters P.
                 state.update((state.alpha > 0).nonzero()[0])
             state.activate(state.verify())
         return state.ends().violation

@@ -144,3 +144,10 @@ def test_a_sample_at_the_origin_makes_the_optimum_zero(name):
     X[3] = 0
     result = solve(OneClass(0.01).pose(make_gram(Linear(), X)), name)
     assert (result.status, result.certificate.objective) == ("optimal", 0)
+
+
+@pytest.mark.parametrize("seed", [35, 110])
+def test_block_smo_trusts_no_stale_gradient_on_an_indefinite_kernel(seed):
+    X = np.random.default_rng(seed).normal(size=(220, 3))
+    problem = OneClass(0.55).pose(make_gram(Sigmoid(1, 1), X))
+    assert solve(problem, "block_smo").status == "stationary"
