@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from svmbench.arrays import Array, Samples, frozen, is_sparse
-from svmbench.data.schema import Label, Schema, class_numbers
+from svmbench.data.schema import Column, Label, Schema, class_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +81,12 @@ class Dataset:
         """These rows. A Gram matrix keeps the columns `training`, by default the same rows."""
         X, schema = self.X[rows], self.schema
         if schema.layout == "gram":
-            X = X[:, rows if training is None else training]
-            schema = replace(schema, width=X.shape[1], columns=())
+            X = X[:, (kept := rows if training is None else training)]
+            places = [j for j, column in enumerate(schema.columns) if column.role == "number"]
+            cut = {*places} - {places[row] for row in kept} if places else ()
+            known = enumerate(schema.columns if (np.diff(kept) > 0).all() else ())
+            columns = (Column(c.name, "unused") if j in cut else c for j, c in known)
+            schema = replace(schema, width=X.shape[1], columns=tuple(columns))
         return replace(
             self,
             X=X if is_sparse(X) else frozen(np.ascontiguousarray(X)),

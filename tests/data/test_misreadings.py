@@ -168,6 +168,10 @@ def test_a_first_column_that_counts_is_no_feature(read, name, n):
     assert read(frame.to_csv(index=False, header=bool(name))).X.tolist() == U[:n, None].tolist()
 
 
+def test_a_counter_may_be_written_with_a_point(read):
+    assert read(csv(Zeile=np.arange(N) + 1.0, u=U, ok=TWO)).d == 1
+
+
 def test_a_counter_before_the_label(read):
     assert read(csv(line=[1, 2, 3, 4], label=list("aabb"), u=U[:4])).d == 1
 

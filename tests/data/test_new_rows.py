@@ -133,10 +133,11 @@ def test_one_string_a_line(read, write, top, strings):
     assert load_rows(write('"a, b",1\nc,0\n'), schema).X.tolist() == ["a, b", "c"]
 
 
-def test_a_model_on_part_of_a_gram_matrix_takes_that_width(read, write):
+def test_a_model_on_part_of_a_gram_matrix_takes_either_width(read, write):
     data = read("a,b,c,y\n1,2,3,0\n2,5,6,0\n3,6,10,1\n", layout="gram")
     schema = data.take(np.array([0, 2])).schema
-    assert load_rows(write("7,9\n"), schema).X.tolist() == [[7, 9]]
+    for content in ("a,b,c\n7,8,9\n", "7,8,9\n", "7,9\n"):
+        assert load_rows(write(content), schema).X.tolist() == [[7, 9]]
 
 
 def test_unseen_features_count_in_gaussian_distances(read, write):

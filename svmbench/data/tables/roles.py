@@ -107,8 +107,9 @@ def _identifies_rows(table: Table, position: int, alone: bool) -> bool:
     is_first = position == 0 and not alone and name not in ("x", "x0", "x1")
     if table.n < 3 or not (is_first or _COUNTER.fullmatch(plain_name)):
         return False
-    numbers = table.readings(position).get("any")
-    return numbers is not None and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
+    return any(
+        x[0] in (0, 1) and (np.diff(x) == 1).all() for x in table.readings(position).values()
+    )
 
 
 def _text_column(table: Table, free: list[int]) -> int:
