@@ -77,7 +77,7 @@ class BlockSolver:
         control, everyone = self._control, len(active.rows)
         settled = self.steps > 0 and everyone <= self._whole
         if self._whole < everyone <= self._largest:
-            settled = np.count_nonzero(active.alpha) >= _MOSTLY * everyone
+            settled = int(np.count_nonzero(active.alpha)) >= _MOSTLY * everyone
         share = _INNER_SHARE if everyone > SMALL or control.tracing else 0.0
         if active.is_local and everyone > self._whole:
             block, share = _neighbours(active, ends, min(self._size, _LOCAL_BLOCK)), _LOCAL_SHARE

@@ -91,14 +91,14 @@ class State:
         before, taken = self.clearances(ends), []
         for members in self._rough.cohorts():
             order = members[before[members].argsort(kind="stable")]
-            start, end = 0, before[order].searchsorted(room) + _PROBE
+            start, end = 0, int(before[order].searchsorted(room)) + _PROBE
             while start < min(end, len(order)):
                 batch = order[start : max(end, start + _PROBE)]
                 self.update(np.sort(batch))
                 last = batch[-max(_PROBE, len(batch) // 2) :]
                 with np.errstate(invalid="ignore"):
                     loss = np.nan_to_num(before[last] - self.clearances(ends)[last]).max()
-                start, end = start + len(batch), before[order].searchsorted(_CAUTION * loss)
+                start, end = start + len(batch), int(before[order].searchsorted(_CAUTION * loss))
             taken.append(order[:start])
         return np.concatenate(taken)
 

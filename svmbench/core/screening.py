@@ -23,7 +23,7 @@ _NEAREST = 64
 def screened_scores(problem: Problem, alpha: Array) -> Array | None:
     """K beta, or None where screening would save nothing."""
     gram, beta = problem.gram, problem.beta(alpha)
-    rough = ~alpha.reshape(-1, problem.n).any(axis=0)
+    rough = alpha.reshape(-1, problem.n).max(axis=0) == 0
     support, rest = np.flatnonzero(~rough), np.flatnonzero(rough)
     if (screen := gram.screen()) is None or not len(support):
         return None

@@ -20,7 +20,7 @@ from svmbench.kernels.gram import Gram
 from svmbench.kernels.linear import LinearGram
 from svmbench.kernels.proof import examined
 from svmbench.kernels.stored import PrecomputedGram
-from svmbench.kernels.vector import VectorGram
+from svmbench.kernels.wide import WideGram
 
 _UNCHECKED = Convexity(False, None, "the kernel matrix was not checked: leave out check=False")
 _SIGMOID = Convexity(False, None, "the sigmoid kernel is not semidefinite: rbf and poly are")
@@ -62,7 +62,7 @@ def _bind(kernel: Any, X: Any) -> Gram:
         case Linear():
             return LinearGram(kernel, X)
         case Polynomial() | Gaussian() | Sigmoid():
-            return VectorGram(kernel, X)
+            return WideGram(kernel, X)
         case Subsequence():
             from svmbench.kernels.strings import StringGram
 

@@ -11,7 +11,8 @@ import numpy as np
 from svmbench.arrays import Array, Samples, is_sparse
 from svmbench.compute.jit import compiled, inlined
 from svmbench.compute.simd import load, store, width
-from svmbench.kernels.panels import Points, profile
+from svmbench.kernels.panels import Points
+from svmbench.kernels.profiles import profile
 from svmbench.kernels.tiles import Form
 
 # Sparse data this full is faster as dense columns, up to this many entries.

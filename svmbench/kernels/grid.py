@@ -17,7 +17,8 @@ from svmbench.compute.integers import HAS_VNNI
 from svmbench.compute.jit import reassociated
 from svmbench.compute.threads import parallel_map, team_size, using_threads
 from svmbench.kernels.layout import as_points
-from svmbench.kernels.panels import EXPONENTIAL, Points, Words
+from svmbench.kernels.panels import Points, Words
+from svmbench.kernels.profiles import EXPONENTIAL
 from svmbench.kernels.tiles import Form
 
 _PROFILE_COST = 12

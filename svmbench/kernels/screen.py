@@ -1,7 +1,7 @@
 """Gaussian sums from rounded samples, each with a rigorous bound on its error.
 
 Where only a side of a threshold matters, most rows are settled by these and need no float64.
-docs/mathematics.md derives the bound.
+docs/kernels.md derives the bound.
 """
 
 import copy

@@ -74,7 +74,8 @@ class PrecomputedGram(MatrixGram):
         if not is_symmetric(matrix):
             self.given_precision = precision(matrix)
             is_copy = isinstance(X, np.ndarray) and not np.may_share_memory(X, matrix)
-            matrix = symmetrised(matrix.base if is_copy else matrix, in_place=is_copy)
+            matrix.flags.writeable = is_copy
+            matrix = symmetrised(matrix, in_place=is_copy)
         super().__init__(kernel, matrix)
 
     def cross(self, Z: Samples) -> Array:

@@ -9,7 +9,7 @@ from svmbench.arrays import Array
 from svmbench.compute.jit import compiled, reassociated
 from svmbench.compute.simd import prefetch
 from svmbench.compute.threads import parallel_map, team_size
-from svmbench.kernels.panels import LEAST_SQUARED
+from svmbench.kernels.profiles import LEAST_SQUARED
 
 _LONG_RUN = 16
 _LEAST_SQUARE = LEAST_SQUARED**2

@@ -21,16 +21,14 @@ from svmbench.kernels.panels import (
     NEGLIGIBLE_SINGLE,
     Points,
     Words,
-    add_chunk,
-    add_columns,
     dense_dots,
     mend,
     pack_dense,
     pack_sparse,
     rescale,
     sparse_dots,
-    store_chunk,
 )
+from svmbench.kernels.profiles import add_chunk, add_columns, store_chunk
 
 _CHUNK = 32
 # Multiply-adds between two returns to Python, which is when Ctrl-C is noticed.
@@ -152,11 +150,9 @@ def _sweep(
             if len(near.cells):
                 count = _keep_within_reach(job, strip, within_reach, their_coef)
                 flowing, weights = within_reach[:count], their_coef[:count]
-            used = (
-                pack_sparse(lanes, strip, factor, panel, slots, occupants)
-                if sparse and len(flowing)
-                else 0
-            )
+            used = 0
+            if len(flowing) and sparse:
+                used = pack_sparse(lanes, strip, factor, panel, slots, occupants)
         if len(flowing) and not sparse:
             pack_dense(lanes, strip, factor, panel)
         if words is not None:
@@ -176,15 +172,8 @@ def _sweep(
                 if sparse:
                     sparse_dots(stream, flowing, start, count, panel, slots, dots)
                 if form.cancels:
-                    mend(
-                        stream,
-                        flowing[start : start + count],
-                        lanes,
-                        strip,
-                        form.scale,
-                        panel,
-                        dots,
-                    )
+                    chunk = flowing[start : start + count]
+                    mend(stream, chunk, lanes, strip, form.scale, panel, dots)
                 if len(coef):
                     add_chunk(dots, count, form.degree, weights, start, totals, 0)
                 else:

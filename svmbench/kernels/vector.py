@@ -1,6 +1,5 @@
 """The Gram matrix of the kernels that are built on dot products."""
 
-import copy
 import math
 from functools import cached_property, partial
 from typing import Any, Self
@@ -9,14 +8,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
-from svmbench.compute.integers import HAS_PAIRS
 from svmbench.errors import InputError
-from svmbench.kernels import columns, grid, layout, mirrored, neighbourhoods, tiles
-from svmbench.kernels.cached import CachedGram, is_worth_caching
+from svmbench.kernels import columns, layout, mirrored, neighbourhoods, tiles
 from svmbench.kernels.functions import Gaussian, Linear, Polynomial, Sigmoid, VectorKernel
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.panels import EXPONENTIAL, HYPERBOLIC, Points, Words
-from svmbench.kernels.screen import Screen
+from svmbench.kernels.panels import Points, Words
+from svmbench.kernels.profiles import EXPONENTIAL, HYPERBOLIC
 
 # A non-zero costs this many dense multiply-adds. That decides the layout, however the data arrived.
 _NONZERO_COST = 3.5
@@ -30,10 +27,6 @@ _LARGEST_ENTRY = 1e150
 _PROFILE_COST = 10
 # Sorting the rows by their cells pays for a product of this many entries.
 _WORTH_SORTING = 200_000
-# A float64 entry that costs this much is worth keeping for the next check of a run.
-_WORTH_KEEPING = 300
-# Integers pay for rounding the samples from this many rows and features on.
-_INTEGER_ROWS, _INTEGER_FEATURES = 256, 96
 
 
 class VectorGram(Gram):
@@ -44,8 +37,6 @@ class VectorGram(Gram):
     """
 
     kernel: VectorKernel
-    #: Whether float32 entries come from the rounded samples.
-    _is_coarse = False
 
     def __init__(self, kernel: VectorKernel, X: Any, centre: bool = True) -> None:
         self._given = as_matrix(X, check_finite=False)
@@ -102,12 +93,6 @@ class VectorGram(Gram):
     def cells(self) -> Array | None:
         return self._neighbourhoods.cells if len(self._neighbourhoods.cells) else None
 
-    def coarse(self) -> Gram | None:
-        return self._coarse
-
-    def screen(self) -> Screen | None:
-        return self._screen
-
     def given_samples(self, rows: Array | None = None) -> Samples:
         return self._given if rows is None else self._given[rows]
 
@@ -162,8 +147,7 @@ class VectorGram(Gram):
         lanes, _, cost = self._sides(dtype)
         is_double = not isinstance(lanes, Words) and lanes.values.dtype == np.float64
         if mirrored.pays(cost * (1 + is_double), rows, cols) and self.cells() is None:
-            kept = self._triangle if is_double and cost > _WORTH_KEEPING else mirrored.Triangle()
-            return mirrored.product(self, coef, rows, cols, dtype, plain, kept)
+            return mirrored.product(self, coef, rows, cols, dtype, plain, self._triangle(dtype))
         return plain(coef, rows, cols)
 
     def _tiled_product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
@@ -179,15 +163,6 @@ class VectorGram(Gram):
             sums[order] = sums.copy()
         return sums
 
-    @property
-    def _triangle(self) -> mirrored.Triangle:
-        """Only a run that searches in integers is checked often enough to keep one."""
-        return self._kept_triangle if vars(self).get("_coarse") else mirrored.Triangle()
-
-    @cached_property
-    def _kept_triangle(self) -> mirrored.Triangle:
-        return mirrored.Triangle(self.workspace.cache_bytes / 4)
-
     @cached_property
     def _neighbourhoods(self) -> neighbourhoods.Neighbourhoods:
         if not isinstance(self.kernel, Gaussian):
@@ -196,71 +171,18 @@ class VectorGram(Gram):
 
     def _sides(self, dtype: np.dtype[Any]) -> tuple[tiles.Side, tiles.Side, float]:
         """The samples for the lanes and for the stream, and what an entry of theirs costs."""
-        dtype = np.dtype(dtype if dtype == np.float32 and self._single else np.float64)
-        rounded = self._rounded if self._is_coarse and dtype == np.float32 else self._exact_bytes
-        if rounded is None:
-            points = self._single_points if dtype == np.float32 else self._double_points
-            return points, points, self.entry_cost
-        lanes, stream = (rounded.words(self._form, self._constant, dtype, k) for k in (False, True))
-        return lanes, stream, rounded.cost
+        is_single = dtype == np.float32 and self._single
+        points = self._single_points if is_single else self._double_points
+        return points, points, self.entry_cost
+
+    def _triangle(self, dtype: np.dtype[Any]) -> mirrored.Triangle:
+        return mirrored.Triangle()
 
     def _new_sides(self, Z: Any, streamed: bool) -> tuple[tiles.Side, tiles.Side, float]:
         """New samples and our own, in float64."""
-        if (own := self._exact_bytes) is not None:
-            Z, how = with_features(Z, self.X.shape[1]), (self._form, self._constant, np.float64)
-            if (new := grid.Rounded.of(Z, own.grid)).is_exact:
-                return new.words(*how, streamed), own.words(*how, not streamed), own.cost
         Z = layout.in_layout(self._new_samples(Z), self._sparse)
         points = layout.as_points(Z, self._offsets(layout.squared_norms(Z)), np.float64)
         return points, self._double_points, self.entry_cost
-
-    def _suits_integers(self, features_a_word: int) -> bool:
-        d, is_plain = self.X.shape[1], self._single and not self._form.cancels
-        is_wide = self.n >= _INTEGER_ROWS and d >= _INTEGER_FEATURES and self.features() is None
-        is_faster = HAS_PAIRS and d / features_a_word < 0.8 * self.entry_cost
-        return bool(is_plain and is_wide and is_faster and self.cells() is None)
-
-    @cached_property
-    def _bytes(self) -> grid.Rounded | None:
-        is_gaussian = isinstance(self.kernel, Gaussian)
-        if not self._suits_integers(4) or not (levels := grid.byte_grid(self._given, is_gaussian)):
-            return None
-        rounded = grid.Rounded.of(self._given, levels)
-        # Their centre is the same for all features, and must not cancel more digits than ours.
-        is_near = rounded.norms.max() <= 4 * max(self._norms.max(), 1 / self._form.scale)
-        return rounded if is_near and rounded.fits() else None
-
-    @property
-    def _exact_bytes(self) -> grid.Rounded | None:
-        return self._bytes if self._bytes and self._bytes.is_exact else None
-
-    @cached_property
-    def _rounded(self) -> grid.Rounded | None:
-        if self._bytes or not self._suits_integers(2):
-            return self._bytes
-        X = self._given
-        return grid.Rounded.of(X, grid.int16_grid(X, isinstance(self.kernel, Gaussian)))
-
-    @cached_property
-    def _coarse(self) -> Gram | None:
-        if (rounded := self._rounded) is None:
-            return None
-        view = copy.copy(self)
-        view._is_coarse, view.entry_cost = True, rounded.cost
-        # The errors of the features are independent, so a dot product gets a root of their number.
-        share = rounded.errors.mean() / np.sqrt(rounded.norms.mean() * self.X.shape[1])
-        view.single_error = max(self.single_error, float(share * max(1, self._form.degree)))
-        if not is_worth_caching(view):
-            return view
-        return CachedGram(view, np.dtype(np.float32), self.workspace.cache_bytes)
-
-    @cached_property
-    def _screen(self) -> Screen | None:
-        if not isinstance(self.kernel, Gaussian) or (rounded := self._rounded) is None:
-            return None
-        coarse = vars(self).get("_coarse")
-        cached = coarse.sums_and_squares if isinstance(coarse, CachedGram) else None
-        return Screen(self._form, self._given, rounded, self.workspace, cached)
 
     @cached_property
     def packed(self) -> Samples:
