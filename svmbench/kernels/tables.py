@@ -5,7 +5,7 @@ Indices are cast to unsigned: numba would otherwise test each for a negative val
 
 import numpy as np
 
-from svmbench.arrays import Array
+from svmbench.arrays import Array, frozen
 from svmbench.compute.jit import compiled, reassociated
 from svmbench.compute.simd import prefetch
 from svmbench.compute.threads import parallel_map, team_size
@@ -19,7 +19,7 @@ _READ_COST = 20
 
 def fill_block(table: Array, rows: Array, cols: Array, out: Array) -> None:
     """out = table[rows][:, cols]"""
-    parts = _parts(len(rows), out.size)
+    table, parts = frozen(table), _parts(len(rows), out.size)
     parallel_map(lambda part: _gather(table, rows[part], cols, out[part]), parts)
 
 
@@ -28,7 +28,7 @@ def combine_rows(table: Array, rows: Array, coef: Array, cols: Array) -> Array:
     # Streaming whole rows is several times faster, an entry, than picking from them.
     streamed = 3 * len(cols) >= table.shape[1]
     total = np.zeros(table.shape[1] if streamed else len(cols))
-    parts = _parts(len(total), len(rows) * len(total))
+    table, parts = frozen(table), _parts(len(total), len(rows) * len(total))
     if streamed:
         parallel_map(lambda part: _add_rows(table, rows, coef, part.start, total[part]), parts)
         return total[cols]

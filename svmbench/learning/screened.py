@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmbench.arrays import Array, Samples
+from svmbench.arrays import Array, Samples, frozen
 from svmbench.compute.jit import compiled
 from svmbench.kernels.screen import Screen
 from svmbench.learning import voting
@@ -27,9 +27,9 @@ def rough_values(screen: Screen, X: Samples, model: Expansion) -> tuple[Array, A
     if model.multiclass == "ovo" and model.counts is not None:
         runs = list(starmap(slice, pairwise([0, *accumulate(model.counts.tolist())])))
         parts = screen.cross_products(X, coef, runs)
-        values = voting.join_sides(np.array([part.values for part in parts]), b)
+        values = voting.join_sides(np.array([part.values for part in parts]), frozen(b))
         blurs = np.column_stack([part.blur for part in parts])
-        return values, _contested(values, blurs, parts[0].drift, norm)
+        return values, _contested(values, blurs, parts[0].drift, frozen(norm))
     ((values, blur, drift),) = screen.cross_products(X, coef, [slice(None)])
     values += b
     with np.errstate(invalid="ignore"):

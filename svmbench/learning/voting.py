@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise, starmap
 
 import numpy as np
 
-from svmbench.arrays import Array, Samples
+from svmbench.arrays import Array, Samples, frozen
 from svmbench.compute.jit import compiled, reassociated
 from svmbench.compute.threads import single_threaded_blas
 
@@ -22,13 +22,14 @@ def pair_values(K: Array, coef: Array, counts: Array, b: Array) -> Array:
     """A column a pair, from kernel values against the support vectors."""
     by_class = np.empty((len(counts), len(K), len(coef)))
     if len(K) <= _FEW_ROWS:
-        _sum_by_class(np.ascontiguousarray(K), coef, counts, by_class)
+        coef = frozen(np.ascontiguousarray(coef))
+        _sum_by_class(np.ascontiguousarray(K), coef, frozen(counts), by_class)
     else:
         runs = starmap(slice, pairwise([0, *accumulate(counts.tolist())]))
         with single_threaded_blas():
             for run, sums in zip(runs, by_class, strict=True):
                 np.matmul(K[:, run], coef[:, run].T, out=sums)
-    return join_sides(by_class, b)
+    return join_sides(by_class, frozen(b))
 
 
 def pair_places(classes: int) -> Array:
@@ -49,12 +50,12 @@ def pair_matrix(coef: Array, counts: Array) -> Samples:
 
 def winners(values: Array, classes: int) -> Array:
     """Each row's class with the most votes, the first of them in a tie."""
-    return _totals(values, classes, _ABOVE_ZERO)[0].argmax(axis=1)
+    return _totals(np.ascontiguousarray(values), classes, _ABOVE_ZERO)[0].argmax(axis=1)
 
 
 def class_scores(values: Array, classes: int) -> Array:
     """A column a class: its votes, and a confidence within (-1/3, 1/3) that only breaks ties."""
-    votes, confidence = _totals(values, classes, 0.0)
+    votes, confidence = _totals(np.ascontiguousarray(values), classes, 0.0)
     return votes + confidence / (3 * (np.abs(confidence) + 1))
 
 

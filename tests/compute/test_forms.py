@@ -80,3 +80,18 @@ def test_other_kernels(name, kernel, tmp_path):
     X, y = sample(name, 60, 6, 3)
     X = X @ X.T if kernel == "precomputed" else X
     check(getattr(svmbench, name)(kernel=kernel), X, y, FORMS[:4], tmp_path)
+
+
+def test_a_kernel_so_narrow_that_only_neighbours_interact(tmp_path):
+    X = np.random.default_rng(0).random((9000, 2))
+    check(svmbench.SVC(gamma=2e4), X, np.arange(9000) % 2, [], tmp_path)
+
+
+@pytest.mark.parametrize("name", ["SVC", "LinearSVC", "SVR"])
+@pytest.mark.parametrize("shape", [(90, 6, 3), (1500, 200, 2)], ids=str)
+def test_a_search(name, shape):
+    X, y = sample(name, *shape)
+    search = svmbench.GridSearchCV(getattr(svmbench, name)(), {"C": [0.1, 1]}, cv=2)
+    expected = search.fit(X, y).best_score_
+    for form in (np.asfortranarray, with_long_indices):
+        assert search.fit(form(X), frozen(y)).best_score_ == pytest.approx(expected, abs=0.02)
