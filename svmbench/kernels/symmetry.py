@@ -3,7 +3,8 @@
 import numpy as np
 
 from svmbench.arrays import Array, as_matrix, frozen
-from svmbench.compute.jit import compiled
+from svmbench.compute.jit import compiled, inlined
+from svmbench.compute.simd import prefetch
 from svmbench.compute.threads import parallel_map
 from svmbench.errors import InputError
 from svmbench.kernels.precision import precision, sample_scales
@@ -60,18 +61,18 @@ def _asymmetry(matrix: Array, scale: Array, allowed: float) -> tuple[int, int] |
 
 @compiled
 def _search_band(matrix: Array, top: int, scale: Array, allowed: float) -> tuple[int, int]:
-    n, mirror = len(matrix), np.empty((_TILE, _TILE + 8))
+    n, mirror, scales = len(matrix), np.empty((_TILE, _TILE + 8)), scale[top : top + _TILE]
     for left in range(top, n, _TILE):
         _read_transposed(matrix, top, left, mirror)
-        scales = scale[left : left + _TILE]
-        for i in range(top, min(top + _TILE, n)):
-            ours, theirs, limit = matrix[i, left:], mirror[i - top], allowed * scale[i]
+        for j in range(min(_TILE, n - left)):
+            below, above, limit = matrix[left + j, top:], mirror[j], allowed * scale[left + j]
+            _fetch_ahead(below, 2 * n)
             close = 0
-            for j in range(len(scales)):
-                close += abs(ours[j] - theirs[j]) <= limit * scales[j]
-            for j in range(len(scales) if close < len(scales) else 0):
-                if not abs(ours[j] - theirs[j]) <= limit * scales[j]:
-                    return i, left + j
+            for i in range(len(scales)):
+                close += abs(below[i] - above[i]) <= limit * scales[i]
+            for i in range(len(scales) if close < len(scales) else 0):
+                if not abs(below[i] - above[i]) <= limit * scales[i]:
+                    return min(top + i, left + j), max(top + i, left + j)
     return -1, -1
 
 
@@ -82,20 +83,29 @@ def _average_band(matrix: Array, top: int, out: Array) -> None:
     for left in range(top, n, _TILE):
         _read_transposed(matrix, top, left, mean)
         breadth = min(_TILE, n - left)
-        for i in range(height):
-            ours, row, target = matrix[top + i, left:], mean[i], out[top + i, left:]
-            for j in range(breadth):
-                target[j] = row[j] = ours[j] / 2 + row[j] / 2
         for j in range(breadth):
-            target = out[left + j, top:]
+            below, row, target = matrix[left + j, top:], mean[j], out[left + j, top:]
+            _fetch_ahead(below, 2 * n)
             for i in range(height):
-                target[i] = mean[i, j]
+                target[i] = row[i] = below[i] / 2 + row[i] / 2
+        for i in range(height):
+            target = out[top + i, left:]
+            for j in range(breadth):
+                target[j] = mean[j, i]
 
 
-@compiled
+@inlined
 def _read_transposed(matrix: Array, top: int, left: int, tile: Array) -> None:
-    """tile[i, j] = matrix[left + j, top + i]"""
-    for j in range(min(_TILE, len(matrix) - left)):
-        row = matrix[left + j, top : top + _TILE]
-        for i in range(len(row)):
-            tile[i, j] = row[i]
+    """tile[j, i] = matrix[top + i, left + j]"""
+    for i in range(min(_TILE, len(matrix) - top)):
+        row = matrix[top + i, left : left + _TILE]
+        _fetch_ahead(row, _TILE)
+        for j in range(len(row)):
+            tile[j, i] = row[j]
+
+
+@inlined
+def _fetch_ahead(row: Array, distance: int) -> None:
+    """A tile's rows are too short for the processor to see the next one coming."""
+    for k in range(0, _TILE, 8):
+        prefetch(row, distance + k)
