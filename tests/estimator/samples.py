@@ -1,8 +1,13 @@
 import numpy as np
+import pytest
 from sklearn.datasets import make_classification
 
 NAMES = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR")
 WEIGHTS = np.random.default_rng(0).uniform(0.2, 3, 130)
+
+
+def needs_weights_as_today():
+    pytest.importorskip("sklearn", "1.7", "its scorers and 'balanced' ignore sample weights")
 
 
 def dataset(classes):

@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import chi2_kernel, laplacian_kernel, rbf_kernel
 
 import svmbench
 from svmbench import SVC
-from tests.estimator.samples import NAMES, WEIGHTS, dataset, task, values
+from tests.estimator.samples import NAMES, WEIGHTS, dataset, needs_weights_as_today, task, values
 
 # LIBSVM keeps its kernel in float32, which bounds how closely it can agree.
 TIGHT, CLOSE = 1e-7, 1e-4
@@ -89,6 +89,7 @@ def test_decisions_and_attributes(name, classes, options, form, weighted):
 def test_liblinear_problems(name, classes, loss, options, form, weighted):
     X, y, new = task(name, classes)
     if weighted:
+        needs_weights_as_today()
         options = options | ({"class_weight": "balanced"} if classes else {"epsilon": 0.2})
     pair = both(name, tol=1e-8, loss=loss, max_iter=10**7, random_state=0, **options)
     ours, theirs = (each.fit(form(X), y, WEIGHTS if weighted else None) for each in pair)

@@ -21,7 +21,7 @@ import svmbench
 from svmbench import SVC, GridSearchCV, InputError
 from svmbench.estimator import base
 from svmbench.learning.model import Model
-from tests.estimator.samples import NAMES, WEIGHTS, dataset, task, values
+from tests.estimator.samples import NAMES, WEIGHTS, dataset, needs_weights_as_today, task, values
 
 TIGHT = 1e-8
 CS = [10, 0.3, 3]
@@ -95,6 +95,7 @@ def test_enough_rows_for_warm_starts(name, classes, gamma, compare):
     y = np.digitize(y, [9.7, 10.7][: classes - 1]) if classes else y
     estimator = getattr(svmbench, name)(gamma=gamma, tol=TIGHT)
     grid = {"nu": [0.4, 0.5]} if name == "NuSVC" else {"C": CS}
+    needs_weights_as_today()
     fit = {"sample_weight": weights}
     compare(estimator, grid, X, y, fit, scoring=lambda *given, sample_weight: total(*given))
 
@@ -158,6 +159,7 @@ def test_several_scorers_weights_and_groups(compare):
         "f1": make_scorer(f1_score, pos_label="apple"),
         "hinge": make_scorer(hinge_loss, response_method="decision_function"),
     }
+    needs_weights_as_today()
     fit = {"sample_weight": WEIGHTS, "groups": np.arange(130) % 7}
     estimator = SVC(gamma=0.5, tol=TIGHT)
     compare(estimator, {"C": CS}, X, y, fit, scoring=scoring, refit="area", cv=GroupKFold(3))
