@@ -15,11 +15,13 @@ from svmbench.kernels.features import Features
 from .block_smo import BlockSMO
 from .block_smo.batch import solve_blocks
 from .newton import Newton
+from .newton.iteration import TINY
+from .newton.small import is_small
 from .primal.interior import finish_from_inside
 
 # SMO is the quicker on a small linear problem, as long as C K_ii keeps it well conditioned. The
 # more features there are to a row, the less C matters and the dearer Newton's systems become.
-_FEW_ROWS, _MOST_ROWS, _ROWS_A_FEATURE = 600, 4000, 8
+_SPARSE_ROWS, _FEW_ROWS, _MOST_ROWS, _ROWS_A_FEATURE = 300, 600, 4000, 8
 _TALL_LIMIT, _SQUARE_LIMIT, _WIDE_LIMIT = 1e4, 1e3, 1e8
 # Below this C K_ii, newton's few passes over a large matrix cost less than SMO's kernel values.
 _EASY_LIMIT, _MANY_ENTRIES = 5, 4e5
@@ -59,7 +61,9 @@ def _suits_newton(problem: Problem) -> bool:
         return False
     n, d = gram.X.shape
     is_tall = n > _ROWS_A_FEATURE * d
-    if n > (_FEW_ROWS if is_tall or is_sparse(gram.packed) else _MOST_ROWS):
+    if n > (_SPARSE_ROWS if is_sparse(gram.packed) else _FEW_ROWS if is_tall else _MOST_ROWS):
+        return True
+    if n > max(2 * d, TINY) and (problem.is_squared or is_small(problem.size, d)):
         return True
     C = _price(problem.terms)
     if n >= _FEW_ROWS and n * d > _MANY_ENTRIES and C * gram.diagonal().mean() < _EASY_LIMIT:
@@ -81,4 +85,6 @@ def _is_stiff(gram: Features, n: int, C: float) -> bool:
     if C == np.inf:
         return size > _SQUARE_LIMIT * d
     is_tall = n > _ROWS_A_FEATURE * d
-    return C * size > (_TALL_LIMIT / n if is_tall else _SQUARE_LIMIT if n > d else _WIDE_LIMIT)
+    return C * size > (
+        _TALL_LIMIT / n if is_tall else _SQUARE_LIMIT * d / n if n > d else _WIDE_LIMIT
+    )

@@ -11,16 +11,21 @@ from svmbench.core.problem import Problem
 _FAR_BELOW = 100
 
 
-def clearing_factor(problem: Problem, alpha: Array, scores: Array, w: Array | None = None) -> float:
+def clearing_factor(
+    problem: Problem, alpha: Array, scores: Array | None, w: Array | None = None
+) -> float:
     """What to multiply alpha by, so that no margin is below 1; 1 where that would not pay.
 
     A margin that falls short by e costs the primal C e, so with C = 1e10 mere rounding spoils the
-    gap. Scaling alpha by 1 + e costs only e |w|^2. `scores` is K beta, or X w for a
-    model that is given by its `w`. Only the hinge with a margin of 1 can be cleared so.
+    gap. Scaling alpha by 1 + e costs only e |w|^2. `scores` is K beta; a model that is
+    given by its `w` needs none. Only the hinge with a margin of 1 can be cleared so.
     """
     y, C = problem.y, problem.C
     if C.max() == np.inf or (alpha * _FAR_BELOW > C).any() or (problem.r != 1).any():
         return 1.0
+    if (features := problem.gram.features()) and scores is None and w is not None:
+        scores = features.scores(w)
+    assert scores is not None
     safe = y * problem.spread(scores) - (1e-12 + cushions(problem, alpha, w))
     sides = [safe[(y == sign) & (C > 0)].min() for sign in (1, -1)]
     least_margin = sum(sides) / 2 if len(problem.sums) else min(sides)

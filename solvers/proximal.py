@@ -18,7 +18,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.linalg import lapack
 
-from svmbench.arrays import Array
+from svmbench.arrays import Array, frozen
 from svmbench.compute.jit import compiled, reassociated
 
 # A proximal step is solved once Newton's predicted gain is this share of the step's own gain.
@@ -45,66 +45,71 @@ class Space(Protocol):
 
 
 class ProximalNewton:
-    """Iterates from `alpha`, given the slacks of the space's current (w, b)."""
+    """Takes one proximal step after another. Each must be begun with `start`."""
 
-    alpha: Array
-    _free: Array
-
-    def __init__(
-        self,
-        space: Space,
-        alpha: Array,
-        slacks: Array,
-        C: Array,
-        s: float,
-        largest_s: float,
-        d: float = 0.0,
-    ) -> None:
-        self.space, self.C, self.slacks, self._d = space, C, slacks, d
+    def __init__(self, space: Space, s: float, largest_s: float, d: float = 0.0) -> None:
+        self.space, self._d = space, d
         self.largest_s = min(largest_s, 1 / d) if d else largest_s
-        self._recentre(alpha, min(s, self.largest_s))
+        self.s = min(s, self.largest_s)
+
+    def start(self, centre: Array, slacks: Array, C: Array) -> None:
+        """`slacks` are those of the space's (w, b), and are kept up to date in place."""
+        self.centre, self.slacks, self.C, self._newton_steps = centre, slacks, frozen(C), 0
+        self._anchor = centre * (1 - self.s * self._d) if self._d else centre
+        self.alpha, self._free = clip(self._anchor, slacks, self.C, self.s)
 
     def step(self) -> Array | None:
-        """One Newton step. Returns the new multipliers if that completes a proximal step."""
+        """One Newton step. If that ends the proximal step, the centre for the next."""
         s, free = self.s, self._free
         try:
             move = self.space.direction(self.alpha, free, s)
         except np.linalg.LinAlgError:
-            self.largest_s = s / 10
-            return self.retry(s / 10)
-        decrement = move.squared_norm + move.damped
-        decrement += s * float(np.square(move.margins[free]).sum())
-        length = _line_search(
-            self._anchor, self.slacks, self.C, s, move.margins, move.squared_norm, decrement
-        )
+            self.s = self.largest_s = s / 10
+            return self.centre
+        state = self._anchor, self.centre, self.slacks, self.C
+        length, self.alpha, self._free, is_solved = advance(state, s, free, *move[:3])
         move.take(length)
-        self.slacks -= length * move.margins
-        self.alpha, self._free, moved = _clip(self._anchor, self.slacks, self.C, s)
         self._newton_steps += 1
-        exact = abs(length - 1) < 1e-9 and np.array_equal(free, self._free)
-        if self._d:
-            moved = float(np.square(self.alpha - self.centre).sum())
-        close = decrement <= _INEXACTNESS * moved / s
-        if not (exact or close or length == 0):
-            # Where an unsolved step ends, the multipliers may be far worse than its centre.
-            return self.retry(s / 10) if self._newton_steps >= _MOST_NEWTON_STEPS else None
-        growth = 10.0 if self._newton_steps <= 2 else 4 if self._newton_steps <= 8 else 2
-        return self._recentre(self.alpha, min(growth * s, self.largest_s))
+        if is_solved:
+            self.s = min(growth(self._newton_steps) * s, self.largest_s)
+            return self.alpha
+        if self._newton_steps < _MOST_NEWTON_STEPS:
+            return None
+        # Where an unsolved step ends, the multipliers may be far worse than its centre.
+        self.s = s / 10
+        return self.centre
 
-    def reset(self, slacks: Array) -> None:
-        """Go on from freshly computed slacks."""
-        self.slacks = slacks
-        self._recentre(self.centre, self.s)
 
-    def retry(self, s: float) -> Array:
-        """Start the proximal step again with this s."""
-        return self._recentre(self.centre, s)
+@compiled
+def advance(
+    state: tuple[Array, Array, Array, Array],
+    s: float,
+    free: Array,
+    margins: Array,
+    squared_norm: float,
+    damped: float,
+) -> tuple[float, Array, Array, bool]:
+    """Move the slacks along a `Direction`. Returns how far, what `clip` gives there, and whether
+    the proximal step is solved. The anchor is the centre times 1 - s d.
+    """
+    (anchor, centre, slacks, C), decrement = state, squared_norm + damped
+    for i in free:
+        decrement += s * margins[np.uintp(i)] ** 2
+    length = _line_search(anchor, slacks, C, s, margins, squared_norm, decrement)
+    for i in range(len(C)):
+        slacks[i] -= length * margins[i]
+    alpha, now_free = clip(anchor, slacks, C, s)
+    is_exact = abs(length - 1) < 1e-9 and len(free) == len(now_free)
+    for k in range(len(free) if is_exact else 0):
+        is_exact &= free[k] == now_free[k]
+    is_close = decrement <= _INEXACTNESS * _squared_distance(alpha, centre) / s
+    return length, alpha, now_free, is_exact or is_close or length == 0
 
-    def _recentre(self, centre: Array, s: float) -> Array:
-        self.centre, self.s, self._newton_steps = centre, s, 0
-        self._anchor = centre * (1 - s * self._d) if self._d else centre
-        self.alpha, self._free, _ = _clip(self._anchor, self.slacks, self.C, s)
-        return centre
+
+@compiled
+def growth(newton_steps: int) -> float:
+    """What s is multiplied by, after a proximal step that took this many."""
+    return 10.0 if newton_steps <= 2 else 4.0 if newton_steps <= 8 else 2.0
 
 
 def solve_definite(matrix: Array, right: Array) -> Array:
@@ -142,18 +147,24 @@ def solve_in_rows(
     return solved[:, 0] - solved[:, 1:] @ db, db
 
 
-@reassociated
-def _clip(centre: Array, slacks: Array, C: Array, s: float) -> tuple[Array, Array, float]:
-    """alpha, the rows that are not clipped, and |alpha - centre|^2."""
-    alpha, free = np.empty(len(C)), np.empty(len(C), np.intp)
-    moved, count = 0.0, 0
+@compiled
+def clip(anchor: Array, slacks: Array, C: Array, s: float) -> tuple[Array, Array]:
+    """alpha, and the variables that are not clipped."""
+    alpha, free, count = np.empty(len(C)), np.empty(len(C), np.intp), 0
     for i in range(len(C)):
-        alpha[i] = min(max(centre[i] + s * slacks[i], 0.0), C[i])
-        moved += (alpha[i] - centre[i]) ** 2
+        alpha[i] = min(max(anchor[i] + s * slacks[i], 0.0), C[i])
     for i in range(len(C)):
         free[np.uintp(count)] = i
         count += (alpha[i] > 0) & (alpha[i] < C[i])
-    return alpha, free[:count], moved
+    return alpha, free[:count]
+
+
+@reassociated
+def _squared_distance(a: Array, b: Array) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += (a[i] - b[i]) ** 2
+    return total
 
 
 @compiled

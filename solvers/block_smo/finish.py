@@ -71,7 +71,8 @@ def newton_on_block(K: Array, block: Block, target: float, control: Control) -> 
     # The first step may move a multiplier by a small share of the largest.
     s = max(1.0, 0.1 * start.max() * roots[start.argmax()] / ends.violation)
     space = _BlockSpace(K, y, start, columns / roots[:, None])
-    method = ProximalNewton(space, start, y * G / roots, C * roots, s, _LARGEST_S)
+    method = ProximalNewton(space, s, _LARGEST_S)
+    method.start(start, y * G / roots, C * roots)
     best, best_gain, sums, idle = alpha, 0.0, (y * alpha) @ columns, 0
     # A step that rounding has ruined may overflow; it shows no gain, and is not taken.
     with single_threaded_blas(), np.errstate(all="ignore"):
@@ -80,6 +81,7 @@ def newton_on_block(K: Array, block: Block, target: float, control: Control) -> 
                 break
             if (scaled := method.step()) is None:
                 continue
+            method.start(scaled, method.slacks, method.C)
             if not (scaled * roots).max() < min(_ALL_ROUNDING * max(ends.violation, 1.0), RUNAWAY):
                 break
             proposal = make_feasible(np.where(scaled < method.C, scaled / roots, C), y, C, sums)

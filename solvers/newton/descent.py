@@ -1,185 +1,119 @@
 """Coordinate descent on the dual, as an opening for wide data.
 
 There a Newton system is dear, while the problem is often so well conditioned that a few dozen
-passes over the rows solve it. y'alpha = 0 is held by an augmented Lagrangian whose multiplier is b,
-so a free bias is not penalised. Other sums are left to Newton's method.
+passes over the rows solve it. The bias is the multiplier, in an augmented Lagrangian, of
+sum(beta) = b / c, where c is the constant added to K, or inf for a free bias. As a feature it
+would make all rows alike, and double the passes. Other sums are left to Newton's method.
 """
 
+import math
 import random
 
 import numpy as np
 
-from svmbench.arrays import Array, frozen, is_sparse
-from svmbench.compute.jit import compiled, reassociated
+from svmbench.arrays import Array, is_sparse
 from svmbench.compute.reductions import dot
-from svmbench.compute.simd import item, prefetch
 from svmbench.core.control import Control
-from svmbench.core.feasibility import make_feasible
-from svmbench.core.optimality import Dual
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution
-from svmbench.kernels.features import Features
 
-from ..huge_c import clearing_factor
+from .design import Design
+from .progress import excess, solution_at, tolerances
+from .sweeps import BETA, flattened, near_rows, sweep, tabulate
 
 _MOST_PASSES = 1000
 # Descent may take as long as this many factorisations of Newton's system.
 _FACTORISATIONS = 30
-# The penalty on (y'alpha)^2 / 2, over the mean K_ii; and, for a small C, how far b moves
+# The penalty on sum(beta)^2 / 2, over the mean K_ii; and, for a small C, how far b moves
 # when every multiplier is at its bound on one side.
-_PENALTY, _LEAST_PULL = 0.01, 3.0
-# Going this far past each coordinate's optimum saves a quarter of the passes.
-_OVERSHOOT = 1.4
+_PENALTY, _LEAST_PULL = 0.02, 3.0
 # While C K_ii / sqrt(row length) is below this, descent is the quicker on data of any shape.
 _EASY, _EASY_PASSES, _FEW_ROWS = 0.3, 30, 1000
 _PASS_OVERHEAD_NANOSECONDS = 4000
 # Digits of the violation that the passes must be on course to gain.
 _DIGITS = 2
-# Rows that were set aside return after the work of this many whole passes, or the rest would be
-# polished towards the wrong optimum.
-_RETURN = 20
-_NO_INDICES = frozen(np.empty(0, np.int32))
+# A row is set aside when it is this share of the last violation away from moving. All are looked
+# at again after the work of a few whole passes, or the rest would reach the wrong optimum.
+_REACH, _RETURN = 0.2, 4
 
 
 class Descent:
-    def __init__(self, problem: Problem, gram: Features, alpha: Array) -> None:
-        self._problem, self._gram, X = problem, gram, gram.packed
-        (n, d), self._unit = X.shape, float(gram.diagonal().mean())
-        sparse = is_sparse(X)
-        self._rows: tuple[Array, Array, Array] = (
-            (X.data, X.indices, X.indptr) if sparse else (X.ravel(), _NO_INDICES, _NO_INDICES)
-        )
-        pass_nanoseconds = 20 * n + (1.5 * X.nnz if sparse else 0.5 * X.size)
+    def __init__(self, problem: Problem, design: Design, start: Array) -> None:
+        self._problem, self._design, X = problem, design, design.features.packed
+        self._constant = problem.terms.constant
+        self._unit = max(design.unit - self._constant, 0.0)
+        (n, d), self._C = X.shape, problem.C
+        pass_nanoseconds = 20 * n + (1.5 if is_sparse(X) else 0.5) * X.size
         self._overhead = int(n * _PASS_OVERHEAD_NANOSECONDS / pass_nanoseconds) + 1
         factorisation = min(n, d) ** 3 / 100 / pass_nanoseconds
-        #: Zero where Newton's method is cheap from the start.
-        self.affordable_passes = 0.0
-        if factorisation > 1:
-            self.affordable_passes = min(_FACTORISATIONS * factorisation, _MOST_PASSES)
-        self._C = 0.5 / problem.d[problem.C > 0] if problem.is_squared else problem.C
+        passes = min(_FACTORISATIONS * factorisation, _MOST_PASSES) if factorisation > 1 else 0.0
+        if problem.is_squared:
+            self._C = 0.5 / problem.d[problem.C > 0]
         is_easy = self._C.max() * self._unit < _EASY * (X.size / n) ** 0.5 and n > _FEW_ROWS
-        self._free_passes = _EASY_PASSES if is_easy else 0.1 * self.affordable_passes
-        self.affordable_passes = (
-            0.0 if problem.sums.any() else max(self.affordable_passes, self._free_passes)
-        )
-        self.alpha, self.w, self.b = alpha.copy(), gram.weights(problem.beta(alpha)), 0.0
+        self._free_passes = _EASY_PASSES if is_easy else 0.1 * passes
+        #: Zero where Newton's method is cheap from the start.
+        self.affordable_passes = 0.0 if problem.sums.any() else max(passes, self._free_passes)
+        self._beta, self._linear = problem.beta(start), dot(start, problem.r)
         self.passes = 0
 
     def run(self, control: Control) -> Solution | None:
         """A solution that meets the tolerances; None if the passes or a limit ran out first."""
-        problem, draws = self._problem, random.Random(control.seed)
-        y, C, diagonal = problem.y, problem.C, problem.spread(problem.gram.diagonal()) + problem.d
-        pull = _PENALTY * self._unit + _LEAST_PULL / float(self._C.sum())
-        penalty = usual = len(problem.sums) * pull + 1e-150
-        imbalance, before = dot(self.alpha, y), 0.0
-        order, aim = np.flatnonzero(C), float(np.abs(problem.r).mean())
-        active, state = len(order), (self.alpha, diagonal, problem.dual)
-        budget, least = self.affordable_passes * problem.size, np.inf
-        visits, since_all, violation, target = 0, 0, np.inf, (control.kkt_tol or 1e-2) / 2
+        problem, features, constant = self._problem, self._design.features, self._constant
+        table = tabulate(problem.dual, self._beta, features.diagonal() - constant)
+        X, w, skipped = flattened(features.packed), features.weights(self._beta), int(constant > 0)
+        self._w, self._beta, draws = w, table[:, BETA], random.Random(control.seed)
+        penalty = _PENALTY * self._unit + _LEAST_PULL / float(self._C.sum())
+        self._bias = bias = _Bias(problem, penalty, float(self._beta.sum()))
+        rows, limits = np.flatnonzero(problem.C[: problem.n]), tolerances(control, self._design)
+        budget, visits, since_all = self.affordable_passes * problem.n, 0, 0
+        reach, least, target, failures = math.inf, math.inf, 1.0, 0
         while visits < budget and not control.limit_reached(self.passes):
-            visits, self.passes = visits + active + self._overhead, self.passes + 1
-            # The step of the multiplier method, which lengthens while b creeps one way.
-            creeping = before * (imbalance - 0.8 * before) > 0
-            penalty = min(2 * penalty, 1e3 * usual) if creeping else max(penalty / 2, usual)
-            self.b += penalty * imbalance
-            since_all += active
-            is_whole, rows = active == len(order), _shuffled(order[:active], draws.getrandbits(63))
-            active, violation, change = _one_pass(
-                self._rows, state, rows, self.w, self.b, penalty, violation
-            )
-            self.b += penalty * change
-            before, imbalance = imbalance, imbalance + change
-            least, spent = min(least, violation), visits / budget
-            if visits > self._free_passes * problem.size and least > aim * 10 ** (-_DIGITS * spent):
+            visits, since_all = visits + len(rows) + self._overhead, since_all + len(rows)
+            found = sweep(X, table, rows, draws.getrandbits(63), w, skipped, *bias.pulled(), reach)
+            bias.follow(found.total)
+            rows, reach = rows[: found.kept], _REACH * found.violation
+            self.passes, self._linear = self.passes + 1, self._linear + found.linear
+            least, is_late = min(least, found.violation), visits > self._free_passes * problem.n
+            if is_late and least > self._design.aim * 10 ** (-_DIGITS * visits / budget):
                 return None  # Not on course.
-            if violation <= target and is_whole:
-                solution, shortfall = self._judge(control)
-                if shortfall <= 1:
+            if excess(limits, found.gap, self._linear / 2, found.violation) <= target:
+                solution = solution_at(problem, control, *self.point()[:2], self.passes)
+                if (shortfall := control.shortfall(solution, strict=True)) <= 1:
                     return solution
-                target = 0.8 * violation / min(shortfall, 100)
-            elif violation <= target or since_all > _RETURN * len(order):
-                active, since_all = len(order), 0
+                failures += 1
+                target *= 0.8 / min(shortfall, 3.0 ** min(failures, 5))
+            elif since_all < _RETURN * problem.n or len(rows) > 0.9 * problem.n:
+                continue
+            rows, since_all = near_rows(table, features.scores(w), bias.b, reach), 0
+            visits += problem.n // 2
         return None
 
-    def _judge(self, control: Control) -> tuple[Solution, float]:
-        problem, factor = self._problem, 1.0
-        alpha = make_feasible(self.alpha.copy(), problem.y, problem.C, problem.sums)
-        if control.gap_tol:
-            factor = clearing_factor(problem, alpha, self._gram.scores(self.w), self.w)
-        solution = Solution(alpha, w=factor * self.w, iterations=self.passes)
-        control.report(solution)
-        return solution, control.shortfall(solution, strict=True)
+    def point(self) -> tuple[Array, Array, Array]:
+        """alpha, w and the offsets, after `run`."""
+        problem, w, b = self._problem, self._w.copy(), self._bias.b
+        if self._constant:
+            w[-1] = b / math.sqrt(self._constant)
+        alpha = np.maximum(problem.y * problem.spread(self._beta), 0.0)
+        return alpha, w, np.full(len(problem.sums), b)
 
 
-@compiled
-def _shuffled(rows: Array, seed: int) -> Array:
-    """In place, by a linear congruential generator: numpy's takes as long as a narrow pass."""
-    draw = np.uint64(seed)
-    for last in range(len(rows) - 1, 0, -1):
-        draw = draw * np.uint64(6364136223846793005) + np.uint64(1)
-        other = (draw >> np.uint64(32)) * np.uint64(last + 1) >> np.uint64(32)
-        rows[last], rows[other] = rows[other], rows[last]
-    return rows
+class _Bias:
+    """b, which follows sum(beta) at the rate `penalty`. Without a bias, both are 0."""
 
+    def __init__(self, problem: Problem, penalty: float, total: float) -> None:
+        self._constant = math.inf if len(problem.sums) else problem.terms.constant
+        self.penalty = self._usual = min(penalty, self._constant)
+        self._total, self._before, self.b = total, 0.0, total * problem.terms.constant
 
-@reassociated
-def _one_pass(
-    X: tuple[Array, Array, Array],
-    state: tuple[Array, Array, Dual],
-    order: Array,
-    w: Array,
-    b: float,
-    penalty: float,
-    last_violation: float,
-) -> tuple[int, float, float]:
-    """Maximise over each multiplier in turn. Returns the rows kept, the violation and the change
-    in y'alpha.
+    def pulled(self) -> tuple[float, float]:
+        """b and the penalty after the multiplier's step, which lengthens while b creeps one way."""
+        if self._constant:
+            imbalance = self._total - self.b / self._constant
+            is_creeping = self._before * (imbalance - 0.8 * self._before) > 0
+            penalty = self.penalty * 2 if is_creeping else max(self.penalty / 2, self._usual)
+            self.penalty, self._before = min(penalty, 1e3 * self._usual, self._constant), imbalance
+            self.b += self.penalty * imbalance
+        return self.b, self.penalty
 
-    Rows that press on their bound harder than anything violated last time go to the end of `order`.
-    """
-    (values, features, starts), (alpha, diagonal, (y, r, C, ridge, _)) = X, state
-    n = len(starts) - 1 if len(starts) else len(values) // len(w)
-    kept, violation, change, d, last = 0, 0.0, 0.0, len(w), len(order) - 1
-    for position in range(len(order)):
-        i, score = np.uintp(order[position]), 0.0
-        row = np.uintp(order[position] - n * (order[position] >= n))
-        # Rows come in random order, which the processor cannot foresee.
-        later, soon = order[min(position + 8, last)], order[min(position + 3, last)]
-        prefetch(alpha, later)
-        prefetch(y, later)
-        prefetch(C, later)
-        prefetch(diagonal, later)
-        prefetch(r, later)
-        prefetch(ridge, later)
-        later, soon = later - n * (later >= n), soon - n * (soon >= n)
-        if len(starts):
-            prefetch(starts, later)
-            for p in range(starts[soon], starts[soon + 1], 8):
-                prefetch(values, p)
-                prefetch(features, p)
-            first, end = np.uintp(starts[row]), np.uintp(item(starts, np.intp(row) + 1))
-            for p in range(first, end):
-                score += values[p] * w[np.uintp(features[p])]
-        else:
-            for p in range(soon * d, soon * d + min(d, 64), 8):
-                prefetch(values, p)
-            first = end = row * np.uintp(d)
-            for k in range(np.uintp(d)):
-                score += values[first + k] * w[k]
-        shortfall = r[i] - ridge[i] * alpha[i] - y[i] * (score + b + penalty * change)
-        new = min(max(alpha[i] + _OVERSHOOT * shortfall / (diagonal[i] + penalty), 0.0), C[i])
-        if new != alpha[i] or 0 < new < C[i] or abs(shortfall) <= last_violation:
-            order[position], order[kept] = order[kept], i
-            kept += 1
-        if new == alpha[i]:
-            continue
-        violation = max(violation, abs(shortfall))
-        step, alpha[i] = y[i] * (new - alpha[i]), new
-        change += step
-        if len(starts):
-            for p in range(first, end):
-                w[np.uintp(features[p])] += step * values[p]
-        else:
-            for k in range(np.uintp(d)):
-                w[k] += step * values[first + k]
-    return kept, violation, change
+    def follow(self, change: float) -> None:
+        self._total, self.b = self._total + change, self.b + self.penalty * change

@@ -2,16 +2,19 @@
 
 import numpy as np
 
-from svmbench.arrays import Array, is_sparse
+from svmbench.arrays import Array, frozen, is_sparse
 from svmbench.core.problem import Problem
 from svmbench.kernels.features import Features
+
+# The first s, over the mean K_ii.
+_FIRST_S, _FIRST_SQUARED_S = 10.0, 100.0
 
 
 class Design:
     """Variable j has the features scale_j X[rows[j]], and `border[j]` for the offsets.
 
     Its multiplier is alpha_j / scale_j. `scale` makes every d the same, and is None where they
-    are already. Methods take some of the variables, or None for all.
+    are already. `unit` is the mean K_ii, and `aim` the mean |r|. None stands for all variables.
     """
 
     def __init__(self, problem: Problem, features: Features) -> None:
@@ -24,6 +27,14 @@ class Design:
                 self.scale = np.sqrt(self.d / np.maximum(problem.d, self.d))
                 self.border = self.border * self.scale[:, None]
         self.size, self.width = problem.size, features.X.shape[1]
+        self.r = frozen(self.scaled(problem.r))
+        self.terms = self.r, problem.C, problem.sums, self.d
+        self.unit = float(features.diagonal().sum()) / problem.n + 1e-150
+        self.aim = float(np.abs(problem.r).sum()) / self.size or 1.0
+        # A first step need be no longer than takes a multiplier to its bound.
+        self.first_s = min(float(problem.C.max()) / self.aim, _FIRST_S / self.unit)
+        if self.d:
+            self.first_s = min(_FIRST_SQUARED_S / self.unit, 1 / self.d)
         self.is_sparse = is_sparse(features.packed)
         self.row_length = features.packed.size / features.n + 1
 
@@ -38,19 +49,24 @@ class Design:
     def unscaled(self, values: Array) -> Array:
         return values if self.scale is None else values / self.scale
 
-    def scores(self, w: Array, variables: Array | None = None) -> Array:
-        if variables is None:
-            return self.scaled(self._problem.spread(self.features.scores(w)))
+    def scores(self, w: Array, variables: Array) -> Array:
         return self.scaled(self.features.scores(w, self.rows(variables)), variables)
 
-    def weights(self, coef: Array, variables: Array | None = None) -> Array:
-        rows = self._problem.rows if variables is None else self.rows(variables)
-        return self.features.weights(self.scaled(coef, variables), rows)
+    def margins(self, point: Array, variables: Array | None = None) -> Array:
+        """y times the decision values of `point`, which holds w and then the offsets."""
+        problem, w, b = self._problem, point[: self.width], point[self.width :]
+        if variables is None or len(variables) == self.size:
+            values, y, variables = problem.spread(self.features.scores(w)), problem.y, None
+        else:
+            values, y = self.features.scores(w, self.rows(variables)), problem.y[variables]
+        if len(b):
+            values += b[0] if len(b) == 1 else np.where(y > 0, *b)
+        values *= y
+        return self.scaled(values, variables)
+
+    def weights(self, coef: Array, variables: Array) -> Array:
+        return self.features.weights(self.scaled(coef, variables), self.rows(variables))
 
     def block(self, these: Array, those: Array) -> Array:
         K = self.features.block(self.rows(these), self.rows(those))
         return K if self.scale is None else K * np.outer(self.scale[these], self.scale[those])
-
-    def offsets(self, b: Array) -> Array | float:
-        """What the offsets add to each variable's score."""
-        return float(b.sum()) if len(b) < 2 and self.scale is None else self.border @ b

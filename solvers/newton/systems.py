@@ -108,7 +108,7 @@ class ConjugateGradients:
     """No matrix. Centring each group's rows eliminates b, and also the top eigenvalue."""
 
     def __init__(self, design: Design, control: Control) -> None:
-        self._design, self._control, self._steps = design, control, 10
+        self._design, self._control, self._steps = design, control, 30
 
     def cost(self, k: int) -> float:
         return self._steps * (2e4 + 1.2 * k * self._design.row_length + 5 * self._design.width)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from svmbench.arrays import Array, Samples, frozen, is_sparse
-from svmbench.compute.jit import reassociated
+from svmbench.compute.jit import compiled, reassociated
 from svmbench.compute.threads import parallel_map, team_size
 from svmbench.kernels import layout
 from svmbench.kernels.gram import Gram
@@ -119,15 +119,31 @@ class _PaddedGram(LinearGram):
         return layout.padded(with_features(Z, self.X.shape[1] - 1), self._last_feature)
 
 
+@compiled
+def _used(coef: Array, first: int, end: int) -> Array:
+    """The places of the non-zeros, found with no branch for the processor to guess wrong."""
+    places, count = np.empty(end - first, np.uintp), 0
+    for j in range(np.uintp(first), np.uintp(end)):
+        places[np.uintp(count)] = j
+        count += coef[j] != 0
+    return places[:count]
+
+
 @reassociated
 def _add_dense_rows(X: Array, rows: Array, coef: Array, parts: Array, ws: Array) -> None:
+    """Four rows at a time, or each would wait for the last one's w to be stored."""
     for part, w in enumerate(ws):
-        for j in range(np.uintp(parts[part]), np.uintp(parts[part + 1])):
-            factor = coef[j]
-            if factor != 0:
-                row = np.uintp(rows[j])
-                for k in range(len(w)):
-                    w[k] += factor * X[row, k]
+        used = _used(coef, parts[part], parts[part + 1])
+        for p in range(0, len(used) - 3, 4):
+            a, b, c, d = coef[used[p]], coef[used[p + 1]], coef[used[p + 2]], coef[used[p + 3]]
+            h, i = np.uintp(rows[used[p]]), np.uintp(rows[used[p + 1]])
+            j, m = np.uintp(rows[used[p + 2]]), np.uintp(rows[used[p + 3]])
+            for k in range(len(w)):
+                w[k] += a * X[h, k] + b * X[i, k] + c * X[j, k] + d * X[m, k]
+        for j in used[len(used) // 4 * 4 :]:
+            factor, row = coef[j], np.uintp(rows[j])
+            for k in range(len(w)):
+                w[k] += factor * X[row, k]
 
 
 @reassociated
@@ -146,11 +162,10 @@ def _add_sparse_rows(
     values: Array, features: Array, starts: Array, rows: Array, coef: Array, parts: Array, ws: Array
 ) -> None:
     for part, w in enumerate(ws):
-        for j in range(np.uintp(parts[part]), np.uintp(parts[part + 1])):
+        for j in _used(coef, parts[part], parts[part + 1]):
             factor = coef[j]
-            if factor != 0:
-                for p in range(np.uintp(starts[rows[j]]), np.uintp(starts[rows[j] + 1])):
-                    w[np.uintp(features[p])] += factor * values[p]
+            for p in range(np.uintp(starts[rows[j]]), np.uintp(starts[rows[j] + 1])):
+                w[np.uintp(features[p])] += factor * values[p]
 
 
 @reassociated

@@ -31,7 +31,7 @@ class OneAgainstRest(Gathering):
         for i in present:
             own, rest = classes.totals[i] * factors[i], classes.totals.sum() - classes.totals[i]
             self.formulation.check_classes(*sorted((own, rest)))
-        gram = store(self.gram, self.effort.room)
+        gram = self.gram if self.gram.features() else store(self.gram, self.effort.room)
         self.shared = clock.seconds()
 
         def solve_class(i: int) -> None:

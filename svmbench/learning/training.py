@@ -146,6 +146,8 @@ def _suits_storing(gram: Gram) -> bool:
 def _as_a_batch(problem: Problem, effort: Effort, C: float) -> Answer | None:
     """With no other problem to share the work, only the smallest gain."""
     gram = problem.gram
+    if (features := gram.features()) and gram.n > 2 * features.X.shape[1]:
+        return None  # K would be a detour.
     if problem.size > largest_class(gram) or 16 * problem.size**2 > effort.room:
         return None
     if not effort.takes_batches(gram, problem.variant, C):
@@ -155,7 +157,7 @@ def _as_a_batch(problem: Problem, effort: Effort, C: float) -> Answer | None:
     (found,), alpha, settled = effort.answer_batch(batch, clock)
     if (proof := found.certificate) is None:
         return None
-    features, proof.coef, proof.alpha = gram.features(), problem.beta(alpha), settled
+    proof.coef, proof.alpha = problem.beta(alpha), settled
     proof.w = features.weights(proof.coef) if features else None
     return found
 

@@ -127,7 +127,8 @@ def test_other_kernels_are_declined():
     [
         (5000, Linear(), 1, "newton"),
         (100, Linear(), 1e6, "newton"),
-        (100, Linear(), 1, "block_smo"),
+        (100, Linear(), 1, "newton"),
+        (20, Linear(), 1, "block_smo"),
         (100, Gaussian(), 1, "block_smo"),
     ],
 )
