@@ -66,7 +66,7 @@ def test_each_certificate_holds_in_plain_numpy(kernel, offset, form, sizes):
     k, gram = len(sizes), make_gram(kernel, form(X))
     coded = y if k > 2 else 1 - 2 * y
     result = train(gram, coded, CSVC(), 1, C, solver, classes=k, detailed=False)
-    assert not solver.single
+    assert solver.single == ([len(y)] if k == 2 and kernel == Linear() else [])
     model, values = result.model, result.model.decision_function(X).reshape(len(y), -1)
     coef = np.zeros((k - 1, len(y)))
     coef[:, model.support] = model.coef
