@@ -107,6 +107,8 @@ def _as_libsvm(model: Model, labels: Array | None, sparse: bool) -> Any:
     else:
         vectors = vectors.toarray() if is_sparse(vectors) else np.array(vectors, order="C")
     b, sign = np.array(model.b, ndmin=1), -1.0 if model.classes == 2 else 1.0
+    if model.classes == 2 and not model.tie_is_positive:  # Theirs always is.
+        b[b == 0] = -np.finfo(float).tiny
     vars(theirs).update(
         support_=support.astype(np.int32),
         support_vectors_=vectors,

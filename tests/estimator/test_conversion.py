@@ -134,3 +134,15 @@ def test_refusals():
         to_sklearn(SVC(kernel="string").fit(["one text", "another"], [0, 1]))
     with pytest.raises(InputError, match="probability=True"):
         to_sklearn(SVC().fit([[0], [1]], [0, 1]), probability=True)
+
+
+def test_a_tie_falls_to_the_same_class(tmp_path):
+    X, y, middle = np.array([[-1.0], [1.0]]), np.array([3, 5]), np.zeros((1, 1))
+    keys = {"kernel": "linear", "scale": "none", "solver": "smo", "output": tmp_path}
+    run = svmbench.run(data=(X, y), **keys)["run"][0]
+    for ours in (
+        SVC(kernel="linear").fit(X, y),
+        svmbench.load_model(tmp_path / f"models/{run}.npz"),
+    ):
+        assert ours.decision_function(middle) == 0
+        assert to_sklearn(ours).predict(middle) == ours.predict(middle)

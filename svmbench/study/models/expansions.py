@@ -39,6 +39,7 @@ def expansion(saved: SavedModel) -> Expansion:
         owners, chosen = coef.nonzero()
         signs = np.where(np.arange(k - 1)[:, None] < owners, -1.0, 1.0)
         coef, b = signs * coef[owners, chosen], b[first] - b[second]
+        b[b == 0] = np.finfo(float).tiny  # The first of two equal classes wins.
         counts = np.bincount(owners, minlength=k)
     elif k == 2:
         is_negative = coef[0] < 0

@@ -115,3 +115,14 @@ def test_what_libsvm_cannot_hold_is_refused(tmp_path, raw, train):
     with pytest.raises(sb.InputError, match="no string kernel"):
         sb.export_libsvm(train(sb.Subsequence(1), np.array(["a", "b"]), [1, -1]), "model")
     assert not list(tmp_path.iterdir())
+
+
+@needs_libsvm
+def test_a_tie_of_one_against_the_rest_falls_to_the_same_class(tmp_path):
+    X, y = np.eye(3), [4, 5, 6]
+    keys = {"kernel": "linear", "scale": "none", "multiclass": "ovr", "solver": "smo"}
+    saved = sb.load_model(f"s/models/{sb.run(data=(X, y), output='s', **keys)['run'][0]}.npz")
+    saved = replace(saved, model=replace(saved.model, b=np.full(3, -0.5)))
+    sb.export_libsvm(saved, "model")
+    (tmp_path / "data").write_text("0 1:0\n")
+    assert svm_predict("data") == saved.predict(np.zeros((1, 3)))[0] == 4
