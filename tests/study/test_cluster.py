@@ -99,3 +99,22 @@ def test_an_address_where_nothing_listens(here, monkeypatch):
         with pytest.raises(InputError, match="no Dask scheduler answers"):
             svmbench.run(data="xor", cluster=f"127.0.0.1:{reserved.getsockname()[1]}")
     assert not any(Path().iterdir())
+
+
+def test_a_lane_says_what_its_worker_is_doing(here, address, monkeypatch):
+    def held(y, predicted, hold=here / "hold"):
+        while hold.exists():
+            time.sleep(0.02)
+        return 0
+
+    lanes, made = [], cluster._ClusterLane
+    monkeypatch.setattr(cluster, "_ClusterLane", lambda *a: lanes.append(made(*a)) or lanes[-1])
+    (here / "hold").touch()
+    with ThreadPoolExecutor(1) as background:
+        remote = background.submit(svmbench.run, metrics=held, trace=False, cluster=address)
+        deadline, said = time.monotonic() + 60, False
+        while not (said or remote.done() or time.monotonic() > deadline):
+            time.sleep(0.02)
+            said = any(lane.doing == "scoring the model" for lane in lanes)
+        (here / "hold").unlink()
+    assert said and remote.result()["status"][0] == "optimal"

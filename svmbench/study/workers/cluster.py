@@ -91,8 +91,10 @@ class _ClusterLane:
         self._token = uuid4().hex
         self._checked = self._lost = self._aborted = False
         self.doing = ""
+        self._asking: Future[None] | None = None
 
     def run(self, job: Job, inputs: Inputs) -> Outcome:
+        self.doing = ""
         if not self._checked:
             self._check_version()
         # Wrapped, or Dask would look through the job's fields for tasks of its own.
@@ -128,6 +130,10 @@ class _ClusterLane:
             )
         self._checked = True
 
+    def _ask_what_it_does(self) -> None:
+        answers = self._pool.client.run(_doing, self._token, workers=[self._address])
+        self.doing = answers[self._address]
+
     def _call(self, function: Any, *arguments: Any) -> Any:
         from distributed import KilledWorker
 
@@ -150,6 +156,8 @@ class _ClusterLane:
             while not self._aborted and self._address in self._pool.roster:
                 if wait([future], _ROSTER_SECONDS).done:
                     return future.result()
+                if self._checked and (self._asking is None or self._asking.done()):
+                    self._asking = _begun(self._ask_what_it_does)
         except (OSError, KeyError, RuntimeError, CancelledError, KilledWorker) as error:
             self._lost = True
             raise LaneLost(f"{type(error).__name__}: {error}") from error
@@ -176,6 +184,7 @@ def _begun(call: Callable[[], Any]) -> Future[Any]:
 # What follows runs on the Dask workers.
 
 _workers: dict[str, Worker] = {}
+_stages: dict[str, str] = {}
 
 
 class _Task:
@@ -186,13 +195,22 @@ class _Task:
         """The job's outcome, or None to ask for its inputs."""
         if self._token not in _workers:
             _workers[self._token] = borrow()
-        worker = _workers[self._token]
+        worker, _stages[self._token] = _workers[self._token], ""
         if inputs is None and not is_ready(worker, self._job):
             return None
-        return run_job(worker, self._job, inputs, self._share)
+        return run_job(worker, self._job, inputs, self._share, self._note)
+
+    def _note(self, doing: str | None = None, **_: Any) -> None:
+        if doing is not None:
+            _stages[self._token] = doing
+
+
+def _doing(token: str) -> str:
+    return _stages.get(token, "")
 
 
 def _release(token: str, busy: bool) -> None:
+    _stages.pop(token, None)
     if worker := _workers.pop(token, None):
         if busy:
             worker.abort()
