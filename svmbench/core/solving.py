@@ -143,7 +143,8 @@ def _verdict(
         return Status.STATIONARY if proof.unproved else Status.OPTIMAL, []
     misses = proof.misses(limits)
     if proof.lost_to_rounding(limits):
-        misses.append(f"rounding errors exceed the tolerance: {_SCALE_ADVICE} or a smaller C")
+        softer = "a smaller C" if problem.r.any() else "a larger nu"
+        misses.append(f"rounding errors exceed the tolerance: {_SCALE_ADVICE} or {softer}")
     elif problem.gram.diagonal().max() > _LARGE_DIAGONAL:
         misses.append(f"the kernel values are large: {_SCALE_ADVICE}")
     at_limit = solution.stopped in (Status.ITERATION_LIMIT, Status.TIME_LIMIT)

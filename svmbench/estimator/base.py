@@ -89,6 +89,7 @@ class SVM(BaseEstimator, ABC):  # type: ignore[misc]
             "limits": Limits(self.gap_tol, self.tol, time_limit=None, max_iter=most),
             "seed": int(seed) if seed and isinstance(seed, Integral) else 0,
             "classes": targets.classes,
+            "labels": targets.labels,
             "detailed": False,
         }
 

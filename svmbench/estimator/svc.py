@@ -121,7 +121,7 @@ class SVC(KernelClassifier):
 
         if model.classes == 2:
             return of_problem(0, np.arange(gram.n), targets.y)
-        classes = Classes(targets.y, targets.classes, targets.weights)
+        classes = Classes(targets.y, self.classes_, targets.weights)
         return [
             proof and of_problem(place, *classes.pair(*pair)[:2])
             for place, (pair, proof) in enumerate(

@@ -1,7 +1,8 @@
 """Many classes as two-class problems: the rows and labels of each, and where its answer goes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, combinations
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +16,8 @@ class Classes:
     As in LIBSVM, the pair (i, j) has the rows of i, which is positive, and then those of j.
     """
 
-    def __init__(self, numbers: Array, count: int, weights: Array) -> None:
-        self.numbers, self.weights = numbers, weights
+    def __init__(self, numbers: Array, labels: Sequence[Any] | Array, weights: Array) -> None:
+        self.numbers, self.weights, self._labels, count = numbers, weights, labels, len(labels)
         self.sizes: list[int] = np.bincount(numbers, minlength=count).tolist()
         self.order, self.ends = numbers.argsort(kind="stable"), [0, *accumulate(self.sizes)]
         self.totals = np.bincount(numbers, weights, count)
@@ -26,6 +27,9 @@ class Classes:
 
     def __len__(self) -> int:
         return len(self.sizes)
+
+    def name(self, number: int) -> str:
+        return repr(np.asarray(self._labels[number]).item())
 
     def members(self, number: int) -> Array:
         return self.order[self.ends[number] : self.ends[number + 1]]

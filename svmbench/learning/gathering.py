@@ -1,6 +1,7 @@
 """The answers to a many-class run's problems, gathered into one model."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -89,13 +90,13 @@ class Gathering:
         """`absent` has the b of each problem, should one of its sides have no weight."""
         answers = self.answers
         if self.is_refused:
-            return Result(
-                **vars(
-                    next(
-                        a for a in answers if a and a.status != Status.OPTIMAL and not a.certificate
-                    )
-                )
+            name, refusal = next(
+                (name, each)
+                for name, each in zip(names(), answers, strict=True)
+                if each and each.status != Status.OPTIMAL and not each.certificate
             )
+            where = f"{name}: " if refusal.status == Status.NOT_SEPARABLE else ""
+            return Result(**vars(replace(refusal, message=where + refusal.message)))
         proofs = [each.certificate if each else None for each in answers]
         is_plain = all(
             a.status == Status.OPTIMAL and not (a.certificate and a.certificate.is_zero)

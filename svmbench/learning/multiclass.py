@@ -46,7 +46,8 @@ class OneAgainstRest(Gathering):
         )
         # A class with no weight must never be the highest, whatever the others' values are.
         return self.result(
-            lambda: [f"class {i}" for i in range(len(classes))], [-1e30] * len(classes)
+            lambda: [f"class {classes.name(i)}" for i in range(len(classes))],
+            [-1e30] * len(classes),
         )
 
 
@@ -75,7 +76,8 @@ class OneAgainstOne(Gathering):
             at_once = len(left) if gram.n >= _ROWS_A_CLASS * len(classes) else 1
             self.map(partial(self._solve_pair, gram_of), left, at_once)
         absent = [1.0 if has_weight[i] else -1.0 for i, _ in classes.pairs()]
-        return self.result(lambda: [f"classes {i} and {j}" for i, j in classes.pairs()], absent)
+        name, pairs = classes.name, classes.pairs()
+        return self.result(lambda: [f"classes {name(i)} and {name(j)}" for i, j in pairs], absent)
 
     def by_problem(self, coef: Array, counts: Array) -> Array:
         return pair_matrix(coef, counts)

@@ -57,14 +57,8 @@ def summed(
     """One run from its problems' answers. `names` is needed only if one of them is not optimal."""
     given = [each for each in answers if each is not None]
     status = min({each.status for each in given}, key=_WORST_FIRST.index)
-    message = ""
-    if names is not None:
-        worst = [
-            (name, a) for name, a in zip(names, answers, strict=True) if a and a.status == status
-        ]
-        name, first = next(((name, a) for name, a in worst if a.message), worst[0])
-        where = f"{len(worst)} of {len(given)} problems are {status}, such as {name}"
-        message = first.message if len(worst) == len(given) else f"{where}: {first.message}"
+    named = [(name, each) for name, each in zip(names or (), answers, strict=False) if each]
+    message = _message(named, status) if named else ""
     result = Result(status, message, answers=answers, alpha=alpha)
     result.seconds = sum(each.seconds for each in given)
     result.iterations = sum(each.iterations for each in given)
@@ -75,17 +69,35 @@ def summed(
     return result
 
 
+def summed_gap(upper: float, lower: float, largest: float) -> float:
+    """Of summed bounds. Where every optimum is zero, only the problems' `largest` gap tells."""
+    size = max(abs(upper), abs(lower))
+    gap = (upper - lower) / size if 0 < size < math.inf else math.inf
+    return math.nan if math.isnan(lower) else max(0.0, min(gap, largest))
+
+
+def _message(named: list[tuple[str, Answer]], status: Status) -> str:
+    """That of the worst problem. Where all are solved, one whose model is a constant is worst."""
+    worst = [(name, each) for name, each in named if each.status == status]
+    is_solved = status in (Status.OPTIMAL, Status.STATIONARY)
+    zero = [(name, a) for name, a in worst if is_solved and a.certificate and a.certificate.is_zero]
+    worst = zero or worst
+    name, first = max(worst, key=lambda pair: pair[1].certificate.gap if pair[1].certificate else 0)
+    if is_solved and len(worst) == len(named):
+        return first.message
+    verb = "learnt nothing" if zero else f"ended as {status}"
+    where = f"{len(worst)} of {len(named)} problems {verb}, such as {name}"
+    return ": ".join(filter(None, [where, first.message]))
+
+
 def _total(proofs: list[Certificate], n_sv: int, n_bounded: int) -> Certificate:
     upper = sum(proof.objective for proof in proofs)
     lower = sum(proof.dual_objective for proof in proofs)
-    size = max(abs(upper), abs(lower))
-    gap = (upper - lower) / size if 0 < size < math.inf else math.inf
     largest = np.array([[vars(proof)[name] for name in _LARGEST] for proof in proofs]).max(axis=0)
     return Certificate(
         objective=upper,
         dual_objective=lower,
-        # Where every optimum is zero, the ratio says nothing.
-        gap=math.nan if math.isnan(lower) else max(0.0, min(gap, max(p.gap for p in proofs))),
+        gap=summed_gap(upper, lower, max(proof.gap for proof in proofs)),
         b=math.nan,
         n_sv=n_sv,
         n_bounded=n_bounded,

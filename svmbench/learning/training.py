@@ -1,7 +1,8 @@
 """The two ways in: `solve` a problem, or `train` on labelled samples."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +23,7 @@ from svmbench.kernels.gram import Gram
 from svmbench.kernels.stored import store
 from svmbench.learning.batches import largest_class, whole_problem
 from svmbench.learning.classes import Classes
+from svmbench.learning.curves import summed_trace
 from svmbench.learning.effort import Effort
 from svmbench.learning.formulations import CSVC, Formulation
 from svmbench.learning.model import Model
@@ -67,6 +69,7 @@ def train(
     limits: Limits | None = None,
     *,
     classes: int = 2,
+    labels: Sequence[Any] | Array | None = None,
     multiclass: str = "ovo",
     own_class_weights: Array | None = None,
     seed: int = 0,
@@ -79,11 +82,11 @@ def train(
 ) -> Result:
     """Pose a formulation's problems, `solve` each, and make one model of the answers.
 
-    `y` holds -1 and +1, targets, or for over two `classes` their numbers from 0. One against the
-    rest, `own_class_weights` weigh a class in its own problem alone. `warm_start` is an earlier
-    result's `alpha`. Unless `detailed`, nothing is kept for each training point, and the quickest
-    road is taken whatever that does to the timing. `cache_bytes` caps the kernel values that the
-    problems share.
+    `y` holds -1 and +1, targets, or for over two `classes` their numbers from 0, which messages
+    replace by `labels`. One against the rest, `own_class_weights` weigh a class in its own problem
+    alone. `warm_start` is an earlier result's `alpha`. Unless `detailed`, nothing is kept for each
+    training point, and the quickest road is taken whatever that does to the timing. `cache_bytes`
+    caps the kernel values that the problems share.
     """
     formulation, limits = formulation or CSVC(), limits or Limits()
     is_one = formulation.task != "classes" or classes <= 2
@@ -91,21 +94,26 @@ def train(
         backend_of(solver),
         limits,
         seed,
-        trace=is_one and trace,
+        trace=trace if is_one else trace is True,
         guard=guard,
         detailed=detailed,
-        observe=observe,
+        observe=observe if is_one else None,
         cache_bytes=cache_bytes,
     )
     if is_one:
         return _train_one(gram, y, formulation, C, weights, effort, warm_start)
     if multiclass not in ("ovo", "ovr"):
         raise InputError(f"multiclass must be ovo or ovr, not {multiclass!r}")
-    members = Classes(_class_numbers(y, gram.n, classes), classes, checked_weights(weights, gram.n))
+    names = range(classes) if labels is None else labels
+    members = Classes(_class_numbers(y, gram.n, classes), names, checked_weights(weights, gram.n))
     given = gram, members, formulation, checked_C(C) if formulation.uses_C else 1.0
     if multiclass == "ovo":
-        return OneAgainstOne(*given, effort, warm_start).train()
-    return OneAgainstRest(*given, effort, warm_start).train(own_class_weights)
+        result = OneAgainstOne(*given, effort, warm_start).train()
+    else:
+        result = OneAgainstRest(*given, effort, warm_start).train(own_class_weights)
+    if trace and result.model is not None:
+        result.trace = summed_trace(result, observe(result.model) if observe else {})
+    return result
 
 
 def _class_numbers(y: ArrayLike | None, n: int, classes: int) -> Array:

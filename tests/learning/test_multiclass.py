@@ -186,3 +186,27 @@ def test_predicting_many_classes_never_holds_every_pair_of_every_row(kernel):
         assert tracemalloc.get_traced_memory()[1] < 8 * len(new) * 4950 / 4
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("multiclass", ["ovo", "ovr"])
+def test_a_trace_closes_in_on_the_sum_of_the_optima(multiclass):
+    X, y = uneven([40, 30, 35])
+    how = {"solver": "smo", "limits": Limits(1e-8), "classes": 3, "multiclass": multiclass}
+    result = train(make_gram(Gaussian(0.3), X), y, trace=True, **how)
+    optimum = 0.0
+    for i, j in combinations(range(3), 2) if multiclass == "ovo" else enumerate([None] * 3):
+        rows = np.isin(y, [i, j]) | (j is None)
+        peer = svm.SVC(gamma=0.3, tol=1e-10).fit(X[rows], y[rows] == i)
+        beta, K = peer.dual_coef_[0], kernel_matrix(Gaussian(0.3), *[peer.support_vectors_] * 2)
+        optimum += abs(beta).sum() - beta @ K @ beta / 2
+    seconds, iterations, upper, lower, gaps = np.array([p[:5] for p in result.trace]).T
+    assert len(gaps) > 10 and gaps[0] > 0.1 and gaps[-1] <= 1e-8
+    assert (np.diff(iterations) > 0).all() and (np.diff(seconds) >= 0).all()
+    assert (lower <= optimum + 1e-6).all() and (upper >= optimum - 1e-6).all()
+    assert (seconds[-1], iterations[-1]) == (result.seconds, result.iterations)
+
+
+def test_a_message_names_classes_by_their_labels():
+    X, y = [[0.0], [1], [2], [3], [9], [10]], np.array(["a", "b", "a", "b", "c", "c"], object)
+    with pytest.raises(ValueError, match="classes 'a' and 'b'"):
+        SVC(kernel="linear", C=np.inf).fit(X, y)

@@ -103,3 +103,16 @@ def test_debug_solves_here_every_time_and_lets_errors_through():
         svmbench.run(debug=True, **keys)
     assert calls == 3 * [(os.getpid(), threading.get_ident())]
     assert dict(os.environ) == environment and (np.random.get_state()[1] == state).all()  # noqa: NPY002
+
+
+def test_an_undefined_metric_is_explained_only_if_the_answer_has_it():
+    def never(y, predicted):
+        return np.nan
+
+    def late(model, X, y):
+        return 1.0 if np.ptp(model.decision_function(X)) > 2 else np.nan
+
+    row = svmbench.run(**KEYS, metrics=[never, late], trace=True).iloc[0]
+    assert Study("study").traces()["test_late"].isna().iloc[0] and row["test_late"] == 1
+    assert "never is not defined on the test rows" in row["message"]
+    assert "late" not in row["message"]

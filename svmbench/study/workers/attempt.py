@@ -61,11 +61,11 @@ class Attempt:
         how: dict[str, Any] = {"seed": job.solver_seed, "warm_start": posed.warm_start}
         how |= {"solver": solver, "limits": self.limits, "guard": watchdog.guard}
         watchdog.doing = ""
+        is_observed = job.metrics or (job.trace is True and posed.part.test)
+        how |= {"trace": job.trace, "observe": self._observe if is_observed else None}
         if posed.problem:
-            is_observed = job.metrics or (job.trace is True and posed.part.test)
-            observe = self._observe if is_observed else None
-            return solve(posed.problem, trace=job.trace, observe=observe, **how)
-        how |= {"classes": len(data.labels), "multiclass": job.multiclass}
+            return solve(posed.problem, **how)
+        how |= {"classes": len(data.labels), "labels": data.labels, "multiclass": job.multiclass}
         try:
             if posed.grid:
                 return posed.grid.fit(job.C)[job.split.fold or 0].result
@@ -112,7 +112,7 @@ class Attempt:
         outcome = Outcome(row, [*map(_flat, result.trace)], points=posed.part.points())
         if result.model is not None:
             self._add_model(outcome, result, result.model)
-        messages = filter(None, [str(result.message), *self.metrics.faults.values()])
+        messages = filter(None, [str(result.message), *dict.fromkeys(self.metrics.faults.values())])
         row |= ended(result.status, "; ".join(messages)).row
         return outcome
 

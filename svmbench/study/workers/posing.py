@@ -105,7 +105,7 @@ class Poser:
             gram = make_gram(job.kernel.kernel(), whole.train.X, check)
             how = {"solver": solver, "limits": limits, "seed": job.solver_seed}
             how |= {"classes": len(whole.train.labels), "multiclass": job.multiclass}
-            return Grid(gram, job.svm, folds, **how)
+            return Grid(gram, job.svm, folds, labels=whole.train.labels, **how)
 
         posing = replace(job.split, fold=None), job.kernel.digest, job.svm, job.multiclass
         solving = job.solver.digest, job.solver_seed, job.limits, job.about["repeat"]

@@ -1,6 +1,7 @@
 """How well a model does on a run's training and test rows, by our measures and the user's."""
 
 import inspect
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -42,7 +43,7 @@ class Metrics:
     """The functions behind `metrics=`. One that fails gives no value, and `faults` says why."""
 
     def __init__(self, asked: dict[str, str | Component]) -> None:
-        self.faults: dict[str, str] = {}
+        self.faults: dict[tuple[str, str], str] = {}
         self._scorers = {name: _scorer(metric) for name, metric in asked.items()}
 
     def of(self, side: str, scored: Scored) -> dict[str, float]:
@@ -53,9 +54,12 @@ class Metrics:
             found = measures(schema.task, scored.data.y, scored.predicted)
         for name, scorer in self._scorers.items():
             try:
-                found[name] = float(scorer(scored))
+                value, fault = float(scorer(scored)), f"is not defined on the {side} rows"
             except Exception as error:
-                self.faults[name] = f"the metric {name} failed ({type(error).__name__}: {error})"
+                value, fault = math.nan, f"failed ({type(error).__name__}: {error})"
+            # An early iterate's fault is not the answer's.
+            self.faults[side, name] = f"the metric {name} {fault}" if math.isnan(value) else ""
+            found |= {} if math.isnan(value) else {name: value}
         return {f"{side}_{name}": value for name, value in found.items()}
 
 
