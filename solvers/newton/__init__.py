@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmbench.compute.threads import single_threaded_blas
+from svmbench.core.ascent import Ascent
 from svmbench.core.control import Control
 from svmbench.core.feasibility import make_feasible
 from svmbench.core.problem import Problem
@@ -36,11 +37,12 @@ class Newton:
         if is_quick and (solution := solve_small(problem, design, control, start)):
             return solution
         with single_threaded_blas():
-            descent = Descent(problem, design, start)
+            descent = Descent(problem, design)
             w, b = np.zeros(design.width), np.zeros(len(problem.sums))
             if descent.affordable_passes:
-                if solution := descent.run(control):
+                ascent = Ascent(problem, features, start, seed=control.seed)
+                if solution := descent.run(ascent, control):
                     return solution
-                start, w, b = descent.point()
+                start, w, b = ascent.point()
                 start = make_feasible(start, problem.y, problem.C, problem.sums)
             return iterate(problem, design, control, (start, w, b), descent.passes)

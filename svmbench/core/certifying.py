@@ -56,7 +56,7 @@ def certify(
     model = _model_of(problem, solution, raw, scores)
     if raw is None:
         with bound_building():
-            raw = from_slacks(problem, problem.slacks(model.scores, model.offsets))
+            raw = from_slacks(problem, problem.slacks(model.scores, model.offsets), model.offsets)
     alpha = make_feasible(raw, problem.y, problem.C, problem.sums)
     beta = problem.beta(alpha)
     norms, dual_scores = _norms(problem, model, beta, alpha is raw and not model.is_primal)
