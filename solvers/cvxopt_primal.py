@@ -10,6 +10,7 @@ import cvxopt
 import numpy as np
 
 from svmbench.arrays import Array, is_sparse
+from svmbench.compute.costs import SURE_MULTIPLY_ADDS_A_SECOND
 from svmbench.compute.threads import thread_count
 from svmbench.core.control import Control, size_in_words
 from svmbench.core.problem import Problem
@@ -21,9 +22,9 @@ from .convex import decline_if_indefinite
 from .primal.qp import PrimalQP
 from .primal.watch import MOST_STEPS, Watch
 
-# A solve takes about this many steps, and a core this many of their multiply-adds a second. Under a
-# shorter time limit than the last, a run is stopped rather than declined.
-_USUAL_STEPS, _RATE, _LEAST_SECONDS = 30, 1e10, 60.0
+# A solve takes about this many steps. Under a shorter time limit than the second figure, a run is
+# stopped rather than declined.
+_USUAL_STEPS, _LEAST_SECONDS = 30, 60.0
 # The certificate decides when to stop, so cvxopt's own tests are put out of reach.
 _OPTIONS = {"show_progress": False, "abstol": 1e-300, "reltol": 1e-300, "feastol": 1e-300}
 
@@ -105,7 +106,8 @@ def _factor_if_needed(problem: Problem, control: Control) -> Factor | None:
             return None
     rank, limit = affordable_rank(n), f"memory_limit of {size_in_words(control.memory_limit)}"
     seconds = max(control.seconds_left(), _LEAST_SECONDS)
-    if (timely := math.sqrt(2 * seconds * _RATE * thread_count() / (_USUAL_STEPS * n))) < rank:
+    work = seconds * SURE_MULTIPLY_ADDS_A_SECOND * thread_count()
+    if (timely := math.sqrt(2 * work / (_USUAL_STEPS * n))) < rank:
         rank, limit = int(timely), "time_limit"
     if (factor := gram.factor(rank)) is None:
         raise Unsupported(

@@ -12,6 +12,7 @@ import osqp
 from scipy import sparse
 
 from svmbench.arrays import Array, Samples, is_sparse
+from svmbench.compute.costs import MULTIPLY_ADDS_A_SECOND
 from svmbench.core.control import Control
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
@@ -26,7 +27,7 @@ _TOLERANCES = [10.0**-digits for digits in range(3, 13)]
 # OSQP keeps each entry of the QP several times over: as given, scaled, permuted and factored.
 _BYTES_PER_ENTRY = 130
 # More multiply-adds a second than its factorisation, which is unblocked, reaches on any CPU.
-_FACTORING_RATE = 5e9
+_FACTORING_RATE = MULTIPLY_ADDS_A_SECOND / 10
 # Up to this many rows, factoring all of K is cheap, and is done as often as OSQP likes.
 _FEW_ROWS = 800
 _WIDEST_FACTOR = 1000

@@ -18,14 +18,17 @@ from .selection import working_set, worst_stretch
 #: Up to this many rows, float32, shrinking and caching cost more than they save.
 SMALL = 200
 
-# Rows a block: fewer where entries are costly; all of them once few are in play.
+# Rows a block: a larger one needs fewer updates of G, but its own entries grow as the square. So
+# fewer where entries are costly; all of them once few are in play.
 _BLOCK, _COSTLY_BLOCK, _WHOLE = 1536, 768, 2048
 # Where an entry is costly, all of up to this many once they are mostly support vectors.
 _COSTLY, _LARGEST, _MOSTLY = 130, 4096, 0.6
 # A block is solved to this share of its starting violation, in at most so many steps a row.
 _INNER_SHARE = 0.1
 _STEPS_A_ROW = 30
+# Neighbours hardly feel the rows outside their block, so it pays to solve it further.
 _LOCAL_BLOCK, _LOCAL_SHARE = 1024, 0.01
+# More blocks a region save updates of the rest, whose G goes the more stale.
 _REGION, _REGION_BLOCKS = 4096, 6
 _NEWTON_BYTES = 1e9
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from svmbench.arrays import Array
+from svmbench.compute.costs import cholesky_nanoseconds, nanoseconds
 from svmbench.compute.threads import single_threaded_blas
 from svmbench.core.control import Control
 from svmbench.core.feasibility import make_feasible
@@ -13,6 +14,7 @@ from ..smo.two_variable import RUNAWAY
 from .inner import Block
 
 _EXPECTED_STEPS, _MOST_STEPS = 12, 300
+_STEP_OVERHEAD_NANOSECONDS = 1e5
 # Cholesky needs 1/s to stand above the rounding of K.
 _LARGEST_S = 1e14
 # With an alpha_i K_ii this far above the margin and the violation, G has no digit left.
@@ -21,7 +23,8 @@ _ALL_ROUNDING = 1e15
 
 def newton_cost(size: int, free: int, entry_cost: float) -> float:
     """Nanoseconds, roughly."""
-    return size**2 * entry_cost / 50 + _EXPECTED_STEPS * (1e5 + size**2 / 2 + free**3 / 100)
+    step = _STEP_OVERHEAD_NANOSECONDS + size**2 / 2 + cholesky_nanoseconds(free)
+    return nanoseconds(size**2 * entry_cost) + _EXPECTED_STEPS * step
 
 
 class _BlockSpace:

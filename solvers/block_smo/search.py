@@ -23,6 +23,7 @@ _SAMPLE_TARGET, _ROUGH_TARGET = 0.5, 0.2
 _ROUGH_ROOM = 0.2
 # A precision is given up when the error that it leaves in G could be this large.
 _TOO_NOISY = 0.02
+# Rows of the first sample. Fewer save entries, but each sample costs its rounds in Python.
 _SMALLEST, _SMALLEST_WIDE = 1400, 400
 _LARGEST_CUSHION = 0.1
 # Rows are set aside once that leaves at most this share of them.

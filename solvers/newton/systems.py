@@ -8,9 +8,9 @@ nanoseconds, roughly, for k free variables.
 import numpy as np
 
 from svmbench.arrays import Array
+from svmbench.compute.costs import READ_COST
 from svmbench.compute.jit import compiled
 from svmbench.core.control import Control
-from svmbench.kernels.stored import READ_COST
 from svmbench.kernels.tables import fill_block
 
 from ..proximal import solve_definite, solve_in_rows

@@ -19,13 +19,13 @@ from numba.extending import intrinsic
 from threadpoolctl import ThreadpoolController
 
 from svmbench.arrays import Array
+from svmbench.compute.costs import THREAD_COST
 from svmbench.compute.jit import compiled, inlined
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-# Waking a thread takes about as long as this many multiply-adds.
-_WORTH_A_THREAD = 3e6
+# About a millisecond: spinning longer wastes a core, and sleeping sooner adds the time to wake.
 _SPINS = 200_000
 _NEXT, _FINISHED, _JOINED, _WORK = 0, 8, 9, 10
 _QUOTA_FILES = Path("/sys/fs/cgroup/cpu.max"), Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us")
@@ -94,7 +94,7 @@ def parallel_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> 
 
 def team_size(units: int, cost: float) -> int:
     """How many threads a job of `cost` multiply-adds in `units` parts deserves."""
-    worth = min(units, int(cost / _WORTH_A_THREAD) + 1)
+    worth = min(units, int(cost / THREAD_COST) + 1)
     return min(worth, thread_count()) if worth > 1 else 1
 
 

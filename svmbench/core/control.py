@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmbench.arrays import Array
+from svmbench.compute.costs import MULTIPLY_ADDS_A_SECOND
 from svmbench.compute.machine import available_memory
 from svmbench.core.certificate import Certificate
 from svmbench.core.certifying import certify
@@ -22,8 +23,6 @@ from svmbench.kernels.workspace import Workspace
 
 # A solver's running K beta differs from a fresh one by rounding, so it aims a little lower.
 _HEADROOM = 0.99
-# Before the first trace point, its cost is guessed at this many seconds a multiply-add.
-_SECONDS_A_TERM = 2e-11
 
 
 def size_in_words(size: float) -> str:
@@ -61,7 +60,7 @@ class Control:
         self.known, self.detailed = known, detailed
         self.last_reported: Solution | None = None
         self._problem, self._meter = problem, Meter(problem.gram.workspace)
-        pass_cost = problem.n**2 * problem.gram.entry_cost * _SECONDS_A_TERM
+        pass_cost = problem.n**2 * problem.gram.entry_cost / MULTIPLY_ADDS_A_SECOND
         self._trace = Trace(trace, observer, pass_cost)
         self._own: dict[str, float] = {}
         self._judged: tuple[list[Any], Certificate] | None = None

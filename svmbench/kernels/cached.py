@@ -5,18 +5,19 @@ from typing import Any
 import numpy as np
 
 from svmbench.arrays import Array, Samples
+from svmbench.compute.costs import FRESH_PAGE_COST, READ_COST
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.tables import combine_rows, combine_with_squares, fill_block
 
-# Recomputing an entry beats reading it from memory unless it costs more multiply-adds than this.
-# The fresh pages of a table for many rows raise that to the second figure.
-_WORTH_CACHING, _WORTH_FRESH_PAGES, _MANY_ROWS = 150, 250, 15_000
+# A kept entry is written once, and then both streamed and picked. Beyond `_MANY_ROWS` the table
+# is too large to find its pages ready.
+_WORTH_CACHING, _MANY_ROWS = 1.5 * READ_COST, 15_000
 _BATCH = 64
 MOST_BYTES = 8e8
 
 
 def is_worth_caching(gram: Gram) -> bool:
-    return gram.entry_cost > (_WORTH_FRESH_PAGES if gram.n > _MANY_ROWS else _WORTH_CACHING)
+    return gram.entry_cost > _WORTH_CACHING + FRESH_PAGE_COST * (gram.n > _MANY_ROWS)
 
 
 class CachedGram(Gram):

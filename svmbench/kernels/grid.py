@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmbench.arrays import Array, Samples, frozen, is_sparse
+from svmbench.compute.costs import PROFILE_COST
 from svmbench.compute.integers import HAS_VNNI
 from svmbench.compute.jit import reassociated
 from svmbench.compute.threads import parallel_map, team_size, using_threads
@@ -21,7 +22,7 @@ from svmbench.kernels.panels import Points, Words
 from svmbench.kernels.profiles import EXPONENTIAL
 from svmbench.kernels.tiles import Form
 
-_PROFILE_COST = 12
+# More rows find the levels and the centre better; more at once leave the cache.
 _PROBE_ROWS, _ROWS_AT_ONCE = 128, 512
 # 255^2 times this many features fits 32 bits.
 _MOST_BYTES = 33_000
@@ -94,7 +95,7 @@ class Rounded:
     @property
     def cost(self) -> float:
         """Of an entry, in float32 multiply-adds: one a word, and a few for the function."""
-        return self.integers.shape[1] * self.integers.itemsize / 4 + _PROFILE_COST
+        return self.integers.shape[1] * self.integers.itemsize / 4 + PROFILE_COST
 
     def fits(self) -> bool:
         """Whether every row lies on the levels of a byte grid."""

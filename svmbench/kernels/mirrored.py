@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from svmbench.arrays import Array
+from svmbench.compute.costs import READ_COST
 from svmbench.compute.jit import reassociated
 from svmbench.compute.threads import parallel_map
 from svmbench.kernels.gram import Gram
 
-# Storing an entry to use it twice pays once it costs this many float32 multiply-adds.
-_WORTH_MIRRORING = 180
+# Storing an entry to use it twice pays once it costs about a write and a read.
+_WORTH_MIRRORING = 1.8 * READ_COST
+# Wider strips compute more beyond the triangle; below `_FEWEST` rows, that is most of the gain.
 _STRIP, _STRIPS_AT_ONCE, _FEWEST = 128, 32, 512
 
 

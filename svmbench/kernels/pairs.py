@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from svmbench.arrays import Array
+from svmbench.compute.costs import READ_COST
 from svmbench.compute.jit import compiled, inlined, reassociated
 from svmbench.compute.threads import thread_count
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.stored import READ_COST, StoredGram, whole_matrix
+from svmbench.kernels.stored import StoredGram, whole_matrix
 
 
 def pair_grams(

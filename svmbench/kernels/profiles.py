@@ -1,6 +1,5 @@
 """The last steps of a tile, in vector instructions: apply f, and sum or store the entries."""
 
-
 import numpy as np
 
 from svmbench.arrays import Array

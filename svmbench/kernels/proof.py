@@ -9,6 +9,7 @@ from bisect import bisect_left
 import numpy as np
 
 from svmbench.arrays import Array, frozen
+from svmbench.compute.costs import SURE_MULTIPLY_ADDS_A_SECOND
 from svmbench.compute.machine import available_memory
 from svmbench.kernels import definiteness
 from svmbench.kernels.convexity import PROVED, Check, Convexity
@@ -19,8 +20,6 @@ from svmbench.kernels.stored import PrecomputedGram, StoredGram
 from svmbench.kernels.symmetry import is_symmetric, symmetrised
 
 _EPSILON = float(np.finfo(np.float64).eps)
-# A third of what a core does in a second, as a proof may take several factorisations.
-_MULTIPLY_ADDS_A_SECOND = 1e10
 # The search for e runs on this many samples, where it costs little; the whole then confirms it.
 _TRIAL_ROWS = 600
 _STRIP = 512
@@ -51,7 +50,7 @@ def examined(gram: Gram, check: Check) -> Gram:
 def _unaffordable(gram: Gram, check: Check) -> list[str]:
     """The limits that the proof needs and does not have, as keys."""
     n, lacking = gram.n, []
-    seconds = n**2 * (n / 6 + gram.entry_cost) / _MULTIPLY_ADDS_A_SECOND
+    seconds = n**2 * (n / 6 + gram.entry_cost) / SURE_MULTIPLY_ADDS_A_SECOND
     if check.time_limit is not None and seconds > check.time_limit:
         lacking.append(f"time_limit={math.ceil(seconds)}")
     size = 8 * n**2 * (1 if isinstance(gram, PrecomputedGram) else 2)

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
+from svmbench.compute.costs import READ_COST
 from svmbench.compute.jit import compiled
 from svmbench.compute.threads import parallel_map, thread_count, using_threads
 from svmbench.errors import InputError
@@ -15,10 +16,9 @@ from svmbench.kernels.precision import precision
 from svmbench.kernels.symmetry import is_symmetric, symmetrised
 from svmbench.kernels.tables import combine_rows, fill_block, gathered_dots
 
-# Reading an entry from main memory takes about as long as this many multiply-adds of the fused
-# vector kernel. A matrix of up to `_CACHED_ROWS` stays in the cache, where reading is faster.
-READ_COST = 100
+# A matrix of up to this many rows stays in the cache, where reading beats any kernel.
 _CACHED_ROWS = 1500
+# Wider strips compute more beyond the triangle, and narrower ones start a job more often.
 _STRIP_WIDTH = 128
 _MIRROR_TILE = 32
 

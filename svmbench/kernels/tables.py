@@ -6,15 +6,15 @@ Indices are cast to unsigned: numba would otherwise test each for a negative val
 import numpy as np
 
 from svmbench.arrays import Array, frozen
+from svmbench.compute.costs import STREAM_COST
 from svmbench.compute.jit import compiled, reassociated
 from svmbench.compute.simd import prefetch
 from svmbench.compute.threads import parallel_map, team_size
 from svmbench.kernels.profiles import LEAST_SQUARED
 
+# Neighbouring columns are copied as runs if those are this long, and else picked one by one.
 _LONG_RUN = 16
 _LEAST_SQUARE = LEAST_SQUARED**2
-# Reading an entry takes about as long as this many multiply-adds.
-_READ_COST = 20
 
 
 def fill_block(table: Array, rows: Array, cols: Array, out: Array) -> None:
@@ -48,7 +48,7 @@ def combine_with_squares(table: Array, rows: Array, coef: Array) -> Array:
 
 
 def _parts(length: int, entries: int) -> list[slice]:
-    threads = team_size(length, _READ_COST * entries)
+    threads = team_size(length, STREAM_COST * entries)
     return [slice(k * length // threads, (k + 1) * length // threads) for k in range(threads)]
 
 

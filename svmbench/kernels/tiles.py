@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from svmbench.arrays import Array
+from svmbench.compute.costs import MULTIPLY_ADDS_A_SECOND
 from svmbench.compute.jit import compiled, inlined
 from svmbench.compute.simd import VECTOR_BYTES, aligned, item, width
 from svmbench.compute.threads import claim, finish, join, share, team_size
@@ -30,9 +31,10 @@ from svmbench.kernels.panels import (
 )
 from svmbench.kernels.profiles import add_chunk, add_columns, store_chunk
 
+# Stream rows a tile: more leave the first cache, and round a float32 sum more.
 _CHUNK = 32
 # Multiply-adds between two returns to Python, which is when Ctrl-C is noticed.
-_SLICE = 2e10
+_SLICE = 0.4 * MULTIPLY_ADDS_A_SECOND
 _NO_SUMS = np.empty((0, 0))
 _NO_SLOTS = np.empty((0, 0), np.int32)
 

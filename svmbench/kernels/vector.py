@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
+from svmbench.compute.costs import NONZERO_COST, PROFILE_COST
 from svmbench.errors import InputError
 from svmbench.kernels import columns, layout, mirrored, neighbourhoods, tiles
 from svmbench.kernels.functions import Gaussian, Linear, Polynomial, Sigmoid, VectorKernel
@@ -15,16 +16,12 @@ from svmbench.kernels.gram import Gram
 from svmbench.kernels.panels import Points, Words
 from svmbench.kernels.profiles import EXPONENTIAL, HYPERBOLIC
 
-# A non-zero costs this many dense multiply-adds. That decides the layout, however the data arrived.
-_NONZERO_COST = 3.5
 # Converting is not worth its time for fewer entries than this.
 _SMALL = 20_000
 # Expanding |x - z|^2 loses about gamma |x|^2 roundings. Past this, differences are taken.
 _CANCELLATION = 1e3
 # The certificate squares sums of entries, which must stay finite.
 _LARGEST_ENTRY = 1e150
-# What exp or the power costs, in multiply-adds.
-_PROFILE_COST = 10
 # Sorting the rows by their cells pays for a product of this many entries.
 _WORTH_SORTING = 200_000
 
@@ -61,7 +58,7 @@ class VectorGram(Gram):
 
     def _choose_arithmetic(self, nonzeros: int) -> None:
         kernel, (n, d), reach = self.kernel, self.X.shape, float(self._norms.max())
-        self._sparse = _NONZERO_COST * nonzeros < n * d and (is_sparse(self.X) or n * d > _SMALL)
+        self._sparse = NONZERO_COST * nonzeros < n * d and (is_sparse(self.X) or n * d > _SMALL)
         if isinstance(kernel, Gaussian):
             gamma = float(kernel.gamma or 0)
             cancels = gamma * reach > _CANCELLATION
@@ -85,7 +82,7 @@ class VectorGram(Gram):
                 "use scale=standard, or smaller kernel parameters"
             )
         self._single = 1e-20 < min(magnitude, reach) and max(magnitude, reach) < 1e20
-        self.entry_cost = _PROFILE_COST + (_NONZERO_COST * nonzeros / n if self._sparse else d)
+        self.entry_cost = PROFILE_COST + (NONZERO_COST * nonzeros / n if self._sparse else d)
 
     def has_single_precision(self) -> bool:
         return bool(self._single)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from svmbench.compute.costs import FRESH_PAGE_COST, READ_COST
 from svmbench.compute.integers import HAS_PAIRS
 from svmbench.kernels import grid, mirrored, tiles
 from svmbench.kernels.cached import CachedGram, is_worth_caching
@@ -19,7 +20,7 @@ from svmbench.kernels.screen import Screen
 from svmbench.kernels.vector import VectorGram, with_features
 
 # A float64 entry that costs this much is worth keeping for the next check of a run.
-_WORTH_KEEPING = 300
+_WORTH_KEEPING = 2 * READ_COST + FRESH_PAGE_COST
 # Integers pay for rounding the samples from this many rows and features on.
 _INTEGER_ROWS, _INTEGER_FEATURES = 256, 96
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from svmbench.arrays import Array, is_sparse
+from svmbench.compute.costs import READ_COST
 from svmbench.compute.jit import compiled
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.pairs import PairBlocks, own_block, transposed
-from svmbench.kernels.stored import READ_COST
 from svmbench.learning.classes import Classes
 
 # Small classes are joined into bands of up to this many rows, so that the blocks are not slivers.
