@@ -11,6 +11,7 @@ from functools import cache
 import numpy as np
 
 from svmbench.arrays import Array
+from svmbench.core.certificate import Certificate
 from svmbench.core.feasibility import make_feasible
 from svmbench.core.lookup import make_solver
 from svmbench.core.problem import Problem
@@ -102,15 +103,21 @@ def _wrong_figures(results: dict[str, Result]) -> Iterator[str]:
     proofs = {name: result.certificate for name, result in results.items() if result.certificate}
     # Bounds that rounding has blurred refute nothing.
     sound = [p for p in proofs.values() if p.gap_rounding <= _GAP_TOL and not p.unproved]
-    lower = max((proof.dual_objective for proof in sound), default=-math.inf)
-    upper = min((proof.objective for proof in sound), default=math.inf)
+    lower = max((p.dual_objective - _share(p, p.gap_rounding) for p in sound), default=-math.inf)
+    upper = min((p.objective + _share(p, p.gap_rounding) for p in sound), default=math.inf)
     for name, proof in proofs.items():
         if np.isnan([proof.objective, proof.b, proof.norm]).any():
             yield f"{name} gave NaN"
         if results[name].status == Status.OPTIMAL:
-            doubt = 2 * _GAP_TOL * max(abs(proof.objective), abs(proof.dual_objective))
+            doubt = _share(proof, _GAP_TOL)
             if not (lower <= proof.objective + doubt and proof.dual_objective - doubt <= upper):
                 yield f"{name} is optimal at {proof.objective}, not in {lower, upper}"
+
+
+def _share(proof: Certificate, gap: float) -> float:
+    """Twice a relative gap, in the objective's units. Without an upper bound, of D alone."""
+    bounds = filter(math.isfinite, (proof.objective, proof.dual_objective))
+    return 2 * gap * max(map(abs, bounds), default=0.0)
 
 
 def _dual_reached(problem: Problem, alpha: Array | None) -> float:
