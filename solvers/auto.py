@@ -21,10 +21,9 @@ from .primal.interior import finish_from_inside
 
 # SMO is the quicker on a small linear problem, as long as C K_ii keeps it well conditioned. The
 # more features there are to a row, the less C matters and the dearer Newton's systems become.
-_SPARSE_ROWS, _FEW_ROWS, _MOST_ROWS, _ROWS_A_FEATURE = 300, 600, 4000, 8
+# The nu machines get no coordinate descent, so on dense data they stay with SMO for longer.
+_FEW_VARIABLES, _FEW_ROWS, _MOST_ROWS, _ROWS_A_FEATURE = 300, 600, 4000, 8
 _TALL_LIMIT, _SQUARE_LIMIT, _WIDE_LIMIT = 1e4, 1e3, 1e8
-# Below this C K_ii, newton's few passes over a large matrix cost less than SMO's kernel values.
-_EASY_LIMIT, _MANY_ENTRIES = 5, 4e5
 _NARROW_MARGIN = 0.1
 
 
@@ -60,15 +59,13 @@ def _suits_newton(problem: Problem) -> bool:
     if (gram := problem.gram.features()) is None:
         return False
     n, d = gram.X.shape
-    is_tall = n > _ROWS_A_FEATURE * d
-    if n > (_SPARSE_ROWS if is_sparse(gram.packed) else _FEW_ROWS if is_tall else _MOST_ROWS):
+    if problem.size > _FEW_VARIABLES and (is_sparse(gram.packed) or not problem.sums.any()):
+        return True
+    if n > (_FEW_ROWS if n > _ROWS_A_FEATURE * d else _MOST_ROWS):
         return True
     if n > max(2 * d, TINY) and (problem.is_squared or is_small(problem.size, d)):
         return True
-    C = _price(problem.terms)
-    if n >= _FEW_ROWS and n * d > _MANY_ENTRIES and C * gram.diagonal().mean() < _EASY_LIMIT:
-        return True
-    return _is_stiff(gram, n, C)
+    return _is_stiff(gram, n, _price(problem.terms))
 
 
 def _price(terms: Terms) -> float:

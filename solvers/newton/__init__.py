@@ -39,10 +39,10 @@ class Newton:
         with single_threaded_blas():
             descent = Descent(problem, design)
             w, b = np.zeros(design.width), np.zeros(len(problem.sums))
-            if descent.affordable_passes:
+            if descent.is_worth_trying:
                 ascent = Ascent(problem, features, start, seed=control.seed)
                 if solution := descent.run(ascent, control):
                     return solution
                 start, w, b = ascent.point()
                 start = make_feasible(start, problem.y, problem.C, problem.sums)
-            return iterate(problem, design, control, (start, w, b), descent.passes)
+            return iterate(problem, design, control, (start, w, b), descent.passes, descent.s)

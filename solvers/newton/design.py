@@ -38,6 +38,10 @@ class Design:
         self.is_sparse = is_sparse(features.packed)
         self.row_length = features.packed.size / features.n + 1
 
+    def building_nanoseconds(self, rows: int) -> float:
+        """Of X'X over so many rows."""
+        return rows * self.row_length**2 * (0.4 if self.is_sparse else 0.03)
+
     def rows(self, variables: Array) -> Array:
         return variables if self.size == self._problem.n else self._problem.rows[variables]
 

@@ -36,14 +36,17 @@ def iterate(
     control: Control,
     point: tuple[Array, Array, Array],
     steps: int,
+    s: float,
 ) -> Solution:
-    """From `point`, which is alpha, w and the offsets, reached in so many `steps`."""
+    """From `point`, which is alpha, w and the offsets, reached in so many `steps`. `s` is the
+    first proximal step's.
+    """
     alpha, space = (
         design.unscaled(point[0]).copy(),
         FeatureSpace(problem, design, control, *point[1:]),
     )
     C, unit, limits, everyone = problem.C, design.unit, tolerances(control, design), space.focus
-    method = ProximalNewton(space, design.first_s, _LARGEST_S / unit, design.d)
+    method = ProximalNewton(space, s, _LARGEST_S / unit, design.d)
     if not (steps or alpha.any() or problem.sums.any()):
         steps = _open_on_a_sample(problem, design, control, space, method)
     slacks = space.slacks() if steps else design.r.copy()

@@ -8,7 +8,7 @@ nanoseconds, roughly, for k free variables.
 import numpy as np
 
 from svmbench.arrays import Array
-from svmbench.compute.costs import READ_COST
+from svmbench.compute.costs import READ_COST, cholesky_nanoseconds, nanoseconds
 from svmbench.compute.jit import compiled
 from svmbench.core.control import Control
 from svmbench.kernels.tables import fill_block
@@ -33,8 +33,8 @@ class InFeatures:
         self._held, self._sum, self._mass = np.zeros(design.size, bool), np.empty(0), np.inf
 
     def cost(self, k: int) -> float:
-        building = k * self._design.row_length**2 * (0.4 if self._design.is_sparse else 0.03)
-        return _AMENDED * building + 2 * self._d**2 + self._d**3 / 100
+        building = self._design.building_nanoseconds(k)
+        return _AMENDED * building + 2 * self._d**2 + cholesky_nanoseconds(self._d)
 
     def solve(self, pull: Array, free: Array, s: float, damping: Array) -> Array:
         d, wanted = self._d, np.zeros(len(self._held), bool)
@@ -81,7 +81,7 @@ class InRows:
         self._free, self._K = np.empty(0, np.intp), np.empty((0, 0))
 
     def cost(self, k: int) -> float:
-        return k**2 * (1 + _AMENDED * self._entry_cost / 50) + k**3 / 100
+        return k**2 * (1 + _AMENDED * nanoseconds(self._entry_cost)) + cholesky_nanoseconds(k)
 
     def solve(self, pull: Array, free: Array, s: float, damping: Array) -> tuple[Array, Array]:
         """The step, and what it adds to the free variables' decision values."""

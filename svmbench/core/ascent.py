@@ -2,18 +2,20 @@
 
 The bias is the multiplier, in an augmented Lagrangian, of sum(beta) = b / c, where c is the
 constant added to K, or inf for a free bias. As a feature it would make all rows alike, and double
-the passes.
+the passes. Where they gain slowly, they gather Nesterov's momentum, which takes about the square
+root of their number.
 """
 
 import math
 import random
+from functools import cached_property
 
 import numpy as np
 
-from svmbench.arrays import Array
+from svmbench.arrays import Array, is_sparse
 from svmbench.compute.reductions import dot
 from svmbench.core.problem import Problem
-from svmbench.core.sweeps import BETA, Swept, flattened, near_rows, sweep, tabulate
+from svmbench.core.sweeps import BETA, Stride, Swept, coast, flattened, near_rows, sweep, tabulate
 from svmbench.kernels.features import Features
 
 # The penalty on sum(beta)^2 / 2, over the mean K_ii; and, for a small C, how far b moves
@@ -22,6 +24,10 @@ _PENALTY, _LEAST_PULL = 0.02, 3.0
 # A row is set aside when it is this share of the last violation away from moving. All are looked
 # at again after the work of a few whole passes, or the rest would reach the wrong optimum.
 _REACH, _RETURN = 0.2, 4
+# Momentum grows while a pass gains over this share of the last one, and is 1/2 after so many.
+_SLOW, _HALFWAY = 0.7, 3
+# Going past each coordinate's optimum saves a tenth of the plain passes, but upsets momentum.
+_AT_REST, _AT_SPEED = 1.25, 0.9
 
 
 def prices(problem: Problem) -> Array:
@@ -45,27 +51,32 @@ class Ascent:
         self._w[len(self._w) - self._skipped :] = 0
         penalty = _PENALTY * abs(diagonal.mean()) + _LEAST_PULL / prices(problem).sum()
         self._penalty = self._usual = min(float(penalty), self._constant)
-        self._rows, self._reach = np.flatnonzero(problem.C[: problem.n]), math.inf
+        self._rows, self._slow_passes = np.flatnonzero(problem.C[: problem.n]), 0
+        self._last = Swept(len(self._rows), math.inf, math.inf, 0.0, 0.0, math.inf)
         self.linear, self.visits, self._renewed = dot(alpha, problem.r), 0, 0
 
     def step(self) -> Swept:
         """A pass over the rows that have not been set aside."""
-        n = self._problem.n
+        n, last = self._problem.n, self._last
         if self.visits - self._renewed > _RETURN * n and len(self._rows) < 0.9 * n:
             self.renew()
         if self._constant:
             self._pull()
         self.visits += len(self._rows)
-        state = self._w, self._skipped, self._b, self._penalty, self._reach
-        found = sweep(self._X, self._table, self._rows, self._draws.getrandbits(63), *state)
-        self._rows, self._reach = self._rows[: found.kept], _REACH * found.violation
+        stride, seed = self._stride(), self._draws.getrandbits(63)
+        found = sweep(self._X, self._table, self._rows, seed, self._w, self._skipped, stride)
+        self._rows, self._last = self._rows[: found.kept], found
         self._total, self._b = self._total + found.total, self._b + self._penalty * found.total
         self.linear += found.linear
+        slow = self._slow_passes + (1 if found.gain > _SLOW * last.gain else -1)
+        # A pass that loses has overshot.
+        self._slow_passes = max(slow, 0) if found.gain > 0 else 0
         return found
 
     def renew(self) -> None:
         """Take back the rows that were set aside, and should not be."""
-        self._rows = near_rows(self._table, self._features.scores(self._w), self._b, self._reach)
+        scores, reach = self._features.scores(self._w), _REACH * self._last.violation
+        self._rows = near_rows(self._table, scores, self._b, reach)
         self._renewed = self.visits = self.visits + self._problem.n // 2
 
     def point(self) -> tuple[Array, Array, Array]:
@@ -75,6 +86,25 @@ class Ascent:
             w[-1] = self._b / math.sqrt(self._constant)
         alpha = np.maximum(problem.y * problem.spread(self._table[:, BETA]), 0.0)
         return alpha, w, np.full(len(problem.sums), self._b)
+
+    def _stride(self) -> Stride:
+        """Of the next pass, for which this moves w on."""
+        momentum, last = 0.0, self._last
+        if self._slow_passes:  # The first only notes where w is.
+            momentum = 1 - _HALFWAY / (self._slow_passes - 1 + _HALFWAY)
+            coast(self._w, *self._trail, momentum)
+        b = self._b + self._penalty * momentum * last.total
+        relaxation = _AT_REST + momentum * (_AT_SPEED - _AT_REST)
+        return Stride(b, self._penalty, momentum, relaxation, _REACH * last.violation)
+
+    @cached_property
+    def _trail(self) -> tuple[Array, Array]:
+        """The features that occur, which of hashed ones are few, and their last weights."""
+        X = self._features.packed
+        occurs = np.full(X.shape[1], not is_sparse(X) or 8 * X.shape[1] < X.size)
+        if not occurs[0]:
+            occurs[X.indices] = True
+        return (columns := occurs.nonzero()[0]), np.zeros(len(columns))
 
     def _pull(self) -> None:
         """The step of the multiplier method, which lengthens while b creeps one way."""

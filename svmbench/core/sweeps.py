@@ -14,11 +14,9 @@ from svmbench.compute.simd import aligned, item, prefetch
 from svmbench.core.optimality import Dual
 
 #: The table's columns. D's slope in beta is _ABOVE or _BELOW zero, less the score and d beta.
-BETA, _LOW, _HIGH, _ABOVE, _BELOW, _RIDGE, _CURVATURE = range(7)
+BETA, _LOW, _HIGH, _ABOVE, _BELOW, _RIDGE, _CURVATURE, _VELOCITY = range(8)
 _COLUMNS = 8
 _NO_INDICES = frozen(np.empty(0, np.int32))
-# Going this far past each coordinate's optimum saves a tenth of the passes or more.
-_OVERSHOOT = 1.25
 
 
 class Swept(NamedTuple):
@@ -27,9 +25,25 @@ class Swept(NamedTuple):
     kept: int
     violation: float
     gap: float
-    #: What sum(beta) and r'alpha have gained.
+    #: What sum(beta) and r'alpha have gained, and D to first order.
     total: float
     linear: float
+    gain: float
+
+
+class Stride(NamedTuple):
+    """How a pass moves. b follows sum(beta) at the rate `penalty`.
+
+    Each beta first coasts on by `momentum` times its last move, which w and b must hold already.
+    It then goes `relaxation` times the way to its optimum.
+    """
+
+    b: float
+    penalty: float
+    momentum: float
+    relaxation: float
+    #: A row that rests, and is not this near to moving, is set aside.
+    reach: float
 
 
 def flattened(X: Samples) -> tuple[Array, Array, Array]:
@@ -46,13 +60,13 @@ def tabulate(dual: Dual, beta: Array, diagonal: Array) -> Array:
         table[i, BETA], table[i, _RIDGE], table[i, _CURVATURE] = beta[i], d[i], diagonal[i] + d[i]
         table[i, _LOW], table[i, _HIGH] = min(y[last] * C[last], 0.0), max(y[i] * C[i], 0.0)
         table[i, _ABOVE], table[i, _BELOW] = y[i] * r[i], y[last] * r[last]
+        table[i, _VELOCITY] = 0.0
     return table
 
 
 @inlined
-def _pulls(table: Array, i: int, value: float) -> tuple[float, float]:
+def _pulls(table: Array, i: int, beta: float, value: float) -> tuple[float, float]:
     """How fast D gains as beta rises, and as it falls; -inf where it cannot."""
-    beta = table[i, BETA]
     value += table[i, _RIDGE] * beta
     rise = (table[i, _ABOVE] if beta >= 0 else table[i, _BELOW]) - value
     fall = value - (table[i, _ABOVE] if beta > 0 else table[i, _BELOW])
@@ -61,12 +75,12 @@ def _pulls(table: Array, i: int, value: float) -> tuple[float, float]:
 
 @compiled
 def near_rows(table: Array, scores: Array, b: float, reach: float) -> Array:
-    """The rows that would move, were their decision value off by `reach`."""
+    """The rows that are moving, or would were their decision value off by `reach`."""
     rows, count = np.empty(len(table), np.intp), 0
     for i in range(len(table)):
-        rise, fall = _pulls(table, i, scores[i] + b)
+        rise, fall = _pulls(table, i, table[i, BETA], scores[i] + b)
         rows[np.uintp(count)] = i
-        count += max(rise, fall) >= -reach
+        count += (max(rise, fall) >= -reach) | (table[i, _VELOCITY] != 0)
     return rows[:count]
 
 
@@ -88,17 +102,15 @@ def sweep(
     seed: int,
     w: Array,
     skipped: int,
-    b: float,
-    penalty: float,
-    reach: float,
+    stride: Stride,
 ) -> Swept:
-    """Maximise over each row in turn, while b follows sum(beta) at the rate `penalty`.
+    """Maximise over each row in turn, leaving out its last `skipped` features.
 
-    Each row's last `skipped` features are left out. Those that are not within `reach` of moving
-    are dropped from `rows`, and the others move to its front.
+    The rows that are not set aside move to the front of `rows`.
     """
+    b, penalty, momentum, relaxation, reach = stride
     (values, features, starts), d, last = X, len(w), len(rows) - 1
-    kept, violation, gap, change, linear = 0, 0.0, 0.0, 0.0, 0.0
+    kept, violation, gap, total, linear, gain = 0, 0.0, 0.0, 0.0, 0.0, 0.0
     _shuffle(rows, seed)
     for position in range(len(rows)):
         i, score = np.uintp(item(rows, position)), 0.0
@@ -118,27 +130,37 @@ def sweep(
             first, end = i * np.uintp(d), np.uintp(d - skipped)
             for k in range(end):
                 score += values[first + k] * w[k]
-        beta, ridge, value = table[i, BETA], table[i, _RIDGE], score + b + penalty * change
-        rise, fall = _pulls(table, i, value)
+        old, velocity, ridge = table[i, BETA], table[i, _VELOCITY], table[i, _RIDGE]
+        beta, value = old + momentum * velocity, score + b
+        rise, fall = _pulls(table, i, beta, value)
         pull = max(rise, fall)
         rows[np.uintp(kept)] = i
-        kept += pull >= -reach
-        if pull <= 0:
+        kept += (pull >= -reach) | (velocity != 0)
+        if pull <= 0 and not velocity:
             continue
-        rate, value = _OVERSHOOT / (table[i, _CURVATURE] + penalty), value + ridge * beta
+        rate, value = relaxation / (table[i, _CURVATURE] + penalty), value + ridge * beta
         above = min(max(beta + rate * (table[i, _ABOVE] - value), 0.0), table[i, _HIGH])
         below = max(min(beta + rate * (table[i, _BELOW] - value), 0.0), table[i, _LOW])
-        room = table[i, _HIGH] - beta if rise > 0 else beta - table[i, _LOW]
-        violation = max(violation, pull)
+        room = table[i, _HIGH] - old if rise > 0 else old - table[i, _LOW]
+        violation, pull, new = max(violation, pull), max(pull, 0.0), above + below
         gap += pull * (pull / (2 * ridge) if ridge else room)
-        step, table[i, BETA] = above + below - beta, above + below
-        change += step
-        linear += (above - max(beta, 0.0)) * table[i, _ABOVE]
-        linear += (below - min(beta, 0.0)) * table[i, _BELOW]
+        table[i, BETA], table[i, _VELOCITY], step = new, new - old, new - beta
+        own = (above - max(old, 0.0)) * table[i, _ABOVE]
+        own += (below - min(old, 0.0)) * table[i, _BELOW]
+        total, linear, gain = total + (new - old), linear + own, gain + own - (new - old) * value
+        b += penalty * step
         if len(starts):
             for p in range(first, end):
                 w[np.uintp(features[p])] += step * values[p]
         else:
             for k in range(end):
                 w[k] += step * values[first + k]
-    return Swept(kept, violation, gap, change, linear)
+    return Swept(kept, violation, gap, total, linear, gain)
+
+
+@compiled
+def coast(w: Array, columns: Array, before: Array, momentum: float) -> None:
+    """Move w[columns] on by `momentum` times its move since `before`, which takes its place."""
+    for place in range(len(columns)):
+        k = np.uintp(columns[place])
+        w[k], before[place] = w[k] + momentum * (w[k] - before[place]), w[k]

@@ -7,6 +7,8 @@ import pytest
 from scipy import sparse
 
 from svmbench import Gaussian, Limits, Linear, Problem, Status, solve
+from svmbench.kernels.build import make_gram
+from svmbench.learning.formulations import CSVC, NuSVC
 from tests.core.plain import bounds, noisy_data, separable_data
 
 
@@ -139,9 +141,10 @@ def test_auto_names_its_pick(n, kernel, C, pick):
     assert np.array_equal(result.model.coef, solve(problem, pick).model.coef)
 
 
-@pytest.mark.parametrize(("C", "pick"), [(1e-3, "newton"), (0.1, "block_smo")])
-def test_auto_on_wide_dense_data(C, pick):
-    result = solve(Problem.from_data(*noisy_data(700, 800), Linear(), C))
+@pytest.mark.parametrize(("svm", "pick"), [(CSVC(), "newton"), (NuSVC(), "block_smo")])
+def test_auto_on_wide_dense_data(svm, pick):
+    X, y = noisy_data(700, 800)
+    result = solve(svm.pose(make_gram(Linear(), X), y))
     assert (result.status, result.message) == (Status.OPTIMAL, f"picked {pick}")
 
 
