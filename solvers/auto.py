@@ -31,7 +31,7 @@ _NARROW_MARGIN = 0.1
 class Auto:
     """`newton` for most linear problems and `block_smo` otherwise. The message names the choice."""
 
-    takes, thread_safe = "all", True
+    takes, thread_safe, reads_tables = "all", True, True
 
     def solve(self, problem: Problem, control: Control) -> Solution:
         if _suits_newton(problem):

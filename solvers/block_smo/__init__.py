@@ -12,6 +12,7 @@ from svmbench.errors import InputError
 from ..huge_c import clearing_factor
 from ..options import require_choice
 from .blocks import SMALL
+from .draft import draft
 from .search import Search
 
 # float32 reaches this violation on its own; the first float64 check happens here.
@@ -36,7 +37,7 @@ class BlockSMO:
     `float64`.
     """
 
-    takes, thread_safe = "all", True
+    takes, thread_safe, reads_tables = "all", True, True
     working_set: int | None = None
     precision: str = "mixed"
 
@@ -46,7 +47,11 @@ class BlockSMO:
         require_choice("precision", self.precision, ("mixed", "float64"))
 
     def solve(self, problem: Problem, control: Control) -> Solution:
-        search = Search(problem, control, self.working_set, self.precision == "mixed")
+        known, is_mixed = control.known, self.precision == "mixed"
+        may_draft = is_mixed and not (self.working_set or control.max_iter)
+        if may_draft and known and known.table and (drafted := draft(problem, control, known)):
+            return drafted
+        search = Search(problem, control, self.working_set, is_mixed)
         kkt_tol = control.kkt_tol or math.inf
         target = 0.9 * max(_FIRST_TARGET, min(kkt_tol, control.gap_tol or math.inf, 0.1))
         target *= 1.0 if control.kkt_tol else float(abs(problem.r).mean()) or 1.0
@@ -62,8 +67,8 @@ class BlockSMO:
             shortfall = violation / (0.99 * kkt_tol)
             if shortfall <= 1 or control.gap_tol:
                 # A small problem gets the very certificate that its answer will.
-                known = factor * scores if problem.size > SMALL else None
-                shortfall = max(shortfall, control.shortfall(solution, known, strict=True))
+                given = factor * scores if problem.size > SMALL else None
+                shortfall = max(shortfall, control.shortfall(solution, given, strict=True))
             if shortfall <= 1 and search.presumes:
                 search.presume_nothing()
                 continue

@@ -19,6 +19,7 @@ from svmbench.core.problem import Problem
 from svmbench.core.protocol import Limits, Solution, Status
 from svmbench.core.trace import Observer, Spent, Trace, TracePoint, Tracing
 from svmbench.errors import Unsupported
+from svmbench.kernels.together import Table
 from svmbench.kernels.workspace import Workspace
 
 # A solver's running K beta differs from a fresh one by rounding, so it aims a little lower.
@@ -30,10 +31,14 @@ def size_in_words(size: float) -> str:
 
 
 class Known(NamedTuple):
-    """Any multipliers, with their K beta in float64, from which a start near them is cheap."""
+    """Any multipliers, with their K beta in float64, from which a start near them is cheap.
+
+    A `table` comes with a promise: an answer that falls short by its rounding is asked for again.
+    """
 
     alpha: Array
     scores: Array
+    table: Table | None = None
 
 
 class Control:

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import replace
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from svmbench.arrays import Array, Samples
+from svmbench.compute.machine import available_memory
+from svmbench.compute.threads import thread_count
 from svmbench.estimator import inputs
 from svmbench.estimator.base import SVM
 from svmbench.estimator.folds import Fold, Rows, are_same, stacked
@@ -39,6 +41,11 @@ class _Posed(NamedTuple):
     seen: dict[str, Any]
 
 
+#: A fold, with its training and its held-out rows of some samples.
+_Part: TypeAlias = tuple[_Posed, Array, Array]
+_Samples: TypeAlias = tuple[Samples, list[_Part]]
+
+
 class _Recalling(Model):
     """A model that knows its decision values on some rows already."""
 
@@ -66,14 +73,18 @@ def fits_together(
     posed = [_posed(first, fold, weight_key) for fold in folds]
     if all(_is_within_the_table(each, posed[0]) for each in posed):
         X = inputs.samples(copy(first), folds[0].X, first._kind(), reset=True)
-        yield from _fits(estimators, X, [(p, p.fold.train, p.fold.test) for p in posed], whole)
+        yield from _fits(estimators, [(X, [(p, p.fold.train, p.fold.test) for p in posed])], whole)
         return
-    for each in posed:
-        X = inputs.samples(copy(first), each.fold.training_rows(), first._kind(), reset=True)
-        count = X.shape[0]
-        X = X if isinstance(each.kernel, Precomputed) else stacked(X, each.held_out)
-        part = each, np.arange(count), np.arange(count, X.shape[0])
-        yield from _fits(estimators, X, [part], whole)
+    for some in range(0, len(posed), thread_count()):  # Each has a kernel, and gets a thread.
+        apart = [_apart(first, each) for each in posed[some : some + thread_count()]]
+        yield from _fits(estimators, apart, whole)
+
+
+def _apart(estimator: SVM, each: _Posed) -> _Samples:
+    X = inputs.samples(copy(estimator), each.fold.training_rows(), estimator._kind(), reset=True)
+    count = X.shape[0]
+    X = X if isinstance(each.kernel, Precomputed) else stacked(X, each.held_out)
+    return X, [(each, np.arange(count), np.arange(count, X.shape[0]))]
 
 
 def _posed(estimator: SVM, fold: Fold, weight_key: str) -> _Posed:
@@ -95,25 +106,17 @@ def _is_within_the_table(each: _Posed, first: _Posed) -> bool:
     return fold.steps is None and is_a_set and is_alike
 
 
-def _fits(
-    estimators: dict[int, SVM], X: Samples, parts: list[tuple[_Posed, Array, Array]], whole: bool
-) -> Iterator[Fit]:
-    """Each part is a fold with its training and its held-out rows of X."""
-    start, first, lead = perf_counter(), next(iter(estimators.values())), parts[0][0]
-    folds = [
-        grid.Fold(rows, held, p.targets.y, p.targets.weights, p.targets.own_class_weights)
-        for p, rows, held in parts
-    ]
-    gram, options = first._gram(lead.kernel, X), first._options(lead.targets)
-    together = grid.Grid(gram, first._formulation(), folds, **options)
+def _fits(estimators: dict[int, SVM], tables: list[_Samples], whole: bool) -> Iterator[Fit]:
+    start, first = perf_counter(), next(iter(estimators.values()))
+    parts = [(X, *part) for X, own in tables for part in own]
+    is_numeric = hasattr(parts[0][1].kernel, "gamma")
+    needs_vectors = whole or getattr(first, "_calibrates", False) or not is_numeric
+    grids = [_grid(first, *table, needs_vectors, len(tables)) for table in tables]
     set_up = (perf_counter() - start) / len(estimators)
-    needs_vectors = (
-        whole or getattr(first, "_calibrates", False) or not hasattr(lead.kernel, "gamma")
-    )
     for C, place in sorted((getattr(each, "C", 1.0), place) for place, each in estimators.items()):
-        start, fits = perf_counter(), together.fit(float(C))
+        start, fits = perf_counter(), grid.fit_all(grids, float(C))
         seconds = (set_up + perf_counter() - start) / len(parts)
-        for (posed, rows, held), (result, values) in zip(parts, fits, strict=True):
+        for (X, posed, rows, held), (result, values) in zip(parts, fits, strict=True):
             if result.model and not needs_vectors:
                 result.model = replace(result.model, vectors=None)
             fitted = copy(estimators[place])
@@ -122,6 +125,18 @@ def _fits(
             if len(held) and values is not None and isinstance(fitted, KernelSVM):
                 fitted._model = _recalling(fitted._model, posed.held_out, values)
             yield Fit(place, posed.fold, fitted, seconds)
+
+
+def _grid(estimator: SVM, X: Samples, parts: list[_Part], vectors: bool, among: int) -> grid.Grid:
+    folds = [
+        grid.Fold(rows, held, p.targets.y, p.targets.weights, p.targets.own_class_weights)
+        for p, rows, held in parts
+    ]
+    lead = parts[0][0]
+    # `cache_size` is sized for one fit, and would leave a search nothing to share.
+    options = estimator._options(lead.targets) | {"cache_bytes": available_memory() / 4 / among}
+    gram = estimator._gram(lead.kernel, X)
+    return grid.Grid(gram, estimator._formulation(), folds, vectors, **options)
 
 
 def _recalling(model: Model, X: Samples, values: Array) -> Model:

@@ -15,6 +15,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from svmbench.arrays import Array
+from svmbench.compute.threads import thread_count
 from svmbench.errors import InputError
 from svmbench.estimator.base import SVM
 from svmbench.estimator.folds import Fold, length
@@ -60,8 +61,9 @@ class Trials:
         for alike in _grouped(range(len(settings)), earlier):
             folds = [self._fold(k, candidates[alike[0]]) for k in range(len(self.splits))]
             paths = _grouped(alike, but_for_C)
-            while folds:  # What earlier steps make of the data is kept for one fold at a time.
-                some = [folds.pop(0) for _ in range(len(folds) if folds[0].steps is None else 1)]
+            while folds:  # What earlier steps make of the data is kept for a fold a thread.
+                count = len(folds) if folds[0].steps is None else thread_count()
+                some, folds = folds[:count], folds[count:]
                 for path in paths:
                     yield from self._along({place: candidates[place] for place in path}, some)
 

@@ -29,32 +29,23 @@ class MatrixGram(Gram):
     Subsets share the matrix. Reading an entry does not count as an evaluation.
     """
 
-    #: A float32 copy, which halves the traffic of a search.
-    _single: Array | None = None
-
     def __init__(self, kernel: Kernel, matrix: Array) -> None:
         self._matrix = frozen(matrix)
         super().__init__(kernel, self._matrix)
         self._places = np.arange(self.n)
 
-    def has_single_precision(self) -> bool:
-        return self._single is not None
-
     def _diagonal(self) -> Array:
         return self._matrix.diagonal()[self._places]
 
     def _block(self, rows: Array, cols: Array, out: Array) -> None:
-        fill_block(self._table(out.dtype), self._places[rows], self._places[cols], out)
+        fill_block(self._matrix, self._places[rows], self._places[cols], out)
 
     def _product(self, coef: Array, rows: Array, cols: Array, dtype: np.dtype[Any]) -> Array:
         rows, cols = self._places[rows], self._places[cols]
         # By symmetry, either side can be the one that is read along the matrix's rows.
         if len(rows) > len(cols) or 2 * len(rows) >= len(self._matrix):
-            return combine_rows(self._table(dtype), cols, coef, rows)
-        return gathered_dots(self._table(dtype), rows, cols, coef)
-
-    def _table(self, dtype: np.dtype[Any]) -> Array:
-        return self._matrix if self._single is None or dtype != np.float32 else self._single
+            return combine_rows(self._matrix, cols, coef, rows)
+        return gathered_dots(self._matrix, rows, cols, coef)
 
 
 class PrecomputedGram(MatrixGram):
@@ -99,7 +90,7 @@ class StoredGram(MatrixGram):
 
     def __init__(self, source: Gram, rows: Array, matrix: Array) -> None:
         super().__init__(source.kernel, matrix)
-        self._source, self._rows = source, rows
+        self._source, self._rows, self._has_features = source, rows, True
         self.entry_roundings = source.entry_roundings
         self.convexity = source.convexity.of_rows(rows)
         del self.X
@@ -116,7 +107,14 @@ class StoredGram(MatrixGram):
         return self._source.subset(self._rows[self._places]).cross_product(Z, coef)
 
     def given_samples(self, rows: Array | None = None) -> Samples:
-        return self._source.given_samples(self._rows[self._places[self._indices(rows)]])
+        rows = self._rows[self._places[self._indices(rows)]]
+        return self._source.given_samples(rows) if self._has_features else np.empty((len(rows), 0))
+
+    def without_features(self) -> Self:
+        """A view whose `given_samples` have no columns, for models that will predict nothing."""
+        view = self.using(self.workspace)
+        view._has_features = False
+        return view
 
     def subset(self, rows: Array) -> Self:
         part = self._part(rows)
@@ -124,28 +122,17 @@ class StoredGram(MatrixGram):
         return part
 
 
-def store(gram: Gram, memory_limit: float, twice: bool = False) -> Gram:
+def store(gram: Gram, memory_limit: float) -> Gram:
     """A Gram with the same kernel and samples that reads from one matrix, which subsets share.
 
     It is `gram` itself where the matrix would pass `memory_limit` bytes or save no time.
-    For many solves it pays to keep it `twice`, the second time in float32.
     """
     if isinstance(gram, MatrixGram) or gram.features() or 8 * gram.n**2 > memory_limit:
         return gram
     if gram.n > _CACHED_ROWS and gram.entry_cost <= READ_COST:
         return gram
     everyone = np.arange(gram.n)
-    stored = StoredGram(gram, everyone, matrix := whole_matrix(gram, everyone))
-    if (
-        twice
-        and gram.n > _CACHED_ROWS
-        and 12 * gram.n**2 <= memory_limit
-        and gram.has_single_precision()
-    ):
-        single = np.empty(matrix.shape, np.float32)
-        stored.block(out=single)
-        stored._single = frozen(single)
-    return stored
+    return StoredGram(gram, everyone, whole_matrix(gram, everyone))
 
 
 def _dense(X: Samples) -> Array:

@@ -30,7 +30,7 @@ def combine_rows(table: Array, rows: Array, coef: Array, cols: Array) -> Array:
     total = np.zeros(table.shape[1] if streamed else len(cols))
     table, parts = frozen(table), _parts(len(total), len(rows) * len(total))
     if streamed:
-        parallel_map(lambda part: _add_rows(table, rows, coef, part.start, total[part]), parts)
+        parallel_map(lambda part: add_rows(table, rows, coef, part.start, total[part]), parts)
         return total[cols]
     parallel_map(lambda part: _add_gathered_rows(table, rows, coef, cols[part], total[part]), parts)
     return total
@@ -71,7 +71,7 @@ def _gather(table: Array, rows: Array, cols: Array, out: Array) -> None:
 
 
 @compiled
-def _add_rows(table: Array, rows: Array, coef: Array, start: int, total: Array) -> None:
+def add_rows(table: Array, rows: Array, coef: Array, start: int, total: Array) -> None:
     # Four rows at a time keep more loads in flight, and touch `total` less often.
     whole = len(rows) - len(rows) % 4
     for i in range(0, whole, 4):

@@ -1,7 +1,9 @@
 """The answers to a many-class run's problems, gathered into one model."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +24,17 @@ from svmbench.learning.reading import compact, norm_without_bias
 from svmbench.learning.result import Result, summed
 
 
-class Gathering:
+class Piece(NamedTuple):
+    """One two-class problem: its place among the answers, and its slots of `Model.coef`."""
+
+    place: int
+    rows: Array
+    y: Array
+    weights: Array
+    slots: Array | int
+
+
+class Gathering(ABC):
     """The answers so far. Arrays have a row a slot of `Model.coef`, and a column a sample."""
 
     name: str
@@ -35,37 +47,57 @@ class Gathering:
         C: float,
         effort: Effort,
         warm_start: Array | None,
+        own_weights: Array | None,
     ) -> None:
         self.classes, self.formulation, self.C, self.effort = classes, formulation, C, effort
         k, self.source = len(classes), gram
-        slots, count = (k - 1, k * (k - 1) // 2) if self.name == "ovo" else (k, k)
+        slots, self.own_weights = k - (self.name == "ovo"), own_weights
         self._terms = formulation.terms(np.ones(1), C, np.ones(1))
         self.gram = gram_under(self._terms, gram.using(Workspace()))
         self.start = None if warm_start is None else np.reshape(warm_start, (slots, gram.n))
         self.coef, self.alpha = np.zeros((slots, gram.n)), np.zeros((slots, gram.n))
         self.bounded = np.zeros(gram.n, bool)
-        self.answers: list[Answer | None] = [None] * count
+        self.answers: list[Answer | None] = [None] * self.count(k)
         #: A problem's w, where it is not just that of its multipliers.
         self.ws: dict[int, Array] = {}
         #: The problems' own seconds, and those spent on what they share.
         self.spent, self.shared, self.is_refused = 0.0, 0.0, False
 
-    def solve_one(
-        self, place: int, gram: Gram, y: Array, weights: Array, where: tuple[Array | int, Array]
-    ) -> None:
+    @staticmethod
+    @abstractmethod
+    def count(classes: int) -> int:
+        """How many problems so many classes make."""
+
+    @abstractmethod
+    def pieces(self) -> list[Piece]:
+        """The problems that have weight on both sides."""
+
+    @abstractmethod
+    def names(self) -> list[str]: ...
+
+    @abstractmethod
+    def absent(self) -> list[float]:
+        """The b of each problem, should one of its sides have no weight."""
+
+    @abstractmethod
+    def train(self) -> Result: ...
+
+    def solve_one(self, piece: Piece, gram: Gram) -> None:
         """`gram` is already as the formulation needs it."""
-        if self.is_refused:
-            return
-        terms = self.formulation.terms(y, self.C, weights)
-        problem = Problem.on(gram, terms, self.formulation.variant)
-        start = None if self.start is None else self.start[where]
-        found, tried = self.effort.answer(problem, start, self.spent), self.answers[place]
+        if not self.is_refused:
+            terms = self.formulation.terms(piece.y, self.C, piece.weights)
+            problem = Problem.on(gram, terms, self.formulation.variant)
+            start = None if self.start is None else self.start[piece.slots, piece.rows]
+            self.record(piece, problem, self.effort.answer(problem, start, self.spent))
+
+    def record(self, piece: Piece, problem: Problem, found: Answer) -> None:
+        place, tried = piece.place, self.answers[piece.place]
         self.answers[place], self.spent = found, self.spent + found.seconds
         if (proof := found.certificate) is None or proof.alpha is None:
             self.is_refused = True
             return
         found.seconds += tried.seconds if tried else 0.0
-        self.keep(where, proof.coef, proof.alpha, terms.C)
+        self.keep((piece.slots, piece.rows), proof.coef, proof.alpha, problem.C)
         if proof.w is not None and (proof.kkt_stationarity or proof.is_zero):
             self.ws[place] = proof.w
         found.certificate = proof.figures_only()
@@ -86,13 +118,12 @@ class Gathering:
         with using_threads(threads):
             return parallel_map(job, items)
 
-    def result(self, names: Callable[[], list[str]], absent: list[float]) -> Result:
-        """`absent` has the b of each problem, should one of its sides have no weight."""
+    def result(self) -> Result:
         answers = self.answers
         if self.is_refused:
             name, refusal = next(
                 (name, each)
-                for name, each in zip(names(), answers, strict=True)
+                for name, each in zip(self.names(), answers, strict=True)
                 if each and each.status != Status.OPTIMAL and not each.certificate
             )
             where = f"{name}: " if refusal.status == Status.NOT_SEPARABLE else ""
@@ -103,12 +134,14 @@ class Gathering:
             for a in answers
             if a
         )
-        result = summed(answers, None if is_plain else names(), self.alpha, int(self.bounded.sum()))
+        result = summed(
+            answers, None if is_plain else self.names(), self.alpha, int(self.bounded.sum())
+        )
         result.seconds += self.shared
         result.kernel_evals += self.gram.workspace.evaluations
         figures = [
             (p.b, p.rho, p.norm) if p else (b, 1.0, 0.0)
-            for p, b in zip(proofs, absent, strict=True)
+            for p, b in zip(proofs, self.absent(), strict=True)
         ]
         b, rho, norm = np.array(figures).T
         scale, intercept = self.formulation.read(b, rho, self.gram.convexity.proved)

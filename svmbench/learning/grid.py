@@ -1,36 +1,42 @@
 """The folds and the Cs of one kernel, solved together.
 
-The folds climb C in step. At each C they are solved side by side, each from its own last answer,
-and one pass over K then certifies them all, scores their held-out rows, and gives the next solves
-their gradients. No fold's problem or start holds anything of its held-out rows.
+Each problem of each fold is a path of one `Climb`. No fold's problem or start holds anything of
+its held-out rows.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from svmbench.arrays import Array
+from svmbench.compute.costs import READ_COST
 from svmbench.compute.jit import interruptible
-from svmbench.compute.threads import parallel_map, thread_count
-from svmbench.core.control import Known
-from svmbench.core.problem import Problem, gram_under
+from svmbench.compute.threads import thread_count
+from svmbench.core.problem import gram_under
 from svmbench.core.protocol import Limits
-from svmbench.core.solving import Answer, Proposal, judge, propose
+from svmbench.core.terms import checked_C, checked_weights
 from svmbench.kernels.functions import Custom
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.stored import store
-from svmbench.kernels.together import products
-from svmbench.learning.effort import Effort, explained
+from svmbench.kernels.stored import StoredGram, store
+from svmbench.learning.classes import Classes
+from svmbench.learning.climbing import Climb, Path, Rung, moved_start, side_by_side
+from svmbench.learning.effort import Effort
 from svmbench.learning.formulations import Formulation
+from svmbench.learning.gathering import Gathering
+from svmbench.learning.multiclass import strategy
 from svmbench.learning.result import Result
 from svmbench.learning.training import backend_of, train, with_model
 
-Outcome = TypeVar("Outcome")
-
-# Below this many rows, a start saves less than a cold solve in a batch does.
+# Below this many rows a problem, a start saves less than a cold solve in a batch does.
 _FEW_ROWS = 400
+# Past this, a table of entries that are cheap to compute costs more than an easy grid does.
+_MOST_CHEAP_BYTES = 1e9
+# What a path holds for each row of the grid, with its problem, its answer and its certificate.
+_BYTES_A_ROW = 200
+_OF_EFFORT = {"seed", "detailed", "cache_bytes"}
 
 
 class Fold(NamedTuple):
@@ -38,7 +44,7 @@ class Fold(NamedTuple):
 
     train: Array
     test: Array
-    y: Array
+    y: Any
     weights: Array | None = None
     own_class_weights: Array | None = None
 
@@ -50,132 +56,153 @@ class Fit(NamedTuple):
     held_out: Array | None
 
 
-@dataclass(eq=False)
-class _Path:
-    """A fold, and its last answer."""
-
-    fold: Fold
-    gram: Gram
-    C: float = 0.0
-    alpha: Array | None = None
-    known: Known | None = None
-
-
 class Grid:
-    """`options` are those of `train`. Call `fit` for each C, from the smallest."""
+    """`options` are those of `train`. Call `fit` for each C, from the smallest.
+
+    Without `vectors`, a model's support vectors may lack their features, which saves copying them.
+    """
 
     def __init__(
-        self, gram: Gram, formulation: Formulation, folds: Sequence[Fold], **options: Any
+        self,
+        gram: Gram,
+        formulation: Formulation,
+        folds: Sequence[Fold],
+        vectors: bool = True,
+        **options: Any,
     ) -> None:
-        solver, limits = backend_of(options.pop("solver", "auto")), options.pop("limits", Limits())
-        seed, detailed = options.get("seed", 0), options.get("detailed", True)
-        self._effort = Effort(solver, limits, seed, detailed=detailed)
-        self.gram = store(gram, self._effort.room, twice=True)
-        self._formulation, self._paths = formulation, [self._path(fold) for fold in folds]
-        self._threads = self._effort.is_thread_safe and not isinstance(gram.kernel, Custom)
-        # The folds that are solved at once share what memory is left.
-        share = self._effort.room / min(thread_count(), len(folds))
-        self._effort = replace(self._effort, limits=replace(limits, memory_limit=share))
-        self._options = options | {"solver": solver, "limits": self._effort.limits}
+        solver, limits = backend_of(options.get("solver", "auto")), options.get("limits", Limits())
+        effort = Effort(
+            solver, limits, **{key: options[key] for key in _OF_EFFORT & options.keys()}
+        )
+        self._classes = options.get("classes", 2) if formulation.task == "classes" else 2
+        self._strategy = strategy(options.get("multiclass", "ovo"))
+        paths = len(folds) * (1 if self._classes <= 2 else self._strategy.count(self._classes))
+        # The problems that are solved at once share as much memory again as the kernel values get.
+        limits = replace(limits, memory_limit=effort.room / min(thread_count(), paths))
+        self._effort, self._formulation, self._folds = (
+            replace(effort, limits=limits),
+            formulation,
+            folds,
+        )
+        self._options: dict[str, Any] = options | {
+            "solver": solver,
+            "limits": limits,
+            "cache_bytes": None,
+        }
+        # Under an indefinite kernel, another start or other roundings may end at another point.
+        is_convex, is_custom = gram.convexity.proved, isinstance(gram.kernel, Custom)
+        self.gram, self._room = (
+            _kept(gram, effort.room, vectors) if is_convex or is_custom else (gram, 0.0)
+        )
+        self._grams = [self.gram.subset(fold.train) for fold in folds]
+        rows = 2 * gram.n / max(2, self._classes) if self._strategy.name == "ovo" else gram.n
+        self._starts = is_convex and rows > _FEW_ROWS
+        self.is_thread_safe = effort.is_thread_safe and not is_custom
+        fits = paths == len(folds) or _BYTES_A_ROW * gram.n * paths < effort.room
+        self._in_step = self._starts and self.is_thread_safe and fits and not gram.features()
         self.last, self._last_C = list[Fit](), 0.0
-        is_one_problem = formulation.task != "classes" or options.get("classes", 2) <= 2
-        self._in_step = is_one_problem and gram.n > _FEW_ROWS and not gram.features()
 
     @interruptible()
     def fit(self, C: float) -> list[Fit]:
         """A fit for each fold, certified to the same tolerance as a cold one."""
-        if C != self._last_C:
-            self.last, self._last_C = self._fit(C), C
-        return self.last
+        C, runs = checked_C(C) if self._formulation.uses_C else 1.0, range(len(self._folds))
+        if C == self._last_C:
+            return self.last
+        if self._in_step:
+            rungs = self._climb.to(C)
+            read = self._of_one if self._classes <= 2 else self._of_many
+            fits = [read(run, C, [r for r in rungs.values() if r.path.run == run]) for run in runs]
+        elif self.is_thread_safe:
+            fits = side_by_side(lambda run: self._train(run, C), runs)
+        else:
+            fits = [self._train(run, C) for run in runs]
+        self.last, self._last_C = fits, C
+        return fits
 
-    def _fit(self, C: float) -> list[Fit]:
-        if not self._in_step:
-            return self._each(lambda path: self._train(path, C))
-        posed = self._each(lambda path: self._propose(path, C))
-        coefs = np.zeros((len(posed), self.gram.n))
-        for coef, path, (problem, proposal) in zip(coefs, self._paths, posed, strict=True):
-            if (alpha := _dual_answer(proposal)) is not None:
-                coef[path.fold.train] = problem.beta(alpha)
-        scores = products(gram_under(posed[0][0].terms, self.gram), coefs)
-        return [
-            self._judge(path, C, *pair, each)
-            for path, pair, each in zip(self._paths, posed, scores, strict=True)
-        ]
+    def _train(self, run: int, C: float) -> Fit:
+        fold = self._folds[run]
+        options: dict[str, Any] = {**self._options, "own_class_weights": fold.own_class_weights}
+        if self._starts and self.last and (alpha := self.last[run].result.alpha) is not None:
+            options["warm_start"] = moved_start(alpha, self._last_C, C, fold.weights)
+        result = train(self._grams[run], fold.y, self._formulation, C, fold.weights, **options)
+        return self._with_values(fold, result)
 
-    def _path(self, fold: Fold) -> _Path:
-        return _Path(fold, self.gram.subset(fold.train))
+    def _with_values(self, fold: Fold, result: Result) -> Fit:
+        model = result.model
+        return Fit(result, model.values_on(self.gram, fold.test, fold.train) if model else None)
 
-    def _each(self, job: Callable[[_Path], Outcome]) -> list[Outcome]:
-        """A thread a fold, while there is one for every thread. The rest get all the threads."""
-        paths = self._paths
-        even = len(paths) - len(paths) % thread_count() if self._threads else 0
-        even = even if len(paths) - even < 2 else len(paths) * self._threads
-        return [*parallel_map(job, paths[:even]), *map(job, paths[even:])]
+    @cached_property
+    def _climb(self) -> Climb:
+        paths, numbers = [], np.zeros(self.gram.n, np.intp)
+        for run, fold in enumerate(self._folds):
+            weights = checked_weights(fold.weights, len(fold.train))
+            if self._classes <= 2:
+                self._formulation.pose(self._grams[run], fold.y, 1.0, weights)  # It checks them.
+                y = np.ones(len(weights)) if self._formulation.task == "novelty" else fold.y
+                paths.append(Path(run, 0, fold.train, np.array(y, np.float64), weights))
+                continue
+            is_pairs = self._strategy.name == "ovo"
+            numbers[fold.train] = fold.y if is_pairs else 0
+            for piece in self._gathering(run, 1.0).pieces():
+                rows = fold.train[piece.rows]
+                paths.append(Path(run, piece.place * is_pairs, rows, piece.y, piece.weights))
+        parts = [np.flatnonzero(numbers == number) for number in range(numbers.max() + 1)]
+        gram = gram_under(self._formulation.terms(np.ones(1), 1.0, np.ones(1)), self.gram)
+        climb = Climb(gram, self._formulation, self._effort, paths, parts)
+        if getattr(self._effort.solver, "reads_tables", False):
+            climb.lay_tables(self._room)
+        return climb
 
-    def _train(self, path: _Path, C: float) -> Fit:
-        fold, options = (
-            path.fold,
-            self._options | {"own_class_weights": path.fold.own_class_weights},
-        )
-        if path.alpha is not None and self.gram.n > _FEW_ROWS:
-            options["warm_start"] = moved_start(path.alpha, path.C, C, fold.weights)
-        result = train(path.gram, fold.y, self._formulation, C, fold.weights, **options)
-        path.C, path.alpha = C, result.alpha
-        return Fit(
-            result, result.model and result.model.values_on(self.gram, fold.test, fold.train)
-        )
+    def _gathering(self, run: int, C: float) -> Gathering:
+        fold, labels = self._folds[run], self._options.get("labels")
+        weights = checked_weights(fold.weights, len(fold.train))
+        names = range(self._classes) if labels is None else labels
+        classes = Classes(fold.y.astype(np.intp), names, weights)
+        effort = replace(self._effort, detailed=False)  # The climb has the rows' values already.
+        given = self._grams[run], classes, self._formulation, C, effort
+        return self._strategy(*given, None, fold.own_class_weights)
 
-    def _propose(self, path: _Path, C: float) -> tuple[Problem, Proposal | Answer]:
-        problem = self._formulation.pose(path.gram, path.fold.y, C, path.fold.weights)
-        start, known = None, path.known
-        if known:
-            start = known.alpha
-        if known and self._formulation.uses_C:
-            start, ratio = moved_start(known.alpha, path.C, C, path.fold.weights), C / path.C
-            if start is not known.alpha:  # Scaled as a whole, it differs in the free ones only.
-                scaled = np.where(start == problem.C, start, ratio * known.alpha)
-                known = Known(scaled, ratio * known.scores)
-                start = scaled if problem.sums.any() else start
-        options = replace(self._effort.options(problem), detailed=True)
-        return problem, propose(problem, options, start, known)
+    def _of_one(self, run: int, C: float, rungs: list[Rung]) -> Fit:
+        fold, (rung,) = self._folds[run], rungs
+        values = self._values(rung)
+        result = with_model(rung.problem, rung.found, self._effort.detailed)
+        if values is None or result.model is None:
+            return self._with_values(fold, result)
+        return Fit(result, values[fold.test] + result.model.b)
 
-    def _judge(
-        self, path: _Path, C: float, problem: Problem, proposal: Proposal | Answer, scores: Array
-    ) -> Fit:
-        fold, alpha = path.fold, _dual_answer(proposal)
-        own = None if alpha is None else scores[fold.train]
-        found = explained(problem, judge(proposal, own))
-        proof = found.certificate
-        path.C, path.known = C, None if alpha is None or own is None else Known(alpha, own)
-        result = with_model(problem, found, self._effort.detailed)
-        if proof is None or (model := result.model) is None:
-            return Fit(result, None)
-        if alpha is None or proof.is_zero:
-            return Fit(result, model.values_on(self.gram, fold.test, fold.train))
-        offsets = np.array(0.0), np.array(proof.rho)
-        scale = self._formulation.read(*offsets, problem.gram.convexity.proved)[0]
-        in_bias = problem.terms.constant * problem.beta(alpha).sum()
-        return Fit(result, scale * (scores[fold.test] - in_bias) + model.b)
+    def _of_many(self, run: int, C: float, rungs: list[Rung]) -> Fit:
+        fold, gathering = self._folds[run], self._gathering(run, C)
+        values, are_known = np.zeros((len(gathering.answers), self.gram.n)), True
+        for piece, rung in zip(gathering.pieces(), rungs, strict=True):
+            own = self._values(rung)
+            values[piece.place], are_known = own, are_known and own is not None
+            gathering.record(piece, rung.problem, rung.found)
+        result = gathering.result()
+        if not are_known or result.model is None:
+            return self._with_values(fold, result)
+        values = values.T + result.model.b
+        result.fitted = values[fold.train] if self._effort.detailed else None
+        return Fit(result, values[fold.test])
 
-
-def moved_start(alpha: Array, earlier_C: float, C: float, weights: Array | None) -> Array:
-    """An answer's multipliers, moved towards another C.
-
-    Those at their bound mostly stay there, so they follow it. The free ones grow more slowly than
-    C, and not at all once no bound is reached.
-    """
-    each = 1.0 if weights is None else np.tile(weights, alpha.shape[-1] // len(weights))
-    if np.isinf(C) or not (bounded := (alpha == earlier_C * each) & (alpha > 0)).any():
-        return alpha
-    return np.where(bounded, C * each, alpha * np.sqrt(C / earlier_C))
+    def _values(self, rung: Rung) -> Array | None:
+        """The decision values of every row, less the intercept, if the climb has them."""
+        (path, problem, found), formulation = rung, self._formulation
+        if not path.last or found.certificate is None or found.certificate.is_zero:
+            return None
+        scale = formulation.read(np.array(0.0), np.array(found.certificate.rho))[0]
+        in_bias = problem.terms.constant * problem.beta(path.last.alpha).sum()
+        return scale * (path.last.scores - in_bias)
 
 
-def _dual_answer(proposal: Proposal | Answer) -> Array | None:
-    """The multipliers, if they are the whole of the answer and fit to be multiplied."""
-    if isinstance(proposal, Answer):
-        return None
-    solution = proposal.solution
-    if solution.alpha is None or solution.coef is not None or solution.w is not None:
-        return None
-    alpha = np.asarray(solution.alpha, np.float64)
-    return alpha if alpha.shape == proposal.problem.y.shape and np.isfinite(alpha).all() else None
+def fit_all(grids: Sequence[Grid], C: float) -> list[Fit]:
+    """The fits of several grids, end to end."""
+    share_out = side_by_side if all(grid.is_thread_safe for grid in grids) else map
+    return [fit for fits in share_out(lambda grid: grid.fit(C), grids) for fit in fits]
+
+
+def _kept(gram: Gram, room: float, vectors: bool) -> tuple[Gram, float]:
+    """K in float64 where that pays, and the bytes that are then worth spending on tables."""
+    stored = store(gram, room)
+    if stored is not gram and isinstance(stored, StoredGram):
+        return stored if vectors else stored.without_features(), room - 8 * gram.n**2
+    return gram, room if gram.entry_cost > READ_COST else min(room, _MOST_CHEAP_BYTES)

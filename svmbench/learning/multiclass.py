@@ -8,11 +8,12 @@ import numpy as np
 from svmbench.arrays import Array
 from svmbench.core.batch import Batch
 from svmbench.core.clock import Clock
+from svmbench.errors import InputError
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.pairs import pair_grams
 from svmbench.kernels.stored import store
 from svmbench.learning.batches import Gathered, plan_batches
-from svmbench.learning.gathering import Gathering
+from svmbench.learning.gathering import Gathering, Piece
 from svmbench.learning.result import Result
 from svmbench.learning.voting import pair_matrix, pair_places
 
@@ -24,31 +25,40 @@ _SAMPLED = 7
 class OneAgainstRest(Gathering):
     name = "ovr"
 
-    def train(self, own_weights: Array | None) -> Result:
-        classes, clock, everyone = self.classes, Clock(), np.arange(self.gram.n)
-        present = [i for i in range(len(classes)) if classes.has_weight[i]]
-        factors = np.ones(len(classes)) if own_weights is None else own_weights
-        for i in present:
-            own, rest = classes.totals[i] * factors[i], classes.totals.sum() - classes.totals[i]
-            self.formulation.check_classes(*sorted((own, rest)))
+    @staticmethod
+    def count(classes: int) -> int:
+        return classes
+
+    def pieces(self) -> list[Piece]:
+        return [self._piece(i) for i in self._present()]
+
+    def names(self) -> list[str]:
+        return [f"class {self.classes.name(i)}" for i in range(len(self.classes))]
+
+    def absent(self) -> list[float]:
+        """A class with no weight must never be the highest, whatever the others' values are."""
+        return [-1e30] * len(self.classes)
+
+    def train(self) -> Result:
+        clock, present = Clock(), self._present()
         gram = self.gram if self.gram.features() else store(self.gram, self.effort.room)
         self.shared = clock.seconds()
+        at_once = len(present) if gram.n >= 10 * _ROWS_A_CLASS else 1
+        self.map(lambda i: self.solve_one(self._piece(i), gram), present, at_once)
+        return self.result()
 
-        def solve_class(i: int) -> None:
-            is_own = classes.numbers == i
-            weights = classes.weights * np.where(is_own, factors[i], 1.0)
-            self.solve_one(i, gram, np.where(is_own, 1.0, -1.0), weights, (i, everyone))
+    def _present(self) -> list[int]:
+        totals = self.classes.totals
+        own = totals if self.own_weights is None else totals * self.own_weights
+        for i in np.flatnonzero(totals):
+            self.formulation.check_classes(*sorted((own[i], totals.sum() - totals[i])))
+        return np.flatnonzero(own).tolist()
 
-        self.map(
-            solve_class,
-            [i for i in present if factors[i] > 0],
-            len(present) if gram.n >= 10 * _ROWS_A_CLASS else 1,
-        )
-        # A class with no weight must never be the highest, whatever the others' values are.
-        return self.result(
-            lambda: [f"class {classes.name(i)}" for i in range(len(classes))],
-            [-1e30] * len(classes),
-        )
+    def _piece(self, i: int) -> Piece:
+        is_own, weights = self.classes.numbers == i, self.classes.weights
+        if self.own_weights is not None:
+            weights = weights * np.where(is_own, self.own_weights[i], 1.0)
+        return Piece(i, np.arange(len(is_own)), np.where(is_own, 1.0, -1.0), weights, i)
 
 
 class OneAgainstOne(Gathering):
@@ -56,18 +66,27 @@ class OneAgainstOne(Gathering):
 
     name = "ovo"
 
+    @staticmethod
+    def count(classes: int) -> int:
+        return classes * (classes - 1) // 2
+
+    def pieces(self) -> list[Piece]:
+        self._check()
+        return [self._piece(*pair) for pair in self._unsolved()]
+
+    def names(self) -> list[str]:
+        name = self.classes.name
+        return [f"classes {name(i)} and {name(j)}" for i, j in self.classes.pairs()]
+
+    def absent(self) -> list[float]:
+        return [1.0 if self.classes.has_weight[i] else -1.0 for i, _ in self.classes.pairs()]
+
     def train(self) -> Result:
         gram, classes, effort = self.gram, self.classes, self.effort
-        totals, has_weight = classes.totals[classes.totals > 0], classes.has_weight
-        self.formulation.check_classes(totals.min(), totals.max())
+        self._check()
         if effort.takes_batches(gram, self.formulation.variant, self.C):
             self._solve_batches()
-        left = [
-            (i, j)
-            for (i, j), found in zip(classes.pairs(), self.answers, strict=True)
-            if not (found and found.certificate) and has_weight[i] and has_weight[j]
-        ]
-        if left:
+        if left := self._unsolved():
             clock = Clock()
             gram_of = pair_grams(
                 gram, {i: classes.members(i) for i in np.unique(left)}, effort.room
@@ -75,15 +94,29 @@ class OneAgainstOne(Gathering):
             self.shared += clock.seconds()
             at_once = len(left) if gram.n >= _ROWS_A_CLASS * len(classes) else 1
             self.map(partial(self._solve_pair, gram_of), left, at_once)
-        absent = [1.0 if has_weight[i] else -1.0 for i, _ in classes.pairs()]
-        name, pairs = classes.name, classes.pairs()
-        return self.result(lambda: [f"classes {name(i)} and {name(j)}" for i, j in pairs], absent)
+        return self.result()
 
     def by_problem(self, coef: Array, counts: Array) -> Array:
         return pair_matrix(coef, counts)
 
     def scaled(self, coef: Array, counts: Array, scale: Array) -> Array:
         return coef * scale[pair_places(len(counts))].repeat(counts, axis=1)
+
+    def _check(self) -> None:
+        totals = self.classes.totals[self.classes.totals > 0]
+        self.formulation.check_classes(totals.min(), totals.max())
+
+    def _unsolved(self) -> list[tuple[int, int]]:
+        has_weight = self.classes.has_weight
+        return [
+            (i, j)
+            for (i, j), found in zip(self.classes.pairs(), self.answers, strict=True)
+            if not (found and found.certificate) and has_weight[i] and has_weight[j]
+        ]
+
+    def _piece(self, i: int, j: int) -> Piece:
+        rows, y, slots = self.classes.pair(i, j)
+        return Piece(self.classes.place(i, j), rows, y, self.classes.weights[rows], slots)
 
     def _solve_batches(self) -> None:
         """A sample comes first. Where the pairs are too hard for a batch, the rest is not tried."""
@@ -114,8 +147,12 @@ class OneAgainstOne(Gathering):
 
     def _solve_pair(self, gram_of: Callable[[int, int], Gram], pair: tuple[int, int]) -> None:
         clock = Clock()
-        (rows, y, slots), gram = self.classes.pair(*pair), gram_of(*pair)
+        piece, gram = self._piece(*pair), gram_of(*pair)
         self.shared += clock.seconds()
-        self.solve_one(
-            self.classes.place(*pair), gram, y, self.classes.weights[rows], (slots, rows)
-        )
+        self.solve_one(piece, gram)
+
+
+def strategy(name: str) -> type[Gathering]:
+    if name not in ("ovo", "ovr"):
+        raise InputError(f"multiclass must be ovo or ovr, not {name!r}")
+    return OneAgainstOne if name == "ovo" else OneAgainstRest

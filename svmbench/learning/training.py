@@ -27,7 +27,7 @@ from svmbench.learning.curves import summed_trace
 from svmbench.learning.effort import Effort
 from svmbench.learning.formulations import CSVC, Formulation
 from svmbench.learning.model import Model
-from svmbench.learning.multiclass import OneAgainstOne, OneAgainstRest
+from svmbench.learning.multiclass import strategy
 from svmbench.learning.reading import formulation_of, model_of
 from svmbench.learning.result import Result
 
@@ -102,15 +102,10 @@ def train(
     )
     if is_one:
         return _train_one(gram, y, formulation, C, weights, effort, warm_start)
-    if multiclass not in ("ovo", "ovr"):
-        raise InputError(f"multiclass must be ovo or ovr, not {multiclass!r}")
     names = range(classes) if labels is None else labels
     members = Classes(_class_numbers(y, gram.n, classes), names, checked_weights(weights, gram.n))
     given = gram, members, formulation, checked_C(C) if formulation.uses_C else 1.0
-    if multiclass == "ovo":
-        result = OneAgainstOne(*given, effort, warm_start).train()
-    else:
-        result = OneAgainstRest(*given, effort, warm_start).train(own_class_weights)
+    result = strategy(multiclass)(*given, effort, warm_start, own_class_weights).train()
     if trace and result.model is not None:
         result.trace = summed_trace(result, observe(result.model) if observe else {})
     return result

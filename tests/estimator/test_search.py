@@ -10,6 +10,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.decomposition import PCA
 from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
 from sklearn.metrics import f1_score, hinge_loss, make_scorer
 from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit
@@ -90,8 +91,8 @@ def test_the_best_setting_is_that_of_scikit_learn(name, classes):
 )
 def test_enough_rows_for_warm_starts(name, classes, gamma, compare):
     random = np.random.default_rng(0)
-    X, weights = random.normal(size=(600, 4)), random.uniform(0, 2, 600)
-    y = 10 + np.sin(X[:, 0]) + X[:, 1] + random.normal(size=600) / 3
+    X, weights = random.normal(size=(700, 4)), random.uniform(0, 2, 700)
+    y = 10 + np.sin(X[:, 0]) + X[:, 1] + random.normal(size=700) / 3
     y = np.digitize(y, [9.7, 10.7][: classes - 1]) if classes else y
     estimator = getattr(svmbench, name)(gamma=gamma, tol=TIGHT)
     grid = {"nu": [0.4, 0.5]} if name == "NuSVC" else {"C": CS}
@@ -213,11 +214,16 @@ def test_folds_that_lack_a_class_or_repeat_rows(compare):
     compare(SVC(gamma=0.5, tol=TIGHT), {"C": CS}, X, y, cv=splits, scoring=total)
 
 
-@pytest.mark.parametrize("gamma", [0.5, "scale"])
-@pytest.mark.parametrize("steps", [[], [StandardScaler()]])
-def test_a_fold_s_test_rows_do_not_change_its_model(steps, gamma):
+@pytest.mark.parametrize(
+    ("kernel", "gamma"), [("rbf", 0.5), ("rbf", "scale"), ("poly", "scale"), ("sigmoid", "scale")]
+)
+@pytest.mark.parametrize("steps", [[], [StandardScaler()], [SimpleImputer(missing_values=0)]])
+def test_a_fold_s_test_rows_do_not_change_its_model(steps, kernel, gamma):
     X, y, new = dataset(2)
-    estimator = make_pipeline(*steps, SVC(gamma=gamma, tol=TIGHT, class_weight="balanced"))
+    X[30::7, 0] = 0
+    estimator = make_pipeline(
+        *steps, SVC(kernel=kernel, gamma=gamma, tol=TIGHT, class_weight="balanced")
+    )
     options = {"cv": KFold(5), "scoring": lambda fitted, *_: total(fitted, new)}
     search = GridSearchCV(estimator, {"svc__C": CS}, **options)
     before = clone(search).fit(X, y).cv_results_

@@ -15,7 +15,8 @@ from svmbench.kernels.convexity import Check
 from svmbench.kernels.functions import Gaussian, Sigmoid
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.stored import store
-from svmbench.learning.grid import Fold, Grid, moved_start
+from svmbench.learning.climbing import moved_start
+from svmbench.learning.grid import Fold, Grid
 from svmbench.learning.model import Model
 from svmbench.study.inputs import Inputs
 from svmbench.study.job import Job
@@ -105,10 +106,16 @@ class Poser:
             gram = make_gram(job.kernel.kernel(), whole.train.X, check)
             how = {"solver": solver, "limits": limits, "seed": job.solver_seed}
             how |= {"classes": len(whole.train.labels), "multiclass": job.multiclass}
-            return Grid(gram, job.svm, folds, labels=whole.train.labels, **how)
+            return Grid(gram, job.svm, folds, bool(job.metrics), labels=whole.train.labels, **how)
 
         posing = replace(job.split, fold=None), job.kernel.digest, job.svm, job.multiclass
-        solving = job.solver.digest, job.solver_seed, job.limits, job.about["repeat"]
+        solving = (
+            job.solver.digest,
+            job.solver_seed,
+            job.limits,
+            job.about["repeat"],
+            not job.metrics,
+        )
         grid = self._keep("grid", (posing, solving), make)
         is_bare = not job.metrics and self._inputs.data.d > 2
         part = Part.of(self._inputs, job.split, is_bare)
