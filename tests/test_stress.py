@@ -28,6 +28,12 @@ def test_auto_solves_whatever_the_interior_point_method_does():
     assert sum(results["auto"].status == Status.OPTIMAL for results, _ in outcomes) > 70
 
 
+@pytest.mark.parametrize("seed", [234564, 234806])
+def test_without_a_bias_no_multiplier_may_be_left_in_doubt(seed):
+    results, faults = stress.examine(seed, ["block_smo", "cvxopt"], time_limit=20)
+    assert (results["block_smo"].status, faults) == (Status.OPTIMAL, [])
+
+
 def test_nearly_semidefinite_matrices_earn_no_false_optimal(capfd):
     seeds = [*range(40), 159, 211, 223]
     outcomes = [stress.examine_matrix(seed, ["auto", "osqp"], 0.05) for seed in seeds]

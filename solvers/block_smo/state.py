@@ -48,6 +48,8 @@ class State:
         self._exact.record(everyone, G, beta)
 
     def activate(self, variables: Array) -> None:
+        # Without a bias, every variable may be safely at a bound. The same ones then play on.
+        variables = variables if len(variables) else self.active.rows
         grams = self.exact, self._rough.gram
         self.active = ActiveSet(self.problem, grams, self._scratch, variables, self.alpha, self.G)
 
