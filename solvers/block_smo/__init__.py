@@ -29,9 +29,9 @@ class BlockSMO:
     """Maximise the dual over a few hundred multipliers at a time, with shrinking.
 
     The search computes kernel values from small integers on wide data, or else in float32, where
-    that is safe. This is iterative refinement: the gradient is then recomputed in float64, and the
-    search goes on from it with errors that shrink with its steps. If they do not shrink, it goes on
-    in the next precision.
+    that is safe; a large wide problem begins on a draft in bytes. This is iterative refinement: the
+    gradient is then recomputed in float64, and the search goes on from it with errors that shrink
+    with its steps. If they do not shrink, it goes on in the next precision.
 
     `working_set` is the size of a block (default: from the problem); `precision` is `mixed` or
     `float64`.

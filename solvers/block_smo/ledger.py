@@ -11,12 +11,12 @@ class Ledger:
     """Each row's G, and the beta that it belongs to.
 
     Catching up costs a kernel entry only for each multiplier that differs from then, however often
-    it moved in between.
+    it moved in between. Until its first update, a row's G may be any guess.
     """
 
     def __init__(self, gram: Gram, aims: Array, dtype: DTypeLike) -> None:
         self.gram, self.dtype = gram, dtype
-        self.G = aims.copy()
+        self.G, self.aims = aims.copy(), aims
         self._dates = np.zeros(len(aims), np.intp)
         self._betas = {0: np.zeros(len(aims))}
 
@@ -47,11 +47,12 @@ class Ledger:
                 current.append(rows[members])
                 continue
             change = beta[moved] - then[moved]
-            if reach is not None and len(members) > 8 * len(moved):
+            if reach is not None and date and len(members) > 8 * len(moved):
                 squared = (change * self.gram.product(change, moved, moved, self.dtype)).sum()
                 members = members[reach[members] <= np.sqrt(abs(squared))]
             group = rows[members]
-            self.G[group] -= self.gram.product(change, group, moved, self.dtype)
+            before = (self.G if date else self.aims)[group]
+            self.G[group] = before - self.gram.product(change, group, moved, self.dtype)
             updated.append(group)
         if updated:
             rows = np.concatenate(updated)

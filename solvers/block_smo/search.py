@@ -6,9 +6,10 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.core.control import Control
+from svmbench.core.optimality import Ends
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
-from svmbench.kernels.cached import MOST_BYTES, CachedGram, is_worth_caching
+from svmbench.kernels.cached import CachedGram, cache_lasts, is_worth_caching
 from svmbench.kernels.gram import Gram
 
 from ..huge_c import cushions
@@ -22,12 +23,15 @@ _SAMPLE_TARGET, _ROUGH_TARGET = 0.5, 0.2
 # Rows this close to violating come into play too, while the model is still rough.
 _ROUGH_ROOM = 0.2
 # A precision is given up when the error that it leaves in G could be this large.
-_TOO_NOISY = 0.02
+_TOO_NOISY, _TOO_NOISY_A_DRAFT = 0.02, 0.4
 # Rows of the first sample. Fewer save entries, but each sample costs its rounds in Python.
 _SMALLEST, _SMALLEST_WIDE = 1400, 400
 _LARGEST_CUSHION = 0.1
 # Rows are set aside once that leaves at most this share of them.
 _SHRINK_TO = 0.8
+# A row at a bound stays while its G is within this share of the worst violators' reach. The ends
+# close in faster than most others move; a smaller share leaves more for a recheck to find.
+_STAYING_REACH = 0.6
 # Newton solves that may pass without halving the violation: where rounding may be why, and at all.
 _FUTILE_IN_NOISE, _FUTILE = 4, 200
 _POLISH_NANOSECONDS = 1e9
@@ -44,12 +48,15 @@ class Search:
         self.single = mixed and problem.size > SMALL and problem.gram.has_single_precision()
         self._coarse = problem.gram.coarse() if self.single else None
         gram = self._coarse or problem.gram
-        #: Whether variables that are far from violating are only presumed to stay so.
-        self.presumes = self._coarse is not None and not _is_worth_caching(gram)
-        self._blocks = BlockSolver(gram, control, size)
         alpha = np.zeros(problem.size) if control.warm_start is None else control.warm_start
+        #: Rougher entries still, for as long as the model is rough too.
+        self._draft = self._coarse and (None if alpha.any() else self._coarse.coarse())
+        is_cached = not self._draft and _is_worth_caching(gram)
+        #: Whether variables that are far from violating are only presumed to stay so.
+        self.presumes = self._coarse is not None and not is_cached
+        self._blocks = BlockSolver(gram, control, size)
         # A cached row spans all samples, so a sample would save nothing while the cache lasts.
-        whole = alpha.any() or (_is_worth_caching(gram) and 4 * problem.n**2 < 8 * MOST_BYTES)
+        whole = alpha.any() or (is_cached and cache_lasts(gram))
         self._samples = (
             [np.arange(problem.size)]
             if whole
@@ -71,14 +78,20 @@ class Search:
         return self._coarse is not None
 
     def raise_precision(self) -> None:
-        """One step up from integers to float32 to float64."""
+        """One step up from a draft to finer integers, to float32, to float64."""
+        if self._draft and self._coarse:
+            state, sample, self._draft = self.state, self._samples[-1], None
+            state.write_back()
+            near = state.clearances(state.active.ends())[sample] <= _ROUGH_ROOM * self.unit
+            state.sharpen(self._coarse, sample[near] if near.any() else sample)
+            return
         is_rougher = self._coarse and self._coarse.single_error > self.problem.gram.single_error
         self.single, self._coarse = bool(is_rougher), None
         self._restart(self.state.multipliers())
 
     def noise(self) -> tuple[float, float]:
         """The typical and the worst error that the present precision leaves in G."""
-        gram = self._coarse or self.problem.gram
+        gram = self._draft or self._coarse or self.problem.gram
         return self.state.active.noise(gram.single_error if self.single else _DOUBLE_ERROR)
 
     def descend(self, target: float) -> Status | None:
@@ -93,9 +106,14 @@ class Search:
             self._grow()
         if gradual:
             # A sample's model misjudges some rows. Find them before polishing, not after.
-            if stopped := self._solve_active(max(target, _ROUGH_TARGET * self.unit)):
+            rough = _SAMPLE_TARGET if self._draft else _ROUGH_TARGET
+            if stopped := self._solve_active(max(target, rough * self.unit)):
                 return stopped
             self._recheck(_ROUGH_ROOM * self.unit)
+        if self._draft and (stopped := self._solve_active(max(target, _ROUGH_TARGET * self.unit))):
+            return stopped
+        if self._draft:
+            self.raise_precision()
         steps_at_recheck = -1
         while not (stopped := self._solve_active(target)):
             everyone = len(self.state.active.rows) == self.problem.size
@@ -137,11 +155,11 @@ class Search:
                 state.update(np.arange(self.problem.size))
             elif self.control.gap_tol or not self._has_margin:  # Every support vector enters P.
                 state.update((state.alpha > 0).nonzero()[0])
-            state.activate(state.verify())
+            state.activate(state.verify(self.is_coarse))
         return state.ends().violation
 
     def _restart(self, alpha: Array) -> None:
-        gram = self._coarse or self.problem.gram
+        gram = self._draft or self._coarse or self.problem.gram
         if not self._coarse and _is_worth_caching(gram):
             room = self.control.memory_limit / 2
             gram = CachedGram(gram, np.dtype(np.float32 if self.single else np.float64), room)
@@ -198,7 +216,9 @@ class Search:
     def _recheck(self, room: float) -> None:
         state, ends = self.state, self.state.active.ends()
         state.write_back()
-        fresh = state.recheck_nearest(ends, room) if self.presumes else state.recheck(ends)
+        # After a draft, all guesses of G must be about as old, for a few to speak for the rest.
+        presumes = self.presumes and not self._draft
+        fresh = state.recheck_nearest(ends, room) if presumes else state.recheck(ends)
         near = fresh[state.clearances(ends)[fresh] <= room]
         state.activate(np.sort(near) if len(near) else fresh)
 
@@ -211,7 +231,8 @@ class Search:
                 least, newtons = ends.violation, self._blocks.newtons
             typical, worst = self.noise()
             futile = self._blocks.newtons - newtons
-            if self.single and (typical > _TOO_NOISY * self.unit or futile > _FUTILE_IN_NOISE):
+            too_noisy = (_TOO_NOISY_A_DRAFT if self._draft else _TOO_NOISY) * self.unit
+            if self.single and (typical > too_noisy or futile > _FUTILE_IN_NOISE):
                 self.raise_precision()
                 least = math.inf
                 continue
@@ -224,7 +245,7 @@ class Search:
             if stopped := self.control.limit_reached(self.steps):
                 return stopped
             if len(active.rows) > SMALL:
-                stay = clearances(active.alpha, active.G, active.y, active.C, ends) <= 0
+                stay = clearances(active.alpha, active.G, active.y, active.C, _inner(ends)) <= 0
                 if np.count_nonzero(stay) <= _SHRINK_TO * len(stay):
                     self.state.write_back()
                     active.keep(stay)
@@ -234,6 +255,11 @@ class Search:
                 self.raise_precision()
             if self.control.tracing:
                 self.control.report(Solution(self.state.multipliers(), iterations=self.steps))
+
+
+def _inner(ends: Ends) -> Ends:
+    plus, minus = _STAYING_REACH * ends.reach_plus, _STAYING_REACH * ends.reach_minus
+    return ends._replace(reach_plus=plus, reach_minus=minus)
 
 
 def _is_worth_caching(gram: Gram) -> bool:

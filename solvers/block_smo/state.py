@@ -47,6 +47,13 @@ class State:
         self._rough.record(everyone, G, beta)
         self._exact.record(everyone, G, beta)
 
+    def sharpen(self, rough: Gram, variables: Array) -> None:
+        """Go on with finer entries, and these variables in play. The others' G is a guess."""
+        self._rough = Ledger(hessian(self.problem, rough), self.aims, self.dtype)
+        self._rough.G = self.G
+        self.update(variables)
+        self.activate(variables)
+
     def activate(self, variables: Array) -> None:
         # Without a bias, every variable may be safely at a bound. The same ones then play on.
         variables = variables if len(variables) else self.active.rows
@@ -65,8 +72,9 @@ class State:
 
     def aim_at(self, aims: Array) -> None:
         self.write_back()
-        self._rough.G += aims - self.aims
-        self._exact.G += aims - self.aims
+        for ledger in (self._rough, self._exact):
+            ledger.G += aims - self.aims
+            ledger.aims = aims
         self.aims = aims
         self.activate(self.active.rows)
 
@@ -104,14 +112,16 @@ class State:
             taken.append(order[:start])
         return np.concatenate(taken)
 
-    def verify(self) -> Array:
+    def verify(self, with_support: bool) -> Array:
         """Recompute G in float64 wherever its error could matter, and return those variables.
 
         A multiplier at a bound whose G is safely on the right side adds nothing to the gap or to
         any KKT residual, whatever G's last digits are. That is most of them.
+        `with_support` takes all support vectors too: their triangle of K is half of their square,
+        and may be kept for the certificate.
         """
         beta, done = self._beta(), np.zeros(len(self.G), bool)
-        wanted = self._in_doubt()
+        wanted = self._in_doubt() | (with_support & (self.alpha > 0))
         if not self._error:
             wanted[:: -(-len(done) // _SPOT_CHECKS)] = True
         while len(rows := wanted.nonzero()[0]):
@@ -122,7 +132,7 @@ class State:
             self._error = max(self._error, float(errors.max()), 1e-300)
             self.G[rows], done[rows] = exact, True
             wanted = self._in_doubt() & ~done
-        return done.nonzero()[0]
+        return (done & self._in_doubt() if with_support else done).nonzero()[0]
 
     def scores(self) -> Array:
         """K beta, from whichever of a row's variables is nearer to violating, and so fresher."""

@@ -16,8 +16,17 @@ _BATCH = 64
 MOST_BYTES = 8e8
 
 
-def is_worth_caching(gram: Gram) -> bool:
-    return gram.entry_cost > _WORTH_CACHING + FRESH_PAGE_COST * (gram.n > _MANY_ROWS)
+def is_worth_caching(gram: Gram, has_draft: bool = False) -> bool:
+    """A search without a cache may begin on a draft, whose entries cost half."""
+    if gram.n <= _MANY_ROWS:
+        return gram.entry_cost > _WORTH_CACHING
+    is_costly = gram.entry_cost / (1 + has_draft) > _WORTH_CACHING + FRESH_PAGE_COST
+    return is_costly and (cache_lasts(gram) or not has_draft)
+
+
+def cache_lasts(gram: Gram) -> bool:
+    """Whether it has room for an eighth of the rows, a usual share of support vectors."""
+    return 4 * gram.n**2 < 8 * MOST_BYTES
 
 
 class CachedGram(Gram):

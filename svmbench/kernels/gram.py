@@ -142,7 +142,7 @@ class Gram(ABC):
 
     def coarse(self) -> "Gram | None":
         """The same matrix with float32 entries that are rougher, and much faster. It keeps those
-        that are worth keeping.
+        that are worth keeping. Its own `coarse` may be a draft: rougher still, and twice as fast.
         """
         return None
 

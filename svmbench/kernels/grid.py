@@ -3,6 +3,7 @@ float64's, and carry no rounding of their own.
 
 A sample x becomes centre + unit * k. For int16, each row has its own unit, as fine as lets every
 k.k' fit 32 bits. Data on at most 256 evenly spaced levels, such as pixels, is exact in bytes.
+Other data in bytes, again with a unit a row, is only good for a draft.
 """
 
 import math
@@ -16,6 +17,7 @@ from svmbench.arrays import Array, Samples, frozen, is_sparse
 from svmbench.compute.costs import PROFILE_COST
 from svmbench.compute.integers import HAS_VNNI
 from svmbench.compute.jit import reassociated
+from svmbench.compute.reductions import from_sort_key, sort_key
 from svmbench.compute.threads import parallel_map, team_size, using_threads
 from svmbench.kernels.layout import as_points
 from svmbench.kernels.panels import Points, Words
@@ -25,18 +27,24 @@ from svmbench.kernels.tiles import Form
 # More rows find the levels and the centre better; more at once leave the cache.
 _PROBE_ROWS, _ROWS_AT_ONCE = 128, 512
 # 255^2 times this many features fits 32 bits.
-_MOST_BYTES = 33_000
+MOST_BYTES = 33_000
 # How far from a level a value may be, in steps: room for data that was kept in float32.
 _OFF_LEVEL = 1e-4
 _EXACT = 16 * float(np.finfo(np.float64).eps)
 
 
 class Grid(NamedTuple):
-    """Bytes, if there is a `step` between levels; `centre` is then at level `middle`."""
+    """Bytes with `centre` at level `middle`, or int16 if there is neither that nor a `step`
+    between levels. Without a step, each row takes its own.
+    """
 
     centre: Array
     step: float = 0.0
     middle: int = 0
+
+    @property
+    def is_bytes(self) -> bool:
+        return bool(self.step or self.middle)
 
 
 def int16_grid(X: Samples, may_centre: bool) -> Grid:
@@ -45,7 +53,7 @@ def int16_grid(X: Samples, may_centre: bool) -> Grid:
 
 def byte_grid(X: Samples, may_centre: bool) -> Grid | None:
     """The levels that some rows lie on, if there are such; `Rounded.fits` tells of all rows."""
-    if not HAS_VNNI or X.shape[1] > _MOST_BYTES:
+    if not HAS_VNNI or X.shape[1] > MOST_BYTES:
         return None
     values = _probe(X).ravel()
     if len(np.unique(values[:: 1 + len(values) // 2000])) > 256:
@@ -79,7 +87,7 @@ class Rounded:
     @classmethod
     def of(cls, X: Samples, grid: Grid) -> "Rounded":
         n, d = X.shape
-        dtype = np.dtype(np.uint8 if grid.step else np.int16)
+        dtype = np.dtype(np.uint8 if grid.is_bytes else np.int16)
         integers = np.empty((n, d + -d % (4 // dtype.itemsize)), dtype)
         measures = np.empty((n, 4))
 
@@ -127,7 +135,7 @@ class Rounded:
 
     def _points(self, streamed: bool) -> Points:
         middle, corrections = self.grid.middle, np.zeros(len(self.units))
-        if not self.grid.step:
+        if not self.grid.is_bytes:
             values = self.integers.view(np.int32)
         elif streamed:
             # The instruction gives a.(b - 128) of levels; (a - middle).(b - middle) is wanted.
@@ -157,20 +165,19 @@ def _dense(X: Samples) -> Array:
 @reassociated
 def _round(X: Array, grid: Grid, integers: Array, measures: Array) -> None:
     (centre, step, middle), d = grid, X.shape[1]
-    low, high = (-1.0 * middle, 255.0 - middle) if step else (-32767.0, 32767.0)
+    low, high = (-1.0 * middle, 255.0 - middle) if step or middle else (-32767.0, 32767.0)
     # Rounding adds at most half to each feature, and the squared length must stay below 2^31.
     longest = 46339 - np.sqrt(d) / 2
     centred, whole = np.empty(d), np.empty(d)
     integers[:, d:] = 0
     for i in range(len(X)):
-        norm, squares, total, lost, too_large = 0.0, 0.0, 0.0, 0.0, 0
+        norm, squares, total, lost, largest = 0.0, 0.0, 0.0, 0.0, 0
         for k in range(d):
             centred[k] = X[i, k] - centre[k]
             norm += centred[k] ** 2
-        factor = 1 / step if step else longest / np.sqrt(norm + 1e-300)
-        for k in range(0 if step else d):
-            too_large += abs(centred[k] * factor) > high
-        factor *= high / longest if too_large else 1.0
+            largest = max(largest, sort_key(abs(centred[k])))
+        finest = min(longest / np.sqrt(norm + 1e-300), high / from_sort_key(largest))
+        factor = 1 / step if step else finest
         for k in range(d):
             value = np.rint(centred[k] * factor)
             value = value if value > low else low

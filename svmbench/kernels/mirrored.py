@@ -1,5 +1,5 @@
-"""A product that uses K's symmetry: among samples that are both rows and columns, one triangle
-serves for both. That triangle may be kept, as the checks of one run ask for much the same one.
+"""K's symmetry: among samples that are both rows and columns, one triangle serves for both. That
+of a product may be kept, as the checks of one run ask for much the same one.
 """
 
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.compute.costs import READ_COST
-from svmbench.compute.jit import reassociated
+from svmbench.compute.jit import compiled, reassociated
 from svmbench.compute.threads import parallel_map
 from svmbench.kernels.gram import Gram
 
@@ -17,10 +17,27 @@ from svmbench.kernels.gram import Gram
 _WORTH_MIRRORING = 1.8 * READ_COST
 # Wider strips compute more beyond the triangle; below `_FEWEST` rows, that is most of the gain.
 _STRIP, _STRIPS_AT_ONCE, _FEWEST = 128, 32, 512
+_MIRROR_TILE = 32
 
 
 def pays(entry_cost: float, rows: Array, cols: Array) -> bool:
     return entry_cost > _WORTH_MIRRORING and min(len(rows), len(cols)) > _FEWEST
+
+
+def is_square(rows: Array, cols: Array) -> bool:
+    """Whether the columns are the rows, but for some padding."""
+    return len(cols) < len(rows) + _STRIP and np.array_equal(rows, cols[: len(rows)])
+
+
+def fill(gram: Gram, rows: Array, out: Array) -> None:
+    """The first columns of `out` become K of these rows."""
+
+    def strip(start: int) -> None:
+        end = start + _STRIP
+        _place(gram.block(rows[:end], rows[start:end], out.dtype), out)
+
+    # The longest strips first, so that the threads finish together.
+    parallel_map(strip, range(0, len(rows), _STRIP)[::-1])
 
 
 class Triangle:
@@ -96,3 +113,19 @@ def _both_ways(strip: Array, weights: Array) -> Array:
     for j in range(len(across)):
         sums[start + j] += across[j]
     return sums
+
+
+@compiled
+def _place(strip: Array, matrix: Array) -> None:
+    """Write the columns that end at the diagonal, K[:end, start:end], and their mirror image."""
+    start = len(strip) - strip.shape[1]
+    # A few rows at a time, so that they are still in the cache when read column by column.
+    for top in range(0, len(strip), _MIRROR_TILE):
+        bottom = min(top + _MIRROR_TILE, len(strip))
+        for i in range(top, bottom):
+            source, target = strip[i], matrix[i, start:]
+            for j in range(np.uintp(max(0, i - start)), np.uintp(len(source))):
+                target[j] = source[j]
+        for j in range(max(0, top - start), strip.shape[1]):
+            for i in range(np.uintp(top), np.uintp(min(bottom, start + j))):
+                matrix[start + j, i] = strip[i, j]

@@ -7,9 +7,9 @@ import numpy as np
 
 from svmbench.arrays import Array, Samples, as_matrix, frozen, is_sparse
 from svmbench.compute.costs import READ_COST
-from svmbench.compute.jit import compiled
-from svmbench.compute.threads import parallel_map, thread_count, using_threads
+from svmbench.compute.threads import thread_count, using_threads
 from svmbench.errors import InputError
+from svmbench.kernels import mirrored
 from svmbench.kernels.functions import Custom, Kernel, Precomputed
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.precision import precision
@@ -18,9 +18,6 @@ from svmbench.kernels.tables import combine_rows, fill_block, gathered_dots
 
 # A matrix of up to this many rows stays in the cache, where reading beats any kernel.
 _CACHED_ROWS = 1500
-# Wider strips compute more beyond the triangle, and narrower ones start a job more often.
-_STRIP_WIDTH = 128
-_MIRROR_TILE = 32
 
 
 class MatrixGram(Gram):
@@ -140,32 +137,8 @@ def _dense(X: Samples) -> Array:
 
 
 def whole_matrix(gram: Gram, rows: Array) -> Array:
-    """K of some rows, from one triangle, which is half of the work."""
     matrix = np.empty((len(rows), len(rows)))
-
-    def fill(start: int) -> None:
-        end = start + _STRIP_WIDTH
-        _place(gram.block(rows[:end], rows[start:end]), matrix)
-
-    # The longest strips first, so that the threads finish together.
-    starts = range(0, len(rows), _STRIP_WIDTH)[::-1]
     # A user's function may not be safe in threads.
     with using_threads(1 if isinstance(gram.kernel, Custom) else thread_count()):
-        parallel_map(fill, starts)
+        mirrored.fill(gram, rows, matrix)
     return matrix
-
-
-@compiled
-def _place(strip: Array, matrix: Array) -> None:
-    """Write the columns that end at the diagonal, K[:end, start:end], and their mirror image."""
-    start = len(strip) - strip.shape[1]
-    # A few rows at a time, so that they are still in the cache when read column by column.
-    for top in range(0, len(strip), _MIRROR_TILE):
-        bottom = min(top + _MIRROR_TILE, len(strip))
-        for i in range(top, bottom):
-            source, target = strip[i], matrix[i, start:]
-            for j in range(np.uintp(max(0, i - start)), np.uintp(len(source))):
-                target[j] = source[j]
-        for j in range(max(0, top - start), strip.shape[1]):
-            for i in range(np.uintp(top), np.uintp(min(bottom, start + j))):
-                matrix[start + j, i] = strip[i, j]

@@ -131,9 +131,13 @@ class VectorGram(Gram):
         return np.tanh(t) if isinstance(self.kernel, Sigmoid) else t**self._form.degree
 
     def _block(self, rows: Array, cols: Array, out: Array) -> None:
-        self.workspace.evaluations += out.size
         lanes, stream, cost = self._sides(out.dtype)
         direct = out.flags.c_contiguous and out.flags.writeable and out.dtype == lanes.offsets.dtype
+        if direct and mirrored.pays(cost, rows, cols) and mirrored.is_square(rows, cols):
+            mirrored.fill(self, rows, out)
+            self.block(rows, cols[len(rows) :], out=out[:, len(rows) :])
+            return
+        self.workspace.evaluations += out.size
         target = out if direct else np.empty(out.shape, lanes.offsets.dtype)
         tiles.fill(self._form, stream, rows, lanes, cols, target, cost)
         if not direct:

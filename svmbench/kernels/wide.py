@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from svmbench.compute.costs import FRESH_PAGE_COST, READ_COST
-from svmbench.compute.integers import HAS_PAIRS
+from svmbench.compute.integers import HAS_PAIRS, HAS_VNNI
 from svmbench.kernels import grid, mirrored, tiles
 from svmbench.kernels.cached import CachedGram, is_worth_caching
 from svmbench.kernels.functions import Gaussian
@@ -23,13 +23,15 @@ from svmbench.kernels.vector import VectorGram, with_features
 _WORTH_KEEPING = 2 * READ_COST + FRESH_PAGE_COST
 # Integers pay for rounding the samples from this many rows and features on.
 _INTEGER_ROWS, _INTEGER_FEATURES = 256, 96
+# A draft in bytes pays for a second rounding, and for the steps that mend it, from these on.
+_DRAFT_ROWS, _DRAFT_FEATURES = 4000, 200
 
 
 class WideGram(VectorGram):
     """On narrow or few samples it is just a `VectorGram`."""
 
-    #: Whether float32 entries come from the rounded samples.
-    _is_coarse = False
+    #: In a coarse view, the samples that its float32 entries come from.
+    _rough: grid.Rounded | None = None
 
     def coarse(self) -> Gram | None:
         return self._coarse
@@ -39,7 +41,7 @@ class WideGram(VectorGram):
 
     def _sides(self, dtype: np.dtype[Any]) -> tuple[tiles.Side, tiles.Side, float]:
         is_single = dtype == np.float32
-        rounded = self._rounded if self._is_coarse and is_single else self._exact_bytes
+        rounded = self._rough if self._rough and is_single else self._exact_bytes
         if rounded is None:
             return super()._sides(dtype)
         how = self._form, self._constant, np.float32 if is_single else np.float64
@@ -94,16 +96,27 @@ class WideGram(VectorGram):
 
     @cached_property
     def _coarse(self) -> Gram | None:
+        """A view in the integers of `_rounded`; and of one in int16, a draft in bytes."""
         if (rounded := self._rounded) is None:
             return None
+        d, is_int16 = self.X.shape[1], not rounded.grid.is_bytes and self._rough in (None, rounded)
+        has_draft = is_int16 and HAS_VNNI and _DRAFT_FEATURES <= d <= grid.MOST_BYTES
+        if self._rough is None:
+            view = self._view(rounded)
+            if is_worth_caching(view, has_draft):
+                return CachedGram(view, np.dtype(np.float32), self.workspace.cache_bytes)
+            return view
+        if has_draft and self.n >= _DRAFT_ROWS:
+            return self._view(grid.Rounded.of(self._given, rounded.grid._replace(middle=128)))
+        return None
+
+    def _view(self, rounded: grid.Rounded) -> Gram:
         view = copy.copy(self)
-        view._is_coarse, view.entry_cost = True, rounded.cost
+        view._rough, view.entry_cost = rounded, rounded.cost
         # The errors of the features are independent, so a dot product gets a root of their number.
         share = rounded.errors.mean() / np.sqrt(rounded.norms.mean() * self.X.shape[1])
         view.single_error = max(self.single_error, float(share * max(1, self._form.degree)))
-        if not is_worth_caching(view):
-            return view
-        return CachedGram(view, np.dtype(np.float32), self.workspace.cache_bytes)
+        return view
 
     @cached_property
     def _screen(self) -> Screen | None:

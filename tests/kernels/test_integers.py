@@ -140,3 +140,14 @@ def test_a_run_computes_the_triangle_of_its_checks_once():
     first = run.evaluations
     np.testing.assert_allclose(gram.product(coef[::-1]), K @ coef[::-1], atol=1e-12)
     assert run.evaluations == first < 0.6 * 1500**2
+
+
+@pytest.mark.parametrize(("dtype", "error"), [(np.float64, 1e-13), (np.float32, 1e-5)])
+@pytest.mark.parametrize("padding", [0, 40])
+def test_a_large_square_block_is_computed_from_one_triangle(dtype, error, padding):
+    X = np.random.default_rng(0).normal(size=(900, 200))
+    gram, rows = make_gram(Gaussian(0.005), X), np.arange(899, 50, -1)
+    cols = np.append(rows, np.arange(padding))
+    wanted = np.exp(-0.005 * cdist(X[rows], X[cols], "sqeuclidean"))
+    np.testing.assert_allclose(gram.block(rows, cols, dtype), wanted, atol=error, rtol=0)
+    assert gram.workspace.evaluations < 0.65 * wanted.size

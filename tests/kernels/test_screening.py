@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from svmbench import Gaussian, InputError, Limits, Solution, certify, make_gram
-from svmbench.compute.integers import HAS_PAIRS
+from svmbench.compute.integers import HAS_PAIRS, HAS_VNNI
 from svmbench.core.feasibility import make_feasible
 from svmbench.core.measures import Figures
 from svmbench.learning.formulations import CSVC, EpsilonSVR, NuSVC, NuSVR, OneClass
@@ -51,6 +51,33 @@ def test_a_screened_certificate_has_the_same_figures(name, limits):
     plain = certify(problem, solution, K @ problem.beta(solution.alpha))
     for figure in Figures._fields:
         assert getattr(screened, figure) == pytest.approx(getattr(plain, figure), 1e-10, 1e-10)
+
+
+@pytest.mark.skipif(not HAS_VNNI, reason="this processor has no product of bytes")
+@pytest.mark.parametrize("detailed", [True, False])
+@pytest.mark.parametrize("name", CASES)
+def test_a_search_that_begins_on_a_draft_ends_at_the_optimum(monkeypatch, name, detailed):
+    monkeypatch.setattr("svmbench.kernels.wide._DRAFT_ROWS", 0)
+    monkeypatch.setattr("svmbench.kernels.wide._DRAFT_FEATURES", 0)
+    (formulation, y, C), gram = CASES[name], make_gram(KERNEL, X)
+    exact = np.exp(-0.01 * cdist(X, X, "sqeuclidean"))
+    draft = gram.coarse().coarse()
+    assert 1e-5 < (draft.block(None, None, np.float32) - exact).std() < draft.single_error
+    drafted, double = (
+        train(gram, y, formulation, C, None, BlockSMO(precision=kind), LIMITS, detailed=detailed)
+        for kind in ("mixed", "float64")
+    )
+    assert drafted.status == "optimal"
+    wanted = double.certificate.dual_objective
+    assert drafted.certificate.dual_objective == pytest.approx(wanted, 1e-5)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_norm_that_the_bound_rests_on_is_at_least_that_of_w(name):
+    formulation, y, C = CASES[name]
+    model = train(make_gram(KERNEL, X), y, formulation, C, limits=LIMITS, detailed=False).model
+    K = np.exp(-0.01 * cdist(model.vectors, model.vectors, "sqeuclidean"))
+    assert model.norm**2 >= (1 - 1e-9) * model.coef @ K @ model.coef
 
 
 @pytest.mark.parametrize("levels", [False, True])
