@@ -213,6 +213,11 @@ class Model(TrainingPoints):
         # Pickles hold the fields alone, so they do not depend on the kernel engine's insides.
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "w" in state:  # As 0.2.0 pickled it.
+            state |= {"weights": state.pop("w"), "n_train": len(state["y"]), "variant": Variant()}
+        vars(self).update(state)
+
 
 def _with_columns(X: Any, expected: int) -> Samples:
     X = as_matrix(X)

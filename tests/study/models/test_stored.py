@@ -1,5 +1,6 @@
 """Files that earlier releases wrote, with the values that those releases gave."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,15 @@ def test_a_model_of_format_1_predicts_as_it_did(tmp_path, name, rows, labels, va
         assert prediction.labels.tolist() == labels
         np.testing.assert_allclose(prediction.decision_values, values, rtol=1e-12)
         np.testing.assert_array_equal(saved.model.alpha, np.load(path)["points"][2])
+
+
+@pytest.mark.parametrize(("name", "rows"), [("linear", NEW), ("poly", NEW), ("strings", ["cast"])])
+def test_a_model_pickled_by_version_0_2_is_that_of_its_file(name, rows):
+    pickled = pickle.loads((STORED / "saved.pickle").read_bytes())[name]
+    expected = sb.load_model(STORED / f"{name}.npz")
+    for saved in (pickled, sb.load_model(model_bytes(pickled))):
+        assert saved.decision_function(rows).tolist() == expected.decision_function(rows).tolist()
+        assert saved.model.kinds.tolist() == expected.model.kinds.tolist()
 
 
 def test_the_margins_of_format_1_show_a_changed_kernel():
