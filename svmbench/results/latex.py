@@ -26,7 +26,8 @@ _WIDTHS = (
 )
 # A float cannot break across pages, so a table of more lines becomes a longtable.
 _LINES_ON_A_PAGE = 42
-_COMPACT = r"\footnotesize\setlength{\tabcolsep}{4pt}"
+# In a bold cell, an em would be wider.
+_COMPACT = r"\footnotesize\setlength{\tabcolsep}{4pt}\setlength{\unitlength}{1em}"
 _HEAD = "\\toprule\n$head\n\\midrule\n"
 FLOAT = (
     f"\\begin{{table}}[htbp]\n\\centering{_COMPACT}\n$caption\\smallskip\n"
@@ -158,7 +159,8 @@ def _cell(text: str, is_number: bool, width: float | None, room: float, align: s
     if (_width(text) if width is None else width) <= room:
         return _source(" ".join(text.split()), is_number)
     ragged = r"\raggedleft" if align == "r" else r"\raggedright"
-    return rf"\parbox[{at}]{{{room:.1f}em}}{{{ragged}\strut {_words(text, is_number, room)}\strut}}"
+    box = rf"\parbox[{at}]{{{room:.1f}\unitlength}}"
+    return rf"{box}{{{ragged}\strut {_words(text, is_number, room)}\strut}}"
 
 
 def _words(text: str, is_number: bool, room: float) -> str:

@@ -82,7 +82,9 @@ def test_columns_that_do_not_fit_go_into_further_tables_beside_the_keys():
 @pytest.mark.parametrize("size", ["10pt", "12pt"])
 def test_every_table_compiles_and_fits_the_page(tmp_path, size):
     preamble = rf"\documentclass[{size}]{{article}}\usepackage{{booktabs,longtable}}"
-    sources = [to_latex(each) for each in (table(), table(120), *crowded_tables())]
+    wrapped = [Cell("0.00294 (0.00283 to 0.00305), 7 of 10 seeds", 0.003, best=True)] * 4
+    bold = Table("bold", "Bold", list("kabcd"), [[Cell("a key of words"), *wrapped]])
+    sources = [to_latex(each) for each in (table(), table(120), bold, *crowded_tables())]
     source = preamble + r"\begin{document}" + "\\clearpage\n".join(sources) + r"\end{document}"
     (tmp_path / "paper.tex").write_text(source, encoding="utf-8")
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
