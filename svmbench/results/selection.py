@@ -14,6 +14,7 @@ from svmbench.study.rows import Row
 def settings_table(study: Comparison, scored: Sequence[Score]) -> Table:
     """A row for each setting and solver, with the mean and the spread of its score."""
     keys = _naming_keys(study)
+    is_averaged = bool(over := averaged_over(study))
     nouns = list(dict.fromkeys(score.noun for score in scored))
     about = [(study.contest(score.rows[0]), study.label(score.rows[0])) for score in scored]
     body = [
@@ -27,15 +28,15 @@ def settings_table(study: Comparison, scored: Sequence[Score]) -> Table:
                 else Cell(BLANK)
                 for noun in nouns
             ),
-            number_cell(score.spread, score.style),
+            *[number_cell(score.spread, score.style)] * is_averaged,
             number_cell(fmean(row.get("n_sv") or 0 for row in score.rows), ".0f"),
             number_cell(median(row.get("seconds") or 0 for row in score.rows), ".3g"),
         ]
         for score, (_, solver) in zip(scored, about, strict=True)
     ]
-    header = [*keys, "solver", "runs", *nouns, "std", "n_sv", "seconds"]
+    header = [*keys, "solver", "runs", *nouns, *["std"] * is_averaged, "n_sv", "seconds"]
     note = "On the test rows."
-    if over := averaged_over(study):
+    if is_averaged:
         note = f"Means over the {over}, but seconds are medians; std is the standard deviation."
     return Table("settings", "Settings", header, body, note, keys=len(keys) + 1, about=about)
 

@@ -54,7 +54,15 @@ class Score:
     @cached_property
     def spread(self) -> float:
         """The standard deviation."""
-        return math.sqrt(fmean((row[self.measure] - self.mean) ** 2 for row in self.rows))
+        # From the first value, so that equal values have no spread from rounding.
+        moves = [row[self.measure] - self.rows[0][self.measure] for row in self.rows]
+        mean = fmean(moves)
+        return math.sqrt(fmean((move - mean) ** 2 for move in moves))
+
+    @property
+    def task(self) -> tuple[Any, ...]:
+        """Scores compare only within one."""
+        return self.measure, *map(self.keys.get, ("data", *_TARGET))
 
     @property
     def optimal(self) -> bool:
@@ -142,7 +150,7 @@ def best_settings(rows: Iterable[Row]) -> dict[str, Score]:
 
 def best_of(scored: Iterable[Score]) -> dict[str, Score]:
     best: dict[str, Score] = {}
-    for task in grouped(scored, lambda s: (s.measure, *map(s.keys.get, ("data", *_TARGET)))):
+    for task in grouped(scored, lambda score: score.task):
         protocols = grouped(task, lambda score: tuple(map(score.keys.get, PROTOCOL)))
         rivals = max(protocols, key=lambda own: _get(own[0].rows[0], "n") or 0)
         winner = max(most_exact(rivals), key=lambda score: score.merit)

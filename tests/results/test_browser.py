@@ -80,6 +80,10 @@ def rows(page, table):
     return page.eval_on_selector_all(f"#{table} tr", texts)
 
 
+def reaches(page, ending):
+    api.expect(page).to_have_url(re.compile(re.escape(ending) + "$"))
+
+
 def saved(page, label):
     with page.expect_download() as download:
         page.get_by_role("button", name=label).first.click()
@@ -91,7 +95,7 @@ def test_filters_narrow_tables_and_figures_together_and_live_in_the_address(visi
     page.select_option("[name=kernel]", "rbf")
     page.select_option("[name=C]", "2")
     page.check("[name=solver][value=smo]")
-    assert page.url.endswith("?kernel=rbf&C=2&solver=smo")
+    reaches(page, "?kernel=rbf&C=2&solver=smo")
     for each in (page, visit("?" + page.url.partition("?")[2])):
         header, *body = rows(each, "gap")
         assert header == ["data", "kernel", "C", "smo"]
@@ -102,7 +106,7 @@ def test_filters_narrow_tables_and_figures_together_and_live_in_the_address(visi
         assert each.locator("#runtime_C .panel").count() == 2
     page.click("[type=reset]")
     api.expect(page.locator("#gap tbody tr")).to_have_count(12)
-    assert "?" not in page.url
+    reaches(page, "sent.html")
 
 
 def test_rankings_and_means_are_worked_out_again_for_what_is_in_view(visit, study):
@@ -129,7 +133,7 @@ def test_the_keyboard_reaches_filters_sorting_and_every_panel(visit):
     page.locator("nav a").last.focus()
     for key in ["Tab", "Tab", "ArrowDown", "Tab", "Tab", "Space"]:
         page.keyboard.press(key)
-    assert page.url.endswith("?kernel=linear&solver=smo")
+    reaches(page, "?kernel=linear&solver=smo")
     page.locator("#gap th button", has_text=re.compile("^C$")).focus()
     for order in ("0.5 0.5 2 2 16 16", "16 16 2 2 0.5 0.5"):
         page.keyboard.press("Enter")
@@ -137,14 +141,14 @@ def test_the_keyboard_reaches_filters_sorting_and_every_panel(visit):
     page = visit()
     assert page.locator(CURVES).count() < 12
     page.locator("#convergence_seconds").get_by_text("Show more").press("Enter")
-    assert page.locator(CURVES).count() == 12
+    api.expect(page.locator(CURVES)).to_have_count(12)
 
 
 def test_any_measure_is_shown_against_any_cost(visit):
     page = visit("?show=gap")
     page.select_option("[name=against]", "iterations")
-    assert page.locator("#Convergence figure:visible").get_attribute("id") == "gap_iterations"
-    assert page.url.endswith("?show=gap&against=iterations")
+    api.expect(page.locator("#Convergence figure:visible")).to_have_id("gap_iterations")
+    reaches(page, "?show=gap&against=iterations")
 
 
 def test_saved_tables_are_the_folders_or_what_is_in_view(visit, study):
@@ -180,6 +184,17 @@ def test_on_a_phone_only_tables_scroll_and_their_keys_stay(visit):
     assert key.bounding_box() == before[0] and last.bounding_box()["x"] < before[1]["x"]
     assert key.inner_text() == f"{NAME}.csv, linear, 0.5"
     assert last.bounding_box()["x"] >= before[0]["x"] + before[0]["width"]
+
+
+def test_no_row_is_out_of_sight_until_more_are_asked_for(visit):
+    page = visit(width=390)
+    page.get_by_text("Runs", exact=True).click()
+    more = page.locator("details:has(#runs)").get_by_text("Show more")
+    api.expect(more).to_be_visible()
+    hiding = "boxes => boxes.filter(box => box.scrollHeight > box.clientHeight).length"
+    assert page.eval_on_selector_all(".scroll", hiding) == 0
+    more.click()
+    api.expect(page.locator("#runs tbody tr")).to_have_count(36)
 
 
 def test_the_dark_theme_has_enough_contrast(visit):

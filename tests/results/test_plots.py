@@ -102,6 +102,16 @@ def test_the_heat_map_averages_folds_and_outlines_the_best(ax):
     assert [patch.get_center().tolist() for patch in ax.patches] == [[1, 0]]
 
 
+def test_each_data_set_has_its_own_range_of_colours():
+    rows = [
+        row("smo", data=data, svm="epsilon_svr", C=C, test=0.2, test_rmse=size / C)
+        for data, size in [("grams", 1000), ("kilos", 1)]
+        for C in (1, 2)
+    ]
+    axes = svmbench.plot_accuracy(pd.DataFrame(rows))
+    assert [ax.images[0].get_clim() for ax in axes] == [(500, 1000), (0.5, 1)]
+
+
 def test_the_profile_runs_on_to_the_edge(ax):
     svmbench.plot_profile(pd.DataFrame([row("smo", 1), row("osqp", 4)]), ax=ax)
     assert curves(ax)["osqp"] == [[1, 0], [4, 1], [ax.get_xlim()[1], 1]]

@@ -49,7 +49,7 @@ def test_the_verdict_comes_first_and_names_who_fell_short(sweep):
     ]
     text = text_of(sweep)
     assert "subgradient fell short" in text
-    assert "medians over the repeats" in text
+    assert "medians over the repeats" in text and "training rows n" not in text
     assert " ".join(svmbench.Study(sweep.parent).command.split()) in text
 
 

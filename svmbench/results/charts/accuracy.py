@@ -29,11 +29,15 @@ def heat_map(study: Comparison, measure: str) -> Chart | None:
     if not swept or not groups:
         return None
     first = scored[0]
-    values = [_value(by_contest[contest]) for own in groups.values() for contest in own]
-    limits = (max(values), min(values)) if first.is_error else (min(values), max(values))
+    # Panels share their colours only where their scores compare.
+    values: dict[tuple[Any, ...], list[float]] = {}
+    for score in (by_contest[contest] for own in groups.values() for contest in own):
+        values.setdefault(score.task, []).append(_value(score))
     panels = [
         _panel(study, title, {contest: by_contest[contest] for contest in own}, swept, limits)
         for title, own in groups.items()
+        for ranked in [sorted(values[by_contest[own[0]].task], reverse=first.is_error)]
+        for limits in [(ranked[0], ranked[-1])]
     ]
     held_out = "the folds that were left out" if study.has("fold") else "the test rows"
     caption = f"{'The root mean squared error' if first.is_error else 'In percent,'} on {held_out}"

@@ -30,7 +30,7 @@ _PAGE = "report.html"
 _OUR_MARK = '<meta name="generator" content="svmbench">'
 _SHARED_KEYS = (*PROBLEM_KEYS, *TOLERANCES, "max_iter", "time_limit")
 # A table starts with this many rows, which are also there for a reader without JavaScript.
-_FIRST_ROWS = 50
+_FIRST_ROWS = 25
 
 
 def write_report(folders: Folder | Sequence[Folder], output: Folder | None = None) -> Path:

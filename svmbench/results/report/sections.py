@@ -19,6 +19,7 @@ from svmbench.results.report.confusion import confusion
 from svmbench.results.report.rankings import ranking, time_to_level
 from svmbench.results.report.sources import Sources
 from svmbench.results.selection import settings_table
+from svmbench.study.best import PROTOCOL
 
 # Curves are thinned to this many numbers, which take 5 bytes each in the page at most.
 _NUMBERS_IN_CURVES = 700_000
@@ -68,7 +69,11 @@ def _speed(study: Comparison) -> list[Block]:
     blocks: list[Block | None] = [ratio_table(study) if has_peers(study.rows) else None]
     if ranked := ranking(race := Race.to_tolerance(study)):
         blocks += [ranked, profile([race])]
-    blocks += [sweeps.runtime(study, sweeps.strength(study)), sweeps.runtime(study, "n")]
+    blocks.append(sweeps.runtime(study, sweeps.strength(study)))
+    # The sizes of just two data sets show no trend.
+    sets = {row.get("data") for row in study.rows}
+    if len(sets) > 2 or any(map(study.varies, PROTOCOL)):
+        blocks.append(sweeps.runtime(study, "n"))
     return _present([*blocks, speedup(study)])
 
 

@@ -24,7 +24,7 @@ const range = (count) => Array.from({ length: count }, (_, i) => i);
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const least = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
 const most = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
-const counted = (count) => count.toLocaleString("en");
+const counted = new Intl.NumberFormat("en").format;
 
 // Children that are strings become text, never markup.
 function element(tag, properties = {}, ...children) {

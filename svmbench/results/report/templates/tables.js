@@ -42,7 +42,7 @@ function tableBlock(node, table) {
     order = { column, sign: order?.column === column ? -order.sign : 1 };
     shown = selection(table, order);
     draw();
-    grid.querySelector("[aria-sort] button").focus();
+    queueMicrotask(() => grid.querySelector("[aria-sort] button").focus());
   }
 
   // With `joined`, the keys share one column.
@@ -70,18 +70,23 @@ function tableBlock(node, table) {
       element("tbody", {}, ...pages.take(shown.rows).map(line)),
       element("tfoot", {}, ...shown.footer.map(line)),
     );
-    return titles.slice(0, joined ? 1 : table.keys);
+  }
+
+  function draw() {
+    if (!node.open || node.hidden) return;
+    fill(false);
+    scroller.classList.toggle("long", grid.tBodies[0].rows.length > data.first_rows);
+    // Measured once every block is drawn, so that the page is laid out once.
+    queueMicrotask(pin);
   }
 
   // The keys stay in place while the rest scrolls, so they must leave it room.
-  function draw() {
-    if (!node.open || node.hidden) return;
-    const widths = fill(false).map((title) => title.getBoundingClientRect().width);
-    if (scroller.scrollWidth <= scroller.clientWidth) return;
-    const joined = sum(widths) > 0.55 * scroller.clientWidth;
-    const pinned = joined ? fill(true).length : table.keys;
-    for (const i of range(pinned)) {
-      for (const row of grid.rows) row.cells[i].style.left = `${sum(widths.slice(0, i))}px`;
+  function pin() {
+    if (!grid.classList.toggle("pinned", scroller.scrollWidth > scroller.clientWidth)) return;
+    const widths = [...grid.tHead.querySelectorAll(".key")].map((title) => title.getBoundingClientRect().width);
+    if (sum(widths) > 0.55 * scroller.clientWidth) fill(true);
+    for (const row of grid.rows) {
+      row.querySelectorAll(".key").forEach((cell, i) => (cell.style.left = `${sum(widths.slice(0, i))}px`));
     }
   }
 
