@@ -82,7 +82,8 @@ def _matlab(path: Path, encoding: str) -> Any:
     X: Any = named.get("x", matrices[0] if len(matrices) == 1 else None)
     fitting = [a for a in named.values() if X is not None and math.prod(a.shape) == X.shape[0]]
     ys = [named["y"]] if "y" in named else [a for a in fitting if a is not X and X.shape[0] > 1]
-    if X is None or ys[1:] or not (ys or "x" in named or len(named) == 1):
+    is_turned = X is not None and ys and X.shape[0] != math.prod(ys[0].shape) == X.shape[-1]
+    if X is None or ys[1:] or is_turned or not (ys or "x" in named or len(named) == 1):
         raise InputError(
             f"it holds {listed(arrays) or 'nothing'}; save one X, a row a sample, and y"
         )

@@ -33,7 +33,7 @@ def test_a_model_knows_names_that_are_numbers(read, write, new):
     assert load_rows(write(new, "new.csv"), schema).X.tolist() == [[3, 3, 4], [9, 9, 9]]
 
 
-@pytest.mark.parametrize("top", ["2021,2022,2023", "410,420,kind"])
+@pytest.mark.parametrize("top", ["2021,2022,2023", "410,420,kind", "403,418,433"])
 def test_numbers_that_may_be_names_are_asked_about(refusal, top):
     ends = U if top[-1] == "3" else np.array(list("abc"))[THREE]
     rows = csv(u=U, v=V, w=ends).partition("\n")[2]
@@ -114,6 +114,11 @@ def test_a_refusal_proposes_the_likeliest_label(refusal, columns, label):
     assert pasted(refusal(csv(**columns))) == {"label": label}
 
 
+def test_the_only_words_are_likelier_the_label_than_a_last_flag(refusal):
+    content = csv(state=np.array(["ill", "well"])[TWO], u=U, wed=OTHER_TWO)
+    assert pasted(refusal(content)) == {"label": "state"}
+
+
 def test_y_is_a_coordinate_only_between_x_and_more(read):
     assert np.array_equal(read(csv(y=U, x=V), task="regression").y, U)
     assert np.array_equal(read(csv(x=V, y=THREE, z=U), task="regression").y, U)
@@ -153,7 +158,18 @@ def test_a_counter_is_known_by_its_name_in_any_place_and_length(read):
 
 
 @pytest.mark.parametrize(
-    "name", ["clientid", "UID", "order_no", "id_person", "kundennr", "idcliente", "PatientNo"]
+    "name",
+    [
+        "clientid",
+        "UID",
+        "order_no",
+        "id_person",
+        "kundennr",
+        "idcliente",
+        "PatientNo",
+        "index",
+        "Row",
+    ],
 )
 def test_what_may_be_an_id_is_never_a_feature_unasked(read, refusal, name):
     content = csv(**{name: RNG.permutation(N) * 13 + 500}, u=U, churn=TWO)

@@ -142,14 +142,17 @@ class Head:
         """Whether rising numbers, such as years or pandas' 0, 1, 2, name the columns."""
         row, cells = self._rows[at], self._rows[at].cells[: self.required]
         count = len(self._rows) - at - 1
+
+        def columns() -> list[set[Any]]:
+            return [set(map(value_of, self._below(at, j))) for j in range(len(cells))]
+
         if counts_up(cells) or counts_up(cells, 1):
             if len(cells) >= 5 or not cells[0]:
                 return True
             if count < 10 and not self._known >= {*cells} and (cells[0] == "1" or len(cells) == 2):
                 return False  # A few points typed by hand often start like this.
-            columns = [set(map(value_of, self._below(at, j))) for j in range(len(cells))]
-            unlike = any(not any(isinstance(value, int) for value in c) for c in columns)
-            third = any(len(c) == 2 and int(cells[j]) not in c for j, c in enumerate(columns))
+            unlike = _lacks_whole_numbers(below := columns())
+            third = any(len(c) == 2 and int(cells[j]) not in c for j, c in enumerate(below))
             if third or (unlike and cells[0] == "0"):
                 return True
             is_unclear = unlike or cells[0] == "0"
@@ -159,7 +162,9 @@ class Head:
                 return False
             if strange > 1:
                 return True
-            is_unclear = bool(strange) or 1900 < series[0] == series[-1] + 1 - len(series) < 2100
+            are_years = 1900 < series[0] == series[-1] + 1 - len(series) < 2100
+            unlike = count >= 10 and len(series) > 2 and _lacks_whole_numbers(columns())
+            is_unclear = bool(strange) or are_years or (unlike and self._is_training)
         if is_unclear:
             raise InputError(
                 f"line {row.line} ({shown(' '.join(cells))}) could be a header or data; "
@@ -174,6 +179,10 @@ def counts_up(names: list[str], start: int = 0) -> bool:
     expected = list(map(str, range(start, start + len(names))))
     with_label = len(names) > 2 and start == 0 and names == [*expected[:-1], "0"]
     return len(names) > 1 and (names == expected or with_label)
+
+
+def _lacks_whole_numbers(columns: list[set[Any]]) -> bool:
+    return any(not any(isinstance(value, int) for value in column) for column in columns)
 
 
 def _reach(cells: list[str]) -> int:

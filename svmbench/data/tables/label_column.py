@@ -97,7 +97,7 @@ def label_candidates(table: Table, free: list[int], options: ReadOptions) -> lis
         is_pair = c.has_two() and c.is_varied()
         is_placed = c.position in (free[0], free[-1]) or (is_pair and 0 in c.seen)
         is_usual = not (c.is_sex() or c.is_rank())
-        return is_usual, is_placed, is_pair, c.has_classes(), c.is_apart(), c.position
+        return is_usual, is_placed, is_pair, c.has_classes(), c.is_apart(), c.is_text, c.position
 
     found = sorted(set(found), key=merit, reverse=True) if found[1:] else found
     return [c.position for c in found]

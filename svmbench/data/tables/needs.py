@@ -10,6 +10,7 @@ from svmbench.errors import InputError
 
 # Perhaps an id, as in customerid or order_no, but not as in paid or idle.
 LIKE_ID = re.compile(
+    r"#|index|level_0|row|case|obs|record|"
     r"id(?!le|ea).+|serial|(.*[_.-])?(key|code)|.*(no|nr|num|number|nummer|numero|номер|[号號호])\.?"
     r"|(?!.*(ac|pa|lip|gr|flu|hum|liqu|sol|val|o|\bb|_b)id$).+id"
 )

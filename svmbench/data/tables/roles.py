@@ -15,7 +15,6 @@ from svmbench.errors import InputError
 
 _UNNAMED = re.compile(r"unnamed:_0(\.[0-9]+)?|\.\.\.1|row\.?names")
 _ID_SUFFIX = re.compile(r".*([ _.-](?i:id)|[a-z](Id|ID))")
-_COUNTER = re.compile(rf"#|index|level_0|row|case|{LIKE_ID.pattern}")
 _ROLE_OF: dict[str, Role] = {"label": "label", "weight": "weight", "text": "text"}
 _ROLE_OF |= {"drop": "unused", "categorical": "category"}
 _TOO_NARROW = "a label and a feature must be parted by commas, semicolons, tabs or spaces"
@@ -105,7 +104,7 @@ def _identifies_rows(table: Table, position: int, alone: bool) -> bool:
     if _ID_SUFFIX.fullmatch(name) and is_distinct(table, position):
         return True
     is_first = position == 0 and not alone and name not in ("x", "x0", "x1")
-    if table.n < 3 or not (is_first or _COUNTER.fullmatch(plain_name)):
+    if table.n < 3 or not (is_first or LIKE_ID.fullmatch(plain_name)):
         return False
     return any(
         x[0] in (0, 1) and (np.diff(x) == 1).all() for x in table.readings(position).values()
