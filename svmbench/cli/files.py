@@ -18,6 +18,10 @@ from svmbench.study.planning.request import resolve
 
 _READING = ("label", "encoding", "missing", "header", "decimal")
 _PATHS = ("model", "data", "output", "ranges")
+_LUCKIEST = (
+    "An earlier svmbench chose this setting by one seed or solver, and another is better in the "
+    "mean. Run the study again to refit that one."
+)
 
 
 def report(words: list[str]) -> None:
@@ -96,12 +100,15 @@ def _model_file(given: str) -> Path:
     study = Study(path)
     row = study.best_run()
     machine = () if row["svm"] == "c_svc" else ("svm", "nu", "epsilon")
-    setting = {key: row[key] for key in ("solver", *machine, "kernel", *study.kernel_columns, "C")}
+    keys = ("solver", *machine, "multiclass", "kernel", *study.kernel_columns, "C")
+    setting = {key: row.get(key) for key in keys}
     refitted = ", refitted on all training rows" if row.get("cv") else ""
     print(f"Model: {describe(setting)} ({row['status']}{refitted})", file=sys.stderr)
     for score in study.best.values():
         if row["setting"] in {each["setting"] for each in score.rows}:
             print(f"Chosen for its {score.noun} of {score}", file=sys.stderr)
+        else:
+            print(_LUCKIEST, file=sys.stderr)
     return model_path(path, row["run"])
 
 

@@ -39,7 +39,7 @@ def summary(study: Study) -> list[str]:
     if has_peers(study.rows) and len(comparison.contests) <= _MOST_ROWS and not folded:
         lines += [*continued_lines(ratio_table(comparison), len(comparison.keys)), ""]
     sentences = [
-        best_sentence(comparison, score, study.refit(score.rows[0]["setting"]))
+        best_sentence(comparison, score, study.refit_of(score))
         for score in comparison.best
         if averaged_over(comparison) or is_choice(comparison, score)
     ]

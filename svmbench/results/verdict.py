@@ -172,7 +172,9 @@ def _uncertified(posed: list[Contest]) -> list[str]:
 def _inseparable(contests: list[Contest], total: int) -> str:
     where = f" in {problems(len(contests), total)}" if total > 1 else ""
     if len(contests) == 1:
-        where = _at(contests[0])
+        where, row = _at(contests[0]), next(iter(contests[0].entries.values())).worst
+        if (row.get("classes") or 2) > 2:  # The message names those that overlap.
+            return f"Not separable{where}: {row['message']}."
     return f"No hyperplane separates the classes{where}; a finite C has an answer."
 
 

@@ -23,11 +23,13 @@ def show(value: Any) -> str:
 
 
 def number(value: float, style: str = ".3g") -> str:
-    """Like `format`, but 0 is plain, exponents are short and three digits may grow to six."""
+    """Like `format`, but 0 is plain, exponents are short and few digits may grow to six."""
     if value == 0:
         return "0"
     if style == ".3g":
         style = ".0f" if 99.95 <= abs(value) < 1e6 else "#.3g"
+    elif style.endswith(".4g") and 999.95 <= abs(value) < 1e6:
+        style = ".0f"
     digits, e, exponent = format(value, style).partition("e")
     return f"{digits}e{int(exponent)}" if e and int(exponent) else digits.removesuffix(".")
 

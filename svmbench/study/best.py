@@ -78,7 +78,9 @@ class Score:
 
     @property
     def style(self) -> str:
-        return "#.4g" if self.is_error else ".2%"
+        if not self.is_error:
+            return ".2%"
+        return ".0f" if 999.95 <= self.mean < 1e6 else "#.4g"
 
     @property
     def merit(self) -> tuple[bool, float, float]:

@@ -137,6 +137,10 @@ class Study:
         record = self._records.get(self._refits.get(setting, ""))
         return record["row"] if record else None
 
+    def refit_of(self, score: Score) -> Row | None:
+        """That of its first seed; in format 1, of whichever seed scored highest."""
+        return next(filter(None, (self.refit(row["setting"]) for row in score.rows)), None)
+
     @cached_property
     def best(self) -> dict[str, Score]:
         """The best setting for each data set, label and task; empty without held-out rows."""
@@ -153,11 +157,11 @@ class Study:
         if len(self.best) > 1:
             raise InputError(f"{self.folder} learns several labels or tasks; {choose}")
         if self.best:
-            first = next(iter(self.best.values())).rows[0]
-            # Format 1 refitted one setting by an earlier rule, and that model still stands.
-            settings = self._refits if self._is_format_1 else [first["setting"]]
-            refits = filter(None, map(self.refit, settings))
-            row = first if first["fold"] is None else next(refits, None)
+            (score,) = self.best.values()
+            row = score.rows[0] if score.rows[0]["fold"] is None else self.refit_of(score)
+            if row is None and self._is_format_1:
+                # It refitted one setting by an earlier rule, and has no other model of all rows.
+                row = next(filter(None, map(self.refit, self._refits)), None)
             if row is not None and row["objective"] is not None:
                 return row
         is_novelty = all(row["svm"] == "one_class" for row in self.rows)

@@ -32,6 +32,10 @@ def test_numbers(value, text):
     assert number(value) == text
 
 
+def test_an_error_in_the_thousands_has_no_exponent():
+    assert [number(value, "#.4g") for value in (0.5, 10702.3)] == ["0.5000", "10702"]
+
+
 def test_latex_escapes_text_and_typesets_numbers():
     name = r"\textless{}b\textgreater{}\&\_\%=1+1"
     assert rf"{name} & \textbf{{\boldmath 2.5$\times 10^{{-7}}$}} \\" in to_latex(table())

@@ -73,6 +73,11 @@ def test_an_inseparable_problem_counts_against_nobody():
     assert judged.details[0].startswith("No hyperplane separates the classes at C=inf")
 
 
+def test_of_many_classes_the_inseparable_ones_are_named():
+    hard = row("smo", status="not_separable", classes=3, message="classes 'a' and 'c': they mix")
+    assert judge([hard]).headline == "Not separable: classes 'a' and 'c': they mix."
+
+
 def test_the_summary_imports_no_heavy_library():
     code = (
         "import sys, svmbench.results.verdict, svmbench.results.ratios;"

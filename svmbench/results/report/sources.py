@@ -34,7 +34,7 @@ class Sources:
         return self.studies[int(index)], run
 
     def refit(self, score: Score) -> Row | None:
-        return self.origin(score.rows[0])[0].refit(score.rows[0]["setting"])
+        return self.origin(score.rows[0])[0].refit_of(score)
 
     def command(self, score: Score) -> str | None:
         """The `predict` command that uses a best setting."""

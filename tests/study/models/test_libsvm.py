@@ -90,6 +90,14 @@ def test_a_scaled_gaussian_model_says_which_files_it_cannot_serve(raw, train):
     assert any("cannot serve a file with features past number 3" in note for note in notes)
 
 
+def test_a_model_that_imputes_gives_its_medians_unscaled():
+    X = np.array([[1, 10], [2, np.nan], [7, 30], [np.nan, 50.0]])
+    keys = {"kernel": "linear", "solver": "smo", "scale": "standard", "missing": "impute"}
+    sb.run(data=(X, [0, 0, 1, 1]), output="s", **keys)
+    (note,) = sb.export_libsvm("s", "model")
+    assert "cannot serve missing values" in note and note.endswith("1:2.0 2:30.0")
+
+
 @needs_libsvm
 def test_a_precomputed_kernel(raw, train):
     K = raw[0] @ raw[0].T

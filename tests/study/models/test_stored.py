@@ -1,6 +1,8 @@
 """Files that earlier releases wrote, with the values that those releases gave."""
 
+import json
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,7 @@ import pandas as pd
 import pytest
 
 import svmbench as sb
+from svmbench.cli import main
 from svmbench.study.models import model_bytes
 
 STORED = Path(__file__).parent / "format-1"
@@ -73,3 +76,18 @@ def test_a_stored_study_opens_whole(version):
     assert prediction.labels.tolist() == ["no", "yes", "yes"]
     values = [-0.1376077297957998, 0.14490345486609157, 0.025391585720881512]
     np.testing.assert_allclose(prediction.decision_values, values, rtol=1e-9)
+
+
+def test_a_first_format_study_keeps_its_refit_and_says_if_another_setting_is_better(
+    tmp_path, capsys
+):
+    folder = shutil.copytree(Path(__file__).parents[1] / "stored/format-1-folds", tmp_path / "s")
+    refit = sb.Study(folder).best_run()["run"]
+    export = ["export", f"model={folder}", f"output={tmp_path / 'alone.npz'}"]
+    assert main(export) == 0 and "Chosen for its accuracy" in capsys.readouterr().err
+    records = [json.loads(line) for line in (folder / "runs.jsonl").read_text().splitlines()]
+    for row in (record["row"] for record in records):
+        row["test_accuracy"] = float(row["C"] == 10)
+    (folder / "runs.jsonl").write_text("".join(f"{json.dumps(each)}\n" for each in records))
+    assert sb.Study(folder).best_run()["run"] == refit
+    assert main(export) == 0 and "another is better in the mean" in capsys.readouterr().err
