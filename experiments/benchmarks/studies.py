@@ -1,6 +1,6 @@
-"""The command as a whole: start-up, overhead a run, and a cross-validated grid.
+"""The command as a whole: start-up, and overhead a run.
 
-Give the parts to run as arguments: `startup`, `overhead` or `grid` (which needs magic.npz).
+Give the parts to run as arguments: `startup` or `overhead`.
 """
 
 import subprocess
@@ -11,12 +11,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter, sleep
 
-import numpy as np
 import psutil
 
-from svmbench.data import folds, load_data, subsample
-from svmbench.study.best import best_settings
-from svmbench.study.folder import Study, load
+from svmbench.study.folder import load
 
 from .racing import race
 
@@ -26,28 +23,14 @@ from sklearn.svm import SVC
 X, y = load_breast_cancer(return_X_y=True)
 SVC().fit((X - X.mean(0)) / X.std(0), y)
 """
-_SEARCH = """
-import sys
-import numpy as np
-from sklearn.model_selection import GridSearchCV, PredefinedSplit
-from sklearn.svm import SVC
-data = np.load(sys.argv[1])
-grid = {"C": [0.25, 1, 4, 16, 64, 256], "gamma": [1 / 128, 1 / 32, 1 / 8, 1 / 2]}
-search = GridSearchCV(SVC(cache_size=2000), grid, cv=PredefinedSplit(data["fold"]), n_jobs=2)
-print(f"GridSearchCV: best accuracy {search.fit(data['X'], data['y']).best_score_:.2%}")
-"""
-_GRID = (
-    "data=magic.npz subsample=8000 solver=auto cv=5 reuse=true jobs=2 kkt_tol=1e-3 gap_tol=null "
-    "C=0.25,1,4,16,64,256 kernel.gamma=1/128,1/32,1/8,1/2"
-)
 _RUNS = 10_000
 
 
 def startup(scratch: Path) -> None:
     contenders = {
         "scikit-learn script": _script(_FIT),
-        "solver=smo": _command("solver=smo kernel=rbf", scratch / "smo"),
-        "four solvers": _command("", scratch / "four"),
+        "solver=smo": command_of("solver=smo kernel=rbf", scratch / "smo"),
+        "four solvers": command_of("", scratch / "four"),
     }
     race("start-up", contenders, rounds=5)
 
@@ -56,7 +39,7 @@ def overhead(scratch: Path) -> None:
     output = scratch / "sweep"
     keys = f"data=moons solver=auto seed=range({_RUNS // 100}) C=geomspace(0.01,10,100)"
     start, levels = perf_counter(), []
-    command = psutil.Popen(_arguments(keys, output), stdout=subprocess.DEVNULL)
+    command = psutil.Popen(arguments_of(keys, output), stdout=subprocess.DEVNULL)
     while command.poll() is None:
         if (output / "runs.jsonl").exists():
             family = [command, *command.children()]
@@ -73,36 +56,22 @@ def overhead(scratch: Path) -> None:
     )
 
 
-def grid(scratch: Path) -> None:
-    """Both get the same rows and folds, and both refit their best setting."""
-    data = load_data("magic.npz")
-    data = data.take(subsample(data.y, 8000))
-    fold = np.empty(data.n, int)
-    for number, (_, test) in enumerate(folds(data.y, 5)):
-        fold[test] = number
-    np.savez(scratch / "rows.npz", X=data.X, y=data.y, fold=fold)
-    search = _script(_SEARCH, str(scratch / "rows.npz"))
-    race("grid", {"svmbench": _command(_GRID, scratch / "grid"), "GridSearchCV": search})
-    best = best_settings(Study(scratch / "grid" / "0").rows)["magic.npz"]
-    print(f"svmbench: best accuracy {best.mean:.2%}")
-
-
-def _arguments(keys: str, output: Path) -> list[str]:
+def arguments_of(keys: str, output: Path) -> list[str]:
     return [sys.executable, "-m", "svmbench", *keys.split(), f"output={output}"]
 
 
-def _command(keys: str, outputs: Path) -> Callable[[], object]:
+def command_of(keys: str, outputs: Path) -> Callable[[], object]:
     """Each call has a new folder, or it would resume the last."""
     calls = count()
-    return lambda: subprocess.check_output(_arguments(keys, outputs / str(next(calls))))
+    return lambda: subprocess.check_output(arguments_of(keys, outputs / str(next(calls))))
 
 
-def _script(source: str, *arguments: str) -> Callable[[], object]:
-    return lambda: subprocess.check_call([sys.executable, "-c", source, *arguments])
+def _script(source: str) -> Callable[[], object]:
+    return lambda: subprocess.check_call([sys.executable, "-c", source])
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (startup, overhead, grid)}
+    parts = {part.__name__: part for part in (startup, overhead)}
     with TemporaryDirectory() as folder:
         for name in sys.argv[1:] or parts:
             parts[name](Path(folder))

@@ -26,10 +26,11 @@ _SLICE_NANOSECONDS = 1e8
 _MOST_STEPS_A_ROW = 30
 # What is left of the tolerance pays for the table's rounding.
 _AIM, _FIRST_TARGET = 0.9, 1e-3
-# The variables in play are one block up to this many. Of more, a working set is chosen.
-_WHOLE, _WORKING_SET = 4096, 1536
+# The variables in play are one block up to a size that grows with the steps, which must repay its
+# copying. Of more, a working set is chosen.
+_FIRST_BLOCK, _WHOLE, _WORKING_SET = 512, 4096, 1536
 # A block is solved to this share of its violation. Less would polish what the rest then undo.
-_SHARE = 0.15
+_SHARE = 0.05
 # Newton's method takes about this many nanoseconds for each entry of K, on a hard problem.
 _NEWTON_NANOSECONDS = 40
 
@@ -48,9 +49,8 @@ def draft(problem: Problem, control: Control, known: Known) -> Solution | None:
     """None where SMO crawls. `control.warm_start` then holds what it has reached."""
     assert known.table
     y, r, C, d, sums = problem.dual
-    # numpy asks for huge pages, which compiled code does not, and only those in use cost anything.
     most = min(_WHOLE, problem.size, max(64, math.isqrt(int(control.memory_limit / 8))))
-    scratch = np.empty((most + 1, most + VECTOR_BYTES), np.float32)
+    scratch = known.table.scratch((most + 1, most + VECTOR_BYTES))
     hessian = _Hessian(known.table.matrix, problem.spread(known.table.places), d, scratch)
     alpha = np.zeros(problem.size) if control.warm_start is None else control.warm_start.copy()
     if control.warm_start is None:
@@ -60,10 +60,10 @@ def draft(problem: Problem, control: Control, known: Known) -> Solution | None:
     target = _AIM * min(control.kkt_tol or _FIRST_TARGET * (abs(r).mean() or 1.0), 0.1)
     left, steps = 1e6 + _NEWTON_NANOSECONDS * problem.n**2, 0
     while left > 0 and not (stopped := control.limit_reached(steps)):
-        more, spent, violation = _descend(
-            hessian, state, before, target, min(left, _SLICE_NANOSECONDS)
+        steps, spent, violation = _descend(
+            hessian, state, before, target, min(left, _SLICE_NANOSECONDS), steps
         )
-        steps, left = steps + more, left - spent
+        left -= spent
         if violation > target:
             continue
         if not control.gap_tol:
@@ -81,11 +81,11 @@ def draft(problem: Problem, control: Control, known: Known) -> Solution | None:
 
 @compiled
 def _descend(
-    hessian: _Hessian, state: Block, before: Array, target: float, allowed: float
+    hessian: _Hessian, state: Block, before: Array, target: float, allowed: float, steps: int
 ) -> tuple[int, float, float]:
-    """The steps and the nanoseconds taken, and the violation left. G is that of `before`."""
+    """The steps so far, the nanoseconds taken, and the violation left. G is that of `before`."""
     (K, places, d, scratch), (alpha, G, y, C, groups) = hessian, state
-    steps, spent, chosen = 0, 0.0, places[:0]
+    spent, chosen = 0.0, places[:0]
     while True:
         _catch_up(hessian, state, before)
         ends = find_ends(alpha, G, y, C, groups)
@@ -93,14 +93,18 @@ def _descend(
             return steps, spent, ends.violation
         room = clearances(alpha, G, y, C, ends)
         in_play = np.flatnonzero(room <= 0)
-        if 2 * len(in_play) > len(K) and not d.any():
+        size = min(_FIRST_BLOCK + steps // 2, len(scratch) - 1)
+        is_few = len(in_play) <= size
+        if (2 if is_few else 3) * len(in_play) > len(K) and not d.any():
             # Copying most of the table would cost more than carrying the rest along.
             chosen = _one_a_row(places, room, len(K))
             seats, H = places[chosen], K
         else:
-            size = min(_WORKING_SET, len(scratch) - 1)
-            is_few = len(in_play) < len(scratch)
-            chosen = in_play if is_few else working_set(state, ends, chosen, size, 0.5)
+            chosen = (
+                in_play
+                if is_few
+                else working_set(state, ends, chosen, min(size, _WORKING_SET), 0.5)
+            )
             seats, H = np.arange(len(chosen)), _gathered(hessian, chosen)
         each = step_nanoseconds(4 * len(H))
         most = int(min((allowed - spent) / each + 1, 2000 + _MOST_STEPS_A_ROW * len(H)))

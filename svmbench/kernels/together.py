@@ -1,5 +1,6 @@
 """What many problems on one kernel can share: a pass over K, and a float32 table of it."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,14 @@ class Table(NamedTuple):
 
     matrix: Array
     places: Array
+    #: Shared by the tables of one grid.
+    spare: threading.local
+
+    def scratch(self, shape: tuple[int, int]) -> Array:
+        """float32 memory that the calling thread gets each time, as fresh pages are slow."""
+        if len(getattr(self.spare, "memory", ())) < (size := shape[0] * shape[1]):
+            self.spare.memory = np.empty(size, np.float32)
+        return self.spare.memory[:size].reshape(shape)
 
 
 def single_matrix(gram: Gram, rows: Array) -> Array:

@@ -5,6 +5,7 @@ certifies them all, gives their values on every row, and gives the next solves t
 Where a float32 table of K fits, the solver need only draft an answer on it: the pass is its check.
 """
 
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -66,7 +67,7 @@ class Climb:
 
     def lay_tables(self, room: float) -> None:
         """A table for each family, if all fit in `room` bytes."""
-        gram, families = self.gram, defaultdict(list)
+        gram, families, spare = self.gram, defaultdict(list), threading.local()
         for path in self.paths:
             families[path.family].append(path)
         covered = [np.unique(np.concatenate([p.rows for p in each])) for each in families.values()]
@@ -75,7 +76,7 @@ class Climb:
             matrices = parallel_map(lambda rows: single_matrix(gram, rows), covered)
             for family, rows, matrix in zip(families.values(), covered, matrices, strict=True):
                 for path in family:
-                    path.table = Table(matrix, rows.searchsorted(path.rows))
+                    path.table = Table(matrix, rows.searchsorted(path.rows), spare)
 
     def to(self, C: float) -> dict[Path, Rung]:
         rungs, paths = dict[Path, Rung](), self.paths
