@@ -7,7 +7,7 @@ Work is counted in whole passes over the rows.
 import math
 
 from svmbench.compute.costs import cholesky_nanoseconds
-from svmbench.core.ascent import Ascent, prices
+from svmbench.core.ascent import OVERHEAD, Ascent, prices
 from svmbench.core.control import Control
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution
@@ -17,8 +17,8 @@ from .progress import excess, solution_at, tolerances
 
 # Where no matrix is affordable, conjugate gradients take about this long.
 _MOST_PASSES = 3000
-# What Python adds to a pass and to a Newton step.
-_PASS_NANOSECONDS, _STEP_NANOSECONDS = 8e3, 1e5
+# What Python adds to a Newton step.
+_STEP_NANOSECONDS = 1e5
 # Descent is given this share of Newton's whole cost to show that C does not matter, as on
 # separable data. It must then be on course to gain two digits of the violation.
 _TRIAL, _LEAST_TRIAL, _DIGITS = 0.05, 5, 2
@@ -36,7 +36,7 @@ class Descent:
         self._pass = problem.n * (20 + (1.5 if design.is_sparse else 0.5) * design.row_length)
         # Both forecasts are fits to generated data, and good to a factor of two.
         stiffness = prices(problem).max() * abs(design.unit - problem.terms.constant)
-        needed = (7 + 6 * math.sqrt(stiffness)) * (1 + 3 * _PASS_NANOSECONDS / self._pass)
+        needed = (7 + 6 * math.sqrt(stiffness)) * (1 + 3 * OVERHEAD / problem.n)
         steps = 8 if problem.is_squared else 4 * math.sqrt(min(problem.n, design.width))
         self._budget = self._newton_cost(steps, problem.n)
         # Any labels of up to twice as many rows as features are likely to be separable.
@@ -47,16 +47,15 @@ class Descent:
     def run(self, ascent: Ascent, control: Control) -> Solution | None:
         """A solution that meets the tolerances; None if the passes or a limit ran out first."""
         problem, limits = self._problem, tolerances(control, self._design)
-        spent, end, least, target, failures = 0.0, self._trial, math.inf, 1.0, 0
+        spent, end, least, target = 0.0, self._trial, math.inf, 1.0
         while spent < end and not control.limit_reached(self.passes):
             found, self.passes = ascent.step(), self.passes + 1
-            spent = ascent.visits / problem.n + self.passes * _PASS_NANOSECONDS / self._pass
+            spent = ascent.visits / problem.n
             if excess(limits, found.gap, ascent.linear / 2, found.violation) <= target:
                 solution = solution_at(problem, control, *ascent.point()[:2], self.passes)
                 if (shortfall := control.shortfall(solution, strict=True)) <= 1:
                     return solution
-                failures += 1
-                target *= 0.8 / min(shortfall, 3.0 ** min(failures, 5))
+                target *= 0.8 / min(shortfall, 4)
                 ascent.renew()
             if least > _SETTLED:
                 least = min(least, found.violation / self._design.aim)

@@ -26,6 +26,10 @@ _PENALTY, _LEAST_PULL = 0.02, 3.0
 _REACH, _RETURN = 0.2, 4
 # Momentum grows while a pass gains over this share of the last one, and is 1/2 after so many.
 _SLOW, _HALFWAY = 0.7, 3
+# Too much of it slows the passes as well, so it is cut each time that their gain falls this far.
+_DECAY, _CUT = 1e-2, 4
+#: What Python adds to a pass, in rows.
+OVERHEAD = 200
 # Going past each coordinate's optimum saves a tenth of the plain passes, but upsets momentum.
 _AT_REST, _AT_SPEED = 1.25, 0.9
 
@@ -51,7 +55,8 @@ class Ascent:
         self._w[len(self._w) - self._skipped :] = 0
         penalty = _PENALTY * abs(diagonal.mean()) + _LEAST_PULL / prices(problem).sum()
         self._penalty = self._usual = min(float(penalty), self._constant)
-        self._rows, self._slow_passes = np.flatnonzero(problem.C[: problem.n]), 0
+        self._rows = np.flatnonzero(problem.C[: problem.n] > 0)
+        self._slow_passes, self._peak = 0, 0.0
         self._last = Swept(len(self._rows), math.inf, math.inf, 0.0, 0.0, math.inf)
         self.linear, self.visits, self._renewed = dot(alpha, problem.r), 0, 0
 
@@ -62,15 +67,15 @@ class Ascent:
             self.renew()
         if self._constant:
             self._pull()
-        self.visits += len(self._rows)
+        self.visits += len(self._rows) + OVERHEAD
         stride, seed = self._stride(), self._draws.getrandbits(63)
         found = sweep(self._X, self._table, self._rows, seed, self._w, self._skipped, stride)
-        self._rows, self._last = self._rows[: found.kept], found
         self._total, self._b = self._total + found.total, self._b + self._penalty * found.total
         self.linear += found.linear
-        slow = self._slow_passes + (1 if found.gain > _SLOW * last.gain else -1)
-        # A pass that loses has overshot.
-        self._slow_passes = max(slow, 0) if found.gain > 0 else 0
+        if self._constant and (pull := self._penalty * abs(self._excess())) > found.violation:
+            found = found._replace(violation=pull)
+        self._rows, self._last = self._rows[: found.kept], found
+        self._pace(found.gain, last.gain)
         return found
 
     def renew(self) -> None:
@@ -86,6 +91,13 @@ class Ascent:
             w[-1] = self._b / math.sqrt(self._constant)
         alpha = np.maximum(problem.y * problem.spread(self._table[:, BETA]), 0.0)
         return alpha, w, np.full(len(problem.sums), self._b)
+
+    def _pace(self, gain: float, last: float) -> None:
+        slow = max(0, self._slow_passes + (1 if gain > _SLOW * last else -1))
+        self._peak = max(self._peak, gain)
+        if gain <= _DECAY * self._peak:  # A pass that loses has overshot, and leaves no momentum.
+            slow, self._peak = slow // _CUT * (gain > 0), 0.0
+        self._slow_passes = slow
 
     def _stride(self) -> Stride:
         """Of the next pass, for which this moves w on."""
@@ -106,9 +118,12 @@ class Ascent:
             occurs[X.indices] = True
         return (columns := occurs.nonzero()[0]), np.zeros(len(columns))
 
+    def _excess(self) -> float:
+        return self._total - self._b / self._constant
+
     def _pull(self) -> None:
         """The step of the multiplier method, which lengthens while b creeps one way."""
-        before, self._imbalance = self._imbalance, self._total - self._b / self._constant
+        before, self._imbalance = self._imbalance, self._excess()
         is_creeping = before * (self._imbalance - 0.8 * before) > 0
         penalty = 2 * self._penalty if is_creeping else max(self._penalty / 2, self._usual)
         self._penalty = min(penalty, 1e3 * self._usual, self._constant)
