@@ -17,6 +17,7 @@ from svmbench.core.backend import Solver
 from svmbench.core.protocol import Limits, Status
 from svmbench.errors import InputError
 from svmbench.estimator import inputs
+from svmbench.estimator.columns import narrowed, widened
 from svmbench.estimator.inputs import Targets
 from svmbench.estimator.parameters import RULES, Rule, check_parameters, with_init
 from svmbench.kernels.build import make_gram
@@ -49,9 +50,12 @@ class SVM(BaseEstimator, ABC):  # type: ignore[misc]
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         with interruptible():
             X, targets = self._checked(X, y, sample_weight)
-            gram, C = self._gram(self._kernel(X), X), getattr(self, "C", 1.0)
+            used, columns = narrowed(X) if self._kind() is Linear else (X, None)
+            gram, C = self._gram(self._kernel(X), used), getattr(self, "C", 1.0)
             options = self._options(targets)
             result = train(gram, targets.y, self._formulation(), C, targets.weights, **options)
+            if columns is not None and result.model is not None:
+                result.model = widened(result.model, columns, X.shape[1])
             self._adopt(result, X, targets)
             self._finish(X, y, sample_weight)
         return self

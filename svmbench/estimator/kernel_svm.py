@@ -97,6 +97,8 @@ def _can_spare_its_weights(model: Model) -> bool:
     w, vectors = model.weights, model.vectors
     if w is None or vectors is None or 2 * w.size < vectors.size + _FEW_WEIGHTS:
         return False
+    if is_sparse(w) and w.size <= vectors.size:  # Its check would take as long as the fit.
+        return False
     apart = abs(replace(model, weights=None).compact_w.reshape(w.shape) - w)  # type: ignore[union-attr]
     return not vectors.size or bool(apart.max() * abs(vectors).sum(axis=1).max() < _UNNOTICED)
 

@@ -26,7 +26,7 @@ def model_of(problem: Problem, proof: Certificate, keep_vectors: bool = False) -
     formulation, terms, gram = formulation_of(problem), problem.terms, problem.gram
     offsets = np.array(proof.b), np.array(proof.rho)
     scale, b = map(float, formulation.read(*offsets, gram.convexity.proved))
-    support = proof.coef.nonzero()[0]
+    support = (proof.coef != 0).nonzero()[0]
     w = None if proof.w is None else scale * proof.w[: -1 if terms.constant else None]
     needs_vectors = (w is None or keep_vectors) and not isinstance(gram.kernel, Precomputed)
     # The two linear terms of a regression's row sum to minus twice the tube's half-width.
@@ -56,12 +56,13 @@ def compact(w: Array, gram: Gram) -> Samples:
     features = gram.features()
     if features is None or not is_sparse(features.X) or w.size < 1e4:
         return w
-    if 2 * len(places := np.flatnonzero(w)) > w.size:
+    if 2 * len(places := np.flatnonzero(w != 0)) > w.size:
         return w
     from scipy.sparse import csr_array
 
-    w = w.reshape(-1, w.shape[-1])
-    return csr_array((w.ravel()[places], np.divmod(places, w.shape[1])), w.shape)
+    d = w.shape[-1]
+    starts = places.searchsorted(np.arange(0, w.size + 1, d))
+    return csr_array((w.ravel()[places], places % d, starts), (w.size // d, d))
 
 
 def _points(problem: Problem, proof: Certificate, scale: float) -> dict[str, Any]:

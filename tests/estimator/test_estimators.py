@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn import svm
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -227,3 +228,25 @@ def test_a_fit_leaves_the_process_as_it_was(solver, capfd):
 def test_importing_the_package_is_light():
     code = "import svmbench, sys; sys.exit(len({'sklearn', 'numba', 'numpy'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(("name", "options"), [("SVC", {"kernel": "linear"}), ("LinearSVC", {})])
+@pytest.mark.parametrize("density", [1, 0.1])
+def test_a_linear_fit_puts_each_weight_back_among_the_empty_columns(
+    name, options, classes, density
+):
+    random = np.random.default_rng(0)
+    few = random.normal(size=(90, 40)) * (random.random((90, 40)) < density)
+    places, y = random.permutation(50_000)[:40], np.arange(90) % classes
+    wide = sparse.csr_matrix(few) @ sparse.eye(50_000, format="csr")[places]
+    ours = {"SVC": SVC, "LinearSVC": LinearSVC}[name](tol=1e-8, **options).fit(wide, y)
+    theirs = getattr(svm, name)(tol=1e-10, **options).fit(few, y)
+    w = sparse.csr_matrix(ours.coef_)
+    assert w.shape[1] == 50_000 and w[:, places].nnz == w.nnz
+    np.testing.assert_allclose(w[:, places].toarray(), theirs.coef_, atol=1e-4)
+    np.testing.assert_allclose(
+        ours.decision_function(wide), theirs.decision_function(few), atol=1e-3
+    )
+    if name == "SVC":
+        assert (ours.support_vectors_ != wide[ours.support_]).nnz == 0
