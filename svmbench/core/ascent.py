@@ -20,10 +20,11 @@ from svmbench.kernels.features import Features
 
 # The penalty on sum(beta)^2 / 2, over the mean K_ii; and, for a small C, how far b moves
 # when every multiplier is at its bound on one side.
-_PENALTY, _LEAST_PULL = 0.02, 3.0
+_PENALTY, _LEAST_PULL = 0.02, 30.0
 # A row is set aside when it is this share of the last violation away from moving. All are looked
-# at again after the work of a few whole passes, or the rest would reach the wrong optimum.
-_REACH, _RETURN = 0.2, 4
+# at again after the work of a few whole passes, or the rest would reach the wrong optimum; and
+# sooner while b, which moves them all, is what changes most.
+_REACH, _RETURN, _EARLY_RETURN = 0.4, 4.0, 0.5
 # Momentum grows while a pass gains over this share of the last one, and is 1/2 after so many.
 _SLOW, _HALFWAY = 0.7, 3
 # Too much of it slows the passes as well, so it is cut each time that their gain falls this far.
@@ -56,14 +57,14 @@ class Ascent:
         penalty = _PENALTY * abs(diagonal.mean()) + _LEAST_PULL / prices(problem).sum()
         self._penalty = self._usual = min(float(penalty), self._constant)
         self._rows = np.flatnonzero(problem.C[: problem.n] > 0)
-        self._slow_passes, self._peak = 0, 0.0
+        self._slow_passes, self._peak, self._patience = 0, 0.0, _RETURN
         self._last = Swept(len(self._rows), math.inf, math.inf, 0.0, 0.0, math.inf)
         self.linear, self.visits, self._renewed = dot(alpha, problem.r), 0, 0
 
     def step(self) -> Swept:
         """A pass over the rows that have not been set aside."""
         n, last = self._problem.n, self._last
-        if self.visits - self._renewed > _RETURN * n and len(self._rows) < 0.9 * n:
+        if self.visits - self._renewed > self._patience * n and len(self._rows) < 0.9 * n:
             self.renew()
         if self._constant:
             self._pull()
@@ -72,8 +73,9 @@ class Ascent:
         found = sweep(self._X, self._table, self._rows, seed, self._w, self._skipped, stride)
         self._total, self._b = self._total + found.total, self._b + self._penalty * found.total
         self.linear += found.linear
+        self._patience = _RETURN
         if self._constant and (pull := self._penalty * abs(self._excess())) > found.violation:
-            found = found._replace(violation=pull)
+            found, self._patience = found._replace(violation=pull), _EARLY_RETURN
         self._rows, self._last = self._rows[: found.kept], found
         self._pace(found.gain, last.gain)
         return found

@@ -65,7 +65,7 @@ def tabulate(dual: Dual, beta: Array, diagonal: Array) -> Array:
 
 
 @inlined
-def _pulls(table: Array, i: int, beta: float, value: float) -> tuple[float, float]:
+def _pulls(table: Array, i: int | np.uintp, beta: float, value: float) -> tuple[float, float]:
     """How fast D gains as beta rises, and as it falls; -inf where it cannot."""
     value += table[i, _RIDGE] * beta
     rise = (table[i, _ABOVE] if beta >= 0 else table[i, _BELOW]) - value

@@ -36,9 +36,9 @@ def widened(model: Model, columns: Array, width: int) -> Model:
         if is_sparse(rows):
             parts = rows.data, columns.take(rows.indices), rows.indptr
         else:
-            count = len(rows := np.atleast_2d(rows))
-            starts = np.arange(0, rows.size + 1, len(columns), get_index_dtype(maxval=rows.size))
-            parts = rows.ravel(), np.tile(columns, count), starts
+            rows, kind = np.atleast_2d(rows), get_index_dtype(maxval=rows.size)
+            starts = len(columns) * np.arange(len(rows) + 1, dtype=kind)
+            parts = rows.ravel(), np.tile(columns, len(rows)), starts
         return csr_array(parts, (rows.shape[0], width))
 
     return replace(model, weights=spread(model.weights), vectors=spread(model.vectors))
