@@ -6,15 +6,19 @@ The KKT conditions fix those of the points that are clear of the margin. The oth
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.linalg import lstsq
 
 from svmbench.arrays import Array
 from svmbench.compute.jit import reassociated
 from svmbench.core.ascent import Ascent
 from svmbench.core.feasibility import make_feasible
+from svmbench.core.optimality import find_ends
 from svmbench.core.problem import Problem
 
 # How far from 0 a slack may be for its point to count as on the margin; each is tried.
-_BANDS, _LARGEST_BAND, _REFITS = (1e-9, 1e-7, 1e-5, 1e-3), 1500, 12
+_BANDS, _LARGEST_BAND, _REFITS = (1e-9, 1e-7, 1e-5, 1e-3, 1e-2), 1500, 12
+# Multipliers that violate the dual's KKT conditions by less end the search.
+_SOLVED = 1e-9
 # A rough model has no point on its margin. Then this many of the nearest climb the dual; under the
 # linear kernel all do, for the work of a few whole passes.
 _NEAREST, _PASSES, _WHOLE_PASSES = 1000, 50, 20
@@ -25,19 +29,20 @@ _FEW = 200
 
 def from_slacks(problem: Problem, slacks: Array, offsets: Array) -> Array:
     """The best multipliers that a model's slacks and offsets suggest."""
-    guesses = _guesses(problem, slacks, offsets)
-    return max((_best_multiple(problem, alpha) for alpha in guesses), key=lambda pair: pair[0])[1]
-
-
-def _best_multiple(problem: Problem, alpha: Array) -> tuple[float, Array]:
-    """D and the multipliers, made feasible, and then scaled down as far as that raises D."""
-    alpha = make_feasible(alpha, problem.y, problem.C, problem.sums)
-    beta, linear = problem.beta(alpha), alpha @ problem.r
-    square = beta @ problem.gram.product(beta) + alpha @ (problem.d * alpha)
-    if problem.sums.any() or square <= max(linear, 0.0):
-        return linear - square / 2, alpha
-    factor = max(linear, 0.0) / square
-    return factor * linear / 2, factor * alpha
+    best, highest, aim = np.zeros(problem.size), -np.inf, np.abs(problem.r).max() or 1.0
+    for guess in _guesses(problem, slacks, offsets):
+        alpha = make_feasible(guess, problem.y, problem.C, problem.sums)
+        scores, ridge = problem.gram.product(beta := problem.beta(alpha)), problem.d * alpha
+        G = problem.y * (problem.r - ridge) - problem.spread(scores)
+        if find_ends(alpha, G, problem.y, problem.C, len(problem.sums)).violation < _SOLVED * aim:
+            return alpha
+        # Where the sums allow it, scaling down may raise D.
+        linear, square = alpha @ problem.r, beta @ scores + alpha @ ridge
+        is_kept = problem.sums.any() or square <= max(linear, 0.0)
+        factor = 1.0 if is_kept else max(linear, 0.0) / square
+        if not (value := factor * (linear - factor * square / 2)) <= highest:
+            best, highest = factor * alpha, value
+    return best
 
 
 def _guesses(problem: Problem, slacks: Array, offsets: Array) -> Iterator[Array]:
@@ -92,7 +97,8 @@ def _fitted(problem: Problem, alpha: Array, free: Array) -> Array:
             [[K[np.ix_(moving, moving)], border], [border.T, np.zeros((groups,) * 2)]]
         )
         target, old = np.append(G[moving], -unit * excess), alpha[free[moving]]
-        wanted = old + y[moving] * np.linalg.lstsq(system, target)[0][: len(moving)]
+        step = lstsq(system, target, 1e-15 * len(system), lapack_driver="gelsy")[0]
+        wanted = old + y[moving] * step[: len(moving)]
         alpha[free[moving]] = new = np.clip(wanted, 0, C[moving])
         G -= K[:, moving] @ (change := y[moving] * (new - old))
         excess += change @ border / unit
