@@ -4,11 +4,9 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 from sklearn.svm import LinearSVC, LinearSVR
 
-from svmbench.arrays import Array
-from svmbench.compute.threads import single_threaded_blas
+from svmbench.core.ascent import Ascent
 from svmbench.core.certifying import certify
 from svmbench.core.control import Control
 from svmbench.core.feasibility import make_feasible
@@ -21,8 +19,8 @@ from . import common
 
 _DEFAULT_PASSES = 20_000
 _DENSE_FROM = 0.5
-# Past this gap the margins say little of the multipliers; the dual bound gets this many steps.
-_LOOSE_GAP, _BOUND_STEPS = 1e-2, 300
+# Past this gap the margins say little of the multipliers; the dual bound gets this many passes.
+_LOOSE_GAP, _BOUND_PASSES = 1e-2, 300
 
 
 @dataclass(frozen=True)
@@ -86,31 +84,14 @@ class Liblinear:
 def _with_multipliers(problem: Problem, solution: Solution, enough: float) -> Solution:
     """Add an alpha for the lower bound, since LIBLINEAR returns none. The model stays as it is.
 
-    The certificate fits one to the margins, but that fails for a rough model, or with thousands
-    of samples on the margin. Unless the gap is small `enough`, L-BFGS-B then climbs the dual.
+    The certificate fits one to the margins, but with little work. Unless the gap is then small
+    `enough`, the dual is climbed for longer.
     """
-    gram, (y, r, C, d, sums) = problem.gram, problem.dual
-    proof = certify(problem, solution)
-    if proof.gap <= enough or not (typical := gram.diagonal().mean()):
+    proof, features = certify(problem, solution), problem.gram.features()
+    assert proof.alpha is not None and features is not None
+    if proof.gap <= enough:
         return solution
-    # b is the multiplier of y'alpha = 0, and a mild penalty does the rest.
-    b, penalty = solution.b or 0.0, len(sums) * typical / 30
-    unit = 1 / np.sqrt(problem.spread(np.maximum(gram.diagonal(), 1e-3 * typical)) + d)
-
-    def negated_dual(scaled: Array) -> tuple[float, Array]:
-        alpha = scaled * unit
-        beta = problem.beta(alpha)
-        scores, excess = gram.product(beta), beta.sum()
-        value = (beta @ scores + penalty * excess**2) / 2 + b * excess + alpha @ (d * alpha / 2 - r)
-        return value, (y * (problem.spread(scores) + b + penalty * excess) + d * alpha - r) * unit
-
-    assert proof.alpha is not None and proof.margins is not None
-    start = proof.alpha
-    if proof.gap > _LOOSE_GAP and not problem.is_squared:
-        start = np.where(proof.margins < 1 - _LOOSE_GAP, C, 0.0)
-    options = {"maxiter": _BOUND_STEPS, "ftol": 0, "gtol": 0}
-    with single_threaded_blas():
-        box = Bounds(0, C / unit)
-        found = minimize(negated_dual, start / unit, jac=True, bounds=box, options=options)
-    climbed = replace(solution, alpha=make_feasible(found.x * unit, y, C, sums))
+    ascent = Ascent(problem, features, proof.alpha, solution.b or 0.0)
+    alpha = make_feasible(ascent.climb(_BOUND_PASSES), problem.y, problem.C, problem.sums)
+    climbed = replace(solution, alpha=alpha)
     return climbed if certify(problem, climbed).gap < proof.gap else solution

@@ -80,6 +80,12 @@ class Ascent:
         self._pace(found.gain, last.gain)
         return found
 
+    def climb(self, passes: int) -> Array:
+        """alpha, after the work of so many whole passes."""
+        while self.visits < passes * (self._problem.n + OVERHEAD):
+            self.step()
+        return self.point()[0]
+
     def renew(self) -> None:
         """Take back the rows that were set aside, and should not be."""
         scores, reach = self._features.scores(self._w), _REACH * self._last.violation

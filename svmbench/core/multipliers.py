@@ -64,11 +64,7 @@ def _guesses(problem: Problem, slacks: Array, offsets: Array) -> Iterator[Array]
             last_size = len(free)
             yield _fitted(problem, plain.copy(), free)
     if (features := problem.gram.features()) and not problem.sums.any():
-        ascent = Ascent(problem, features, plain, float(offsets.sum()))
-        for _ in range(_PASSES):
-            if ascent.visits < _WHOLE_PASSES * problem.n:
-                ascent.step()
-        yield ascent.point()[0]
+        yield Ascent(problem, features, plain, float(offsets.sum())).climb(_WHOLE_PASSES)
         return
     nearest = np.argsort(distances)[: min(_NEAREST, np.count_nonzero(C))]
     # Neighbours in the data are often alike, which would slow the ascent.

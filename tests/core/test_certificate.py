@@ -191,6 +191,16 @@ def test_multipliers_come_from_the_margins_where_there_are_none(kernel, C):
     assert judge(problem, coef=worse).status == Status.INACCURATE
 
 
+@pytest.mark.parametrize("kernel", [Linear(), Gaussian(0.4)], ids=["linear", "rbf"])
+@pytest.mark.parametrize(("error", "loss"), [(1e-4, 1e-4), (0.02, 0.05)])
+def test_a_rough_model_still_gets_a_useful_bound(kernel, error, loss):
+    problem = Problem.from_data(*noisy_data(400), kernel)
+    best = solve(problem, "smo", Limits(1e-9)).certificate
+    coef = best.coef * (1 + error * np.random.default_rng(0).normal(size=400))
+    bound = certify(problem, Solution(coef=coef)).dual_objective
+    assert (1 - loss) * best.objective < bound <= best.objective
+
+
 def test_multipliers_just_inside_their_bounds_count_as_on_them():
     problem, model = solved(Gaussian(0.4))
     proof = certify(problem, Solution(np.clip(model.alpha, 1e-10, 1 - 1e-10)))

@@ -7,6 +7,7 @@ import pytest
 from scipy import sparse
 
 from svmbench import Gaussian, Limits, Linear, Problem, Status, solve
+from svmbench.core.ascent import Ascent
 from svmbench.kernels.build import make_gram
 from svmbench.learning.formulations import CSVC, NuSVC
 from tests.core.plain import bounds, noisy_data, separable_data
@@ -62,6 +63,19 @@ def test_wide_sparse_data_stays_sparse():
 def test_few_steps_whatever_the_scale_and_C(scale, C):
     X, y = noisy_data(3000)
     assert check(X * scale, y, C).iterations < 200
+
+
+def test_momentum_takes_a_fraction_of_the_plain_passes():
+    """Without it this problem needs about 1,000."""
+    problem = Problem.from_data(*sparse_data(2000, 600, 30), Linear(), 10)
+    ascent = Ascent(problem, problem.gram.features(), np.zeros(2000))
+    assert any(ascent.step().violation < 1e-4 for _ in range(300))
+
+
+@pytest.mark.parametrize("C", [1e-4, 1e-3, 1e-2])
+def test_few_passes_where_a_small_C_leaves_little_but_the_bias(C):
+    X, _ = sparse_data(3000, 1000, 12)
+    assert check(X, np.where(X @ np.sin(np.arange(1000)) > 0.3, 1, -1), C).iterations < 100
 
 
 def test_large_collinear_columns():

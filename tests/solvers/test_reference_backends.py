@@ -17,6 +17,7 @@ from svmbench import (
     solve,
 )
 from svmbench.compute.threads import using_threads
+from svmbench.learning.formulations import CSVC
 from svmbench.solvers.subgradient.hinge import HingeDescent
 from tests.conformance.reference import reference_optimum
 
@@ -27,6 +28,13 @@ def test_the_linear_kernel_needs_no_gram_matrix(name, overlapping):
     assert result.status == "optimal"
     # subgradient keeps the entries among the samples next to the margin.
     assert result.kernel_evals <= (1500**2 / 2 if name == "subgradient" else 0)
+
+
+@pytest.mark.parametrize("kernel", [Linear(), Gaussian(0.4)], ids=["linear", "rbf"])
+def test_subgradient_meets_kkt_tol_under_the_squared_hinge(kernel, overlapping):
+    hinge = overlapping(kernel)
+    problem = CSVC("squared_hinge").pose(hinge.gram, hinge.y)
+    assert solve(problem, "subgradient", Limits(None, 1e-3)).status == "optimal"
 
 
 @pytest.mark.parametrize("name", ["cvxopt", "osqp"])
