@@ -102,7 +102,7 @@ def _with_one_certificate(search: Search, control: Control) -> Solution | None:
     problem, target = search.problem, 0.9 * min(control.kkt_tol or 0, 0.1)
     if search.descend(_COARSE_REACH * target):
         return None
-    if search.is_coarse and search.noise()[0] > _QUIET * target:
+    if search.is_coarse and search.whole_noise() > _QUIET * target:
         search.verify()
     if search.descend(target):
         return None

@@ -28,9 +28,12 @@ class Ledger:
             in_use = np.bincount(self._dates, minlength=date + 1)
             self._betas = {d: kept for d, kept in self._betas.items() if in_use[d] or d == date}
 
-    def cohorts(self) -> list[Array]:
-        """The rows, by when they were last brought up to date."""
-        return [(self._dates == date).nonzero()[0] for date in self._betas]
+    def cohorts(self, beta: Array) -> list[tuple[Array, int]]:
+        """The rows by when they were last brought up to date, and how much of beta moved since."""
+        return [
+            ((self._dates == date).nonzero()[0], np.count_nonzero(beta != then))
+            for date, then in self._betas.items()
+        ]
 
     def update(self, rows: Array, beta: Array, reach: Array | None = None) -> Array:
         """Bring rows up to date, and return which were.

@@ -6,7 +6,6 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.core.control import Control
-from svmbench.core.optimality import Ends
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
 from svmbench.kernels.cached import CachedGram, cache_lasts, is_worth_caching
@@ -18,7 +17,8 @@ from .selection import clearances, fill_up, growing_samples
 from .state import State
 
 # These four are in the search's unit, which is the margin where there is one.
-# A sample is solved to this violation, and all rows to the second before they are first rechecked.
+# A sample is solved to this violation, as are all rows before their first recheck; a draft, to the
+# second. More digits would be undone by what comes next.
 _SAMPLE_TARGET, _ROUGH_TARGET = 0.5, 0.2
 # Rows this close to violating come into play too, while the model is still rough.
 _ROUGH_ROOM = 0.2
@@ -29,9 +29,6 @@ _SMALLEST, _SMALLEST_WIDE = 1400, 400
 _LARGEST_CUSHION = 0.1
 # Rows are set aside once that leaves at most this share of them.
 _SHRINK_TO = 0.8
-# A row at a bound stays while its G is within this share of the worst violators' reach. The ends
-# close in faster than most others move; a smaller share leaves more for a recheck to find.
-_STAYING_REACH = 0.6
 # Newton solves that may pass without halving the violation: where rounding may be why, and at all.
 _FUTILE_IN_NOISE, _FUTILE = 4, 200
 _POLISH_NANOSECONDS = 1e9
@@ -89,10 +86,17 @@ class Search:
         self.single, self._coarse = bool(is_rougher), None
         self._restart(self.state.multipliers())
 
-    def noise(self) -> tuple[float, float]:
-        """The typical and the worst error that the present precision leaves in G."""
+    def whole_noise(self) -> float:
+        """The typical error in G, with that from the multipliers that are set aside."""
+        roots = self.state.exact.lengths()
+        return (
+            self._error * roots.max() * math.sqrt(((self.state.multipliers() * roots) ** 2).sum())
+        )
+
+    @property
+    def _error(self) -> float:
         gram = self._draft or self._coarse or self.problem.gram
-        return self.state.active.noise(gram.single_error if self.single else _DOUBLE_ERROR)
+        return gram.single_error if self.single else _DOUBLE_ERROR
 
     def descend(self, target: float) -> Status | None:
         """Go on until no pair violates by more than `target`, or rounding stands in the way."""
@@ -105,10 +109,9 @@ class Search:
                 return stopped
             self._grow()
         if gradual:
-            # A sample's model misjudges some rows. Find them before polishing, not after.
-            rough = _SAMPLE_TARGET if self._draft else _ROUGH_TARGET
-            if stopped := self._solve_active(max(target, rough * self.unit)):
+            if stopped := self._solve_active(max(target, _SAMPLE_TARGET * self.unit)):
                 return stopped
+            # A sample's model misjudges some rows. Find them before polishing, not after.
             self._recheck(_ROUGH_ROOM * self.unit)
         if self._draft and (stopped := self._solve_active(max(target, _ROUGH_TARGET * self.unit))):
             return stopped
@@ -219,6 +222,8 @@ class Search:
         # After a draft, all guesses of G must be about as old, for a few to speak for the rest.
         presumes = self.presumes and not self._draft
         fresh = state.recheck_nearest(ends, room) if presumes else state.recheck(ends)
+        # What was found will move the others about as far as it violates.
+        room = room or state.ends().violation / 2
         near = fresh[state.clearances(ends)[fresh] <= room]
         state.activate(np.sort(near) if len(near) else fresh)
 
@@ -229,7 +234,7 @@ class Search:
             ends = active.ends()
             if ends.violation < least / 2:
                 least, newtons = ends.violation, self._blocks.newtons
-            typical, worst = self.noise()
+            typical, worst = active.noise(self._error)
             futile = self._blocks.newtons - newtons
             too_noisy = (_TOO_NOISY_A_DRAFT if self._draft else _TOO_NOISY) * self.unit
             if self.single and (typical > too_noisy or futile > _FUTILE_IN_NOISE):
@@ -245,7 +250,7 @@ class Search:
             if stopped := self.control.limit_reached(self.steps):
                 return stopped
             if len(active.rows) > SMALL:
-                stay = clearances(active.alpha, active.G, active.y, active.C, _inner(ends)) <= 0
+                stay = clearances(active.alpha, active.G, active.y, active.C, ends) <= 0
                 if np.count_nonzero(stay) <= _SHRINK_TO * len(stay):
                     self.state.write_back()
                     active.keep(stay)
@@ -255,11 +260,6 @@ class Search:
                 self.raise_precision()
             if self.control.tracing:
                 self.control.report(Solution(self.state.multipliers(), iterations=self.steps))
-
-
-def _inner(ends: Ends) -> Ends:
-    plus, minus = _STAYING_REACH * ends.reach_plus, _STAYING_REACH * ends.reach_minus
-    return ends._replace(reach_plus=plus, reach_minus=minus)
 
 
 def _is_worth_caching(gram: Gram) -> bool:

@@ -18,6 +18,9 @@ _SAFETY = 10
 _SPOT_CHECKS = 64
 # How many variables show how far their like have moved, and the factor allowed beyond that.
 _PROBE, _CAUTION = 192, 1.5
+# Nothing is presumed where under this share of the support vectors moved: a few move a few rows
+# far, which no probe shows, and to be sure costs little.
+_FEW_MOVED = 0.2
 
 
 class State:
@@ -99,7 +102,13 @@ class State:
         order of clearance, until the rest are further away than any of the last has moved.
         """
         before, taken = self.clearances(ends), []
-        for members in self._rough.cohorts():
+        beta = self._beta()
+        for members, moved in self._rough.cohorts(beta):
+            if moved < _FEW_MOVED * np.count_nonzero(beta):
+                taken.append(
+                    self._rough.update(members, beta, before[members] / self._roots[members])
+                )
+                continue
             order = members[before[members].argsort(kind="stable")]
             start, end = 0, int(before[order].searchsorted(room)) + _PROBE
             while start < min(end, len(order)):
@@ -112,16 +121,18 @@ class State:
             taken.append(order[:start])
         return np.concatenate(taken)
 
-    def verify(self, with_support: bool) -> Array:
+    def verify(self, is_costly: bool) -> Array:
         """Recompute G in float64 wherever its error could matter, and return those variables.
 
         A multiplier at a bound whose G is safely on the right side adds nothing to the gap or to
         any KKT residual, whatever G's last digits are. That is most of them.
-        `with_support` takes all support vectors too: their triangle of K is half of their square,
-        and may be kept for the certificate.
+        Where an entry `is_costly` and half of the support vectors are in doubt, all are taken:
+        their triangle of K is little more, and is kept for the certificate.
         """
         beta, done = self._beta(), np.zeros(len(self.G), bool)
-        wanted = self._in_doubt() | (with_support & (self.alpha > 0))
+        wanted, support = self._in_doubt(), self.alpha > 0
+        with_support = is_costly and 2 * (wanted & support).sum() > support.sum()
+        wanted |= with_support & support
         if not self._error:
             wanted[:: -(-len(done) // _SPOT_CHECKS)] = True
         while len(rows := wanted.nonzero()[0]):

@@ -118,7 +118,7 @@ def _far_means(values: Array, features: Array, starts: Array, d: int) -> Array:
     for feature in features[: starts[n // 4]]:
         counts[np.uintp(feature)] += 1
     for count in counts:
-        is_any |= count >= n // 4 - n // 17
+        is_any |= bool(count >= n // 4 - n // 17)
     if is_any:
         squares = np.zeros(d)
         for p, feature in enumerate(features):

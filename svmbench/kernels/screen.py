@@ -72,6 +72,11 @@ class Screen:
         self._finer: Screen | None = None
         self._constant = 0.0
 
+    @property
+    def is_lossless(self) -> bool:
+        """Whether float64 entries come from the same integers, and so cost little more."""
+        return bool(self._rounded.grid.step) and self._rounded.is_exact
+
     def plus_constant(self, constant: float) -> "Screen":
         other = copy.copy(self)
         other._constant, other._finer = self._constant + constant, None
