@@ -49,7 +49,7 @@ def search(name: str, scratch: Path, with_peers: bool) -> None:
     scaled = {f"{kind.lower()}__{key}": values for key, values in grid.items()}
     ours, theirs = svmbench.GridSearchCV, partial(model_selection.GridSearchCV, n_jobs=2)
     own, peer = getattr(svmbench, kind)(), getattr(svm, kind)(cache_size=_PEER_CACHE_MB)
-    keys = f"data={scratch}/rows.npz {_KEYS} cv=5 reuse=true jobs=2 C={_listed(_CS)}"
+    keys = f"data={scratch}/rows.npz {_KEYS} cv=5 reuse=true C={_listed(_CS)}"
     keys += f" kernel.gamma={_listed(grid['gamma'])}" + " svm=epsilon_svr" * (kind == "SVR")
     searches = {"svmbench": (ours(own, grid), X)}
     in_pipelines = {"svmbench": (ours(make_pipeline(StandardScaler(), own), scaled), X)}

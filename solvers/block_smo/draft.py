@@ -26,9 +26,11 @@ _SLICE_NANOSECONDS = 1e8
 _MOST_STEPS_A_ROW = 30
 # What is left of the tolerance pays for the table's rounding.
 _AIM, _FIRST_TARGET = 0.9, 1e-3
-# The variables in play are one block up to a size that grows with the steps, which must repay its
-# copying. Of more, a working set is chosen.
-_FIRST_BLOCK, _WHOLE, _WORKING_SET = 512, 4096, 1536
+# The variables in play are copied as one block up to this many. Of more, a working set is chosen.
+_WHOLE, _WORKING_SET = 5000, 1536
+# Copying an entry costs as much as carrying this many through a step. A round is expected to take
+# as many steps as all before it, and so many more.
+_COPY_COST, _FIRST_STEPS = 1.5, 500
 # A block is solved to this share of its violation. Less would polish what the rest then undo.
 _SHARE = 0.05
 # Newton's method takes about this many nanoseconds for each entry of K, on a hard problem.
@@ -93,21 +95,20 @@ def _descend(
             return steps, spent, ends.violation
         room = clearances(alpha, G, y, C, ends)
         in_play = np.flatnonzero(room <= 0)
-        size = min(_FIRST_BLOCK + steps // 2, len(scratch) - 1)
-        is_few = len(in_play) <= size
-        if (2 if is_few else 3) * len(in_play) > len(K) and not d.any():
-            # Copying most of the table would cost more than carrying the rest along.
+        size, expected = len(in_play), steps + _FIRST_STEPS
+        is_few = size < len(scratch) and _COPY_COST * size**2 < expected * (len(K) - size)
+        if not is_few and 3 * size > len(K) and not d.any():  # The table itself is the block.
             chosen = _one_a_row(places, room, len(K))
-            seats, H = places[chosen], K
+            seats, H, most = places[chosen], K, 4 * expected
         else:
+            most = min(_WORKING_SET, len(scratch) - 1)
             chosen = (
-                in_play
-                if is_few
-                else working_set(state, ends, chosen, min(size, _WORKING_SET), 0.5)
+                in_play if is_few or size <= most else working_set(state, ends, chosen, most, 0.5)
             )
             seats, H = np.arange(len(chosen)), _gathered(hessian, chosen)
+            most = 2000 + _MOST_STEPS_A_ROW * len(H)
         each = step_nanoseconds(4 * len(H))
-        most = int(min((allowed - spent) / each + 1, 2000 + _MOST_STEPS_A_ROW * len(H)))
+        most = int(min((allowed - spent) / each + 1, most))
         more = _solve_block(H, state, chosen, seats, target, most)
         steps, spent = steps + more, spent + more * each if more else math.inf
 
