@@ -11,7 +11,7 @@ from svmbench.results.speed import timing_doubts, who_won
 from svmbench.results.words import listed, number, problems
 
 _NO_ANSWER = {"failed": "failed on", "unsupported": "declined"}
-_MESSAGES_SHOWN = 3
+_MESSAGES_SHOWN, _NAMES_SHOWN = 3, 4
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _agreement(sound: list[str], solvers: int, posed: list[Contest]) -> str:
         verb = "is" if len(sound) == 1 else "are"
         scope = f" on {problems(len(met), len(posed))}" if len(posed) > 1 else ""
         return f"{only}{listed(sound)} {verb} certified optimal{scope}."
-    who = listed(sound)
+    who = listed(sound) if len(sound) <= _NAMES_SHOWN else f"{len(sound)} of {solvers} solvers"
     if len(sound) == solvers:
         who = "Both solvers" if solvers == 2 else f"All {solvers} solvers"
     scope = f" on {problems(len(shared), len(posed))}" if len(posed) > 1 else ""

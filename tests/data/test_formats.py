@@ -100,6 +100,12 @@ def test_matlab(tmp_path, arrays):
     assert data.y.tolist() == [1, -1, 1]
 
 
+def test_matlab_with_a_column_a_sample_is_refused(tmp_path):
+    io.savemat(tmp_path / "a.mat", {"X": np.ones((2, 5)), "y": [1, 2, 1, 2, 1]})
+    with pytest.raises(InputError, match="a row a sample"):
+        load_data(tmp_path / "a.mat")
+
+
 def test_matlab_with_several_matrices_is_refused(tmp_path):
     io.savemat(tmp_path / "a.mat", {"train": X, "test": X})
     with pytest.raises(InputError, match="holds train, test; save one X"):

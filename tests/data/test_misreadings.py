@@ -119,6 +119,17 @@ def test_the_only_words_are_likelier_the_label_than_a_last_flag(refusal):
     assert pasted(refusal(content)) == {"label": "state"}
 
 
+def test_a_constant_last_column_is_named_with_the_way_out(refusal):
+    message = refusal(csv(u=U, grade=THREE, state=["seen"] * N))
+    assert "'state' is 'seen' on every row" in message and "label=" in message
+
+
+def test_advice_on_rows_to_predict_names_no_key_of_training(read, write):
+    schema = read(csv(u=U, v=V, label=TWO)).schema
+    with pytest.raises(InputError, match=r"'#REF!' is not a number; correct it$"):
+        load_rows(write("u,v\n1,2\n#REF!,3\n", "new.csv"), schema)
+
+
 def test_y_is_a_coordinate_only_between_x_and_more(read):
     assert np.array_equal(read(csv(y=U, x=V), task="regression").y, U)
     assert np.array_equal(read(csv(x=V, y=THREE, z=U), task="regression").y, U)

@@ -73,6 +73,11 @@ def test_an_inseparable_problem_counts_against_nobody():
     assert judged.details[0].startswith("No hyperplane separates the classes at C=inf")
 
 
+def test_many_who_agree_are_counted_and_the_others_named():
+    judged = judge([*map(row, "abcde"), row("slow", status="time_limit")])
+    assert judged.headline.startswith("5 of 6 solvers agree") and "slow" in judged.details[0]
+
+
 def test_of_many_classes_the_inseparable_ones_are_named():
     hard = row("smo", status="not_separable", classes=3, message="classes 'a' and 'c': they mix")
     assert judge([hard]).headline == "Not separable: classes 'a' and 'c': they mix."

@@ -79,6 +79,11 @@ def _label_fault(table: Table, position: int) -> tuple[str, str, str] | None:
     labels, is_text = table.classes(position), table.is_text(position)
     values = listed(map(shown, labels.values), 5)
     has = f"{table.mention(position)} has {len(labels.values):,} values ({values})"
+    if len(labels.values) == 1 < table.n:
+        raise InputError(
+            f"{table.mention(position)} is {values} on every row, and an SVM needs two classes; "
+            "name another column with label=, or use svm=one_class"
+        )
     if labels.are_measurements() and is_text:
         raise InputError(f"{has}, so it holds no classes; name the label column with label=")
     if labels.are_measurements():

@@ -119,8 +119,7 @@ class Table:
     def numbers(self, position: int) -> Array:
         """The column as numbers, or a refusal that names the cell in the way."""
         if not (found := self.readings(position)):
-            fix = "or name the column in drop= or categorical="
-            raise InputError(f"{self.why_not_numbers(position)}, {fix}")
+            raise InputError(self.why_not_numbers(position))
         if len(found) == 1:
             return next(iter(found.values()))
         has_commas = "," in "".join(self.spellings(position))

@@ -97,7 +97,7 @@ def _named(name: str) -> Any:
 def _estimator_class() -> Any:
     from sklearn.base import BaseEstimator
 
-    class Fitted(BaseEstimator):  # type: ignore[misc]
+    class SVM(BaseEstimator):  # type: ignore[misc]
         """The model as a scorer expects it. Its answers on the scored rows are known already."""
 
         def __init__(self, scored: Scored) -> None:
@@ -122,4 +122,4 @@ def _estimator_class() -> Any:
             is_known = X is scored.data.X
             return model.class_scores(scored.values if is_known else model.decision_function(X))
 
-    return Fitted
+    return SVM
