@@ -26,8 +26,8 @@ _PATIENCE = 80
 _TRAVELLING, _MANY = 0.1, 2000
 # A sample takes one variable in 4 to 16, and needs this many rows: in all, and for each feature.
 _LEAST_STRIDE, _MOST_STRIDE, _SAMPLE_ROWS, _ROWS_A_FEATURE = 4, 16, 1000, 50
-# From a sample's w, the first s may be this many times larger.
-_HEAD_START = 8
+# From a sample's w the first s may be larger: so many times C, and at most this over the mean K_ii.
+_HEAD_START, _SAMPLED_S = 12, 400
 
 
 def iterate(
@@ -109,7 +109,8 @@ def _open_on_a_sample(
     draws = np.random.default_rng(control.seed % 2**32).integers(stride, size=count)
     space.focus = some = stride * np.arange(count) + draws
     if not design.is_sparse:  # A sample says little of a rare feature.
-        method.s = min(_HEAD_START * method.s, method.largest_s)
+        reach = _HEAD_START * float(problem.C.max()) / design.aim
+        method.s = min(reach, _SAMPLED_S / design.unit, method.largest_s)
     rough = ProximalNewton(space, stride * method.s, math.inf)
     rough.start(np.zeros(count), design.r[some], stride * problem.C[some])
     while rough.step() is None and not control.limit_reached(steps):
