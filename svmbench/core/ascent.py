@@ -26,13 +26,13 @@ _PENALTY, _LEAST_PULL = 0.02, 30.0
 # sooner while b, which moves them all, is what changes most.
 _REACH, _RETURN, _EARLY_RETURN = 0.4, 4.0, 0.5
 # Momentum grows while a pass gains over this share of the last one, and is 1/2 after so many.
-_SLOW, _HALFWAY = 0.7, 3
+_SLOW, _HALFWAY = 0.6, 3
 # Too much of it slows the passes as well, so it is cut each time that their gain falls this far.
 _DECAY, _CUT = 1e-2, 4
 #: What Python adds to a pass, in rows.
 OVERHEAD = 200
 # Going past each coordinate's optimum saves a tenth of the plain passes, but upsets momentum.
-_AT_REST, _AT_SPEED = 1.25, 0.9
+_AT_REST, _AT_SPEED = 1.35, 0.9
 
 
 def prices(problem: Problem) -> Array:

@@ -14,7 +14,7 @@ from svmbench.compute.simd import aligned, item, prefetch
 from svmbench.core.optimality import Dual
 
 #: The table's columns. D's slope in beta is _ABOVE or _BELOW zero, less the score and d beta.
-BETA, _LOW, _HIGH, _ABOVE, _BELOW, _RIDGE, _CURVATURE, _VELOCITY = range(8)
+BETA, _LOW, _HIGH, _ABOVE, _BELOW, _RIDGE, _DIAGONAL, _VELOCITY = range(8)
 _COLUMNS = 8
 _NO_INDICES = frozen(np.empty(0, np.int32))
 
@@ -35,7 +35,7 @@ class Stride(NamedTuple):
     """How a pass moves. b follows sum(beta) at the rate `penalty`.
 
     Each beta first coasts on by `momentum` times its last move, which w and b must hold already.
-    It then goes `relaxation` times the way to its optimum.
+    It then steps as if K_ii were `relaxation` times smaller.
     """
 
     b: float
@@ -57,7 +57,7 @@ def tabulate(dual: Dual, beta: Array, diagonal: Array) -> Array:
     table = aligned(np.empty((n + 1) * _COLUMNS))[: n * _COLUMNS].reshape(n, _COLUMNS)
     for i in range(n):
         last = i + len(y) - n
-        table[i, BETA], table[i, _RIDGE], table[i, _CURVATURE] = beta[i], d[i], diagonal[i] + d[i]
+        table[i, BETA], table[i, _RIDGE], table[i, _DIAGONAL] = beta[i], d[i], diagonal[i]
         table[i, _LOW], table[i, _HIGH] = min(y[last] * C[last], 0.0), max(y[i] * C[i], 0.0)
         table[i, _ABOVE], table[i, _BELOW] = y[i] * r[i], y[last] * r[last]
         table[i, _VELOCITY] = 0.0
@@ -138,7 +138,8 @@ def sweep(
         kept += (pull >= -reach) | (velocity != 0)
         if pull <= 0 and not velocity:
             continue
-        rate, value = relaxation / (table[i, _CURVATURE] + penalty), value + ridge * beta
+        rate = 1 / ((table[i, _DIAGONAL] + penalty) / relaxation + ridge)
+        value += ridge * beta
         above = min(max(beta + rate * (table[i, _ABOVE] - value), 0.0), table[i, _HIGH])
         below = max(min(beta + rate * (table[i, _BELOW] - value), 0.0), table[i, _LOW])
         room = table[i, _HIGH] - old if rise > 0 else old - table[i, _LOW]
