@@ -121,9 +121,8 @@ class Ascent:
     def _trail(self) -> tuple[Array, Array]:
         """The features that occur, which of hashed ones are few, and their last weights."""
         X = self._features.packed
-        occurs = np.full(X.shape[1], not is_sparse(X) or 8 * X.shape[1] < X.size)
-        if not occurs[0]:
-            occurs[X.indices] = True
+        occurs = np.zeros(X.shape[1], bool)
+        occurs[X.indices if is_sparse(X) and X.size < 8 * len(occurs) else slice(None)] = True
         return (columns := occurs.nonzero()[0]), np.zeros(len(columns))
 
     def _excess(self) -> float:
