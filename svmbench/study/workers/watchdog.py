@@ -48,7 +48,8 @@ class Watchdog:
     def __init__(self) -> None:
         self._rescue: Callable[[Solution, Control], Any] | None = None
         self._control: Control | None = None
-        self._interrupted = self._armed = self._patient = False
+        self._interrupted = self._patient = False
+        self._deadline = math.inf
         self._lock = threading.Lock()
         self._parent: int | None = None
         self.doing = ""
@@ -121,9 +122,9 @@ class Watchdog:
             with self._lock:
                 if (control := self._control) is not None:
                     self._check(control)
-                elif self._armed and not self._patient:
+                elif self._deadline < math.inf and not self._patient:
                     faulthandler.cancel_dump_traceback_later()
-                    self._armed = False
+                    self._deadline = math.inf
         os._exit(1)
 
     def _check(self, control: Control) -> None:
@@ -140,12 +141,12 @@ class Watchdog:
                 interrupt_main(_ALARM)
 
     def _arm(self, seconds: float) -> None:
-        if self._parent is None:
-            return
-        faulthandler.dump_traceback_later(
-            min(max(seconds, 0.01), _LONGEST_TIMER), file=2, exit=True
-        )
-        self._armed = True
+        """Each new timer is a new thread, so brief runs share one that is nearly right."""
+        seconds = min(max(seconds, 0.01), _LONGEST_TIMER)
+        deadline = time.monotonic() + seconds
+        if self._parent is not None and abs(deadline - self._deadline) > _TICK:
+            faulthandler.dump_traceback_later(seconds, file=2, exit=True)
+            self._deadline = deadline
 
 
 class _CompileNotice(event.Listener):
