@@ -31,7 +31,7 @@ class Ledger:
     def cohorts(self, beta: Array) -> list[tuple[Array, int]]:
         """The rows by when they were last brought up to date, and how much of beta moved since."""
         return [
-            ((self._dates == date).nonzero()[0], np.count_nonzero(beta != then))
+            ((self._dates == date).nonzero()[0], int((beta != then).sum()))
             for date, then in self._betas.items()
         ]
 
