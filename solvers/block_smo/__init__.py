@@ -103,7 +103,7 @@ def _with_one_certificate(search: Search, control: Control) -> Solution | None:
     if search.descend(_COARSE_REACH * target):
         return None
     if search.is_coarse and search.whole_noise() > _QUIET * target:
-        search.verify()
+        search.verify(roughly=True)
     if search.descend(target):
         return None
     alpha = make_feasible(search.state.multipliers(), problem.y, problem.C, problem.sums)

@@ -10,6 +10,7 @@ from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
 from svmbench.kernels.cached import CachedGram, cache_lasts, is_worth_caching
 from svmbench.kernels.gram import Gram
+from svmbench.kernels.mirrored import MOST_KEPT
 
 from ..huge_c import cushions
 from .blocks import SMALL, BlockSolver
@@ -82,8 +83,7 @@ class Search:
             near = state.clearances(state.active.ends())[sample] <= _ROUGH_ROOM * self.unit
             state.sharpen(self._coarse, sample[near] if near.any() else sample)
             return
-        is_rougher = self._coarse and self._coarse.single_error > self.problem.gram.single_error
-        self.single, self._coarse = bool(is_rougher), None
+        self.single, self._coarse = self._is_rough, None
         self._restart(self.state.multipliers())
 
     def whole_noise(self) -> float:
@@ -92,6 +92,11 @@ class Search:
         return (
             self._error * roots.max() * math.sqrt(((self.state.multipliers() * roots) ** 2).sum())
         )
+
+    @property
+    def _is_rough(self) -> bool:
+        """Whether the integers lose more than float32 does."""
+        return bool(self._coarse and self._coarse.single_error > self.problem.gram.single_error)
 
     @property
     def _error(self) -> float:
@@ -144,8 +149,11 @@ class Search:
             state.aim_at(problem.y * (problem.r + np.minimum(doubts, _LARGEST_CUSHION * self.unit)))
         self._blocks.newton(state.active, target, 0.0, _POLISH_NANOSECONDS)
 
-    def verify(self) -> float:
-        """The violation, with G in float64 for every variable that it could depend on."""
+    def verify(self, roughly: bool = False) -> float:
+        """The violation, with G in float64 for every variable that it could depend on.
+
+        `roughly` allows float32, where that is finer than the search and saves time.
+        """
         state = self.state
         if self.problem.size <= SMALL:  # Nothing was set aside, and one product does it.
             state.alpha[:] = state.active.alpha
@@ -158,7 +166,9 @@ class Search:
                 state.update(np.arange(self.problem.size))
             elif self.control.gap_tol or not self._has_margin:  # Every support vector enters P.
                 state.update((state.alpha > 0).nonzero()[0])
-            state.activate(state.verify(self.is_coarse))
+            is_kept = int(np.count_nonzero(state.alpha)) <= MOST_KEPT
+            single = roughly and self._is_rough and not is_kept
+            state.activate(state.verify(self.is_coarse and is_kept, single))
         return state.ends().violation
 
     def _restart(self, alpha: Array) -> None:

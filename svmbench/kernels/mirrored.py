@@ -18,6 +18,8 @@ _WORTH_MIRRORING = 1.8 * READ_COST
 # Wider strips compute more beyond the triangle; below `_FEWEST` rows, that is most of the gain.
 _STRIP, _STRIPS_AT_ONCE, _FEWEST = 128, 32, 512
 _MIRROR_TILE = 32
+#: The fresh pages for a triangle of more rows than this cost more than computing it again.
+MOST_KEPT = 4500
 
 
 def pays(entry_cost: float, rows: Array, cols: Array) -> bool:
@@ -66,8 +68,8 @@ def product(
     # The rest of the square of rows that are also columns: its strips reach across the kept part.
     fresh, shared = wanted & used & ~inside, wanted & used & inside
     both, skipped = np.append(shared.nonzero()[0], fresh.nonzero()[0]), int(shared.sum())
-    keeps = not len(known) and 4 * len(both) * (len(both) + _STRIP) <= kept.room
-
+    fits = len(both) <= MOST_KEPT and 4 * len(both) * (len(both) + _STRIP) <= kept.room
+    keeps = fits and not len(known)
     if keeps:
         kept.strips = {}  # An interrupted attempt may have left some.
 

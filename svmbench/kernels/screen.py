@@ -29,7 +29,7 @@ _LEAST_SHARE = 1e-6
 _ROWS_AT_ONCE, _WIDEST_PANEL = 1024, 900
 
 #: As `CachedGram.sums_and_squares`.
-Kept: TypeAlias = Callable[[Array, Array, Array], tuple[Array, Array]]
+Kept: TypeAlias = Callable[[Array, Array, Array], tuple[Array, Array, float]]
 
 
 class Estimate(NamedTuple):
@@ -109,25 +109,26 @@ class Screen:
         columns = coef.reshape(len(cols), -1) / largest
         shares = np.abs(columns).max(axis=1)
         weights = (np.maximum(shares, _LEAST_SHARE) * vectors.sizes) ** 2
-        sums = self._sums(side, rows, cols, np.column_stack([columns, weights]), cached)
+        sums, level = self._sums(side, rows, cols, np.column_stack([columns, weights]), cached)
         with np.errstate(all="ignore"):
             rounding = _UNIT * (_FIXED_ROUNDINGS + _GROWING_ROUNDINGS * gamma * reach**2)
             rounding += vectors.lost
             worst = 2 * gamma * reach * vectors.longest + rounding * vectors.sizes.max()
             exponents = 2 * gamma * reach * vectors.spectral + rounding * math.sqrt(len(cols))
-            blur = _SLACK * np.exp(worst) * exponents * np.sqrt(sums[:, -1])
-            blur = largest * (blur + _FLOAT64 * (1 + self._constant) * shares.sum())
+            spread = np.sqrt(sums[:, -1]) + level * math.sqrt(weights.sum())
+            blur = _SLACK * np.exp(worst) * exponents * spread
+            blur = largest * (blur + (level + _FLOAT64 * (1 + self._constant)) * shares.sum())
         values = largest * sums[:, :-1].reshape(len(rows), *coef.shape[1:])
         values += self._constant * coef.sum(axis=0)
         return Estimate(values, np.nan_to_num(blur, nan=np.inf, posinf=np.inf), drift)
 
     def _sums(
         self, side: Rounded, rows: Array, cols: Array, columns: Array, cached: Kept | None
-    ) -> Array:
-        """Each column against K, but the last against K^2."""
-        sums = np.zeros((len(rows), columns.shape[1]))
+    ) -> tuple[Array, float]:
+        """Each column against K, but the last against K^2; and what keeping did to an entry."""
+        sums, level = np.zeros((len(rows), columns.shape[1])), 0.0
         if cached is not None:
-            sums, missing = cached(columns, rows, cols)
+            sums, missing, level = cached(columns, rows, cols)
             cols, columns = cols[missing], columns[missing]
         if len(cols):
             lanes = side.words(self._form, 0.0, np.float32, streamed=False)
@@ -137,7 +138,7 @@ class Screen:
             )
             sums += rest
             self._workspace.evaluations += entries
-        return sums
+        return sums, level
 
     def _vectors(self, cols: Array) -> _Vectors:
         if (key := cols.tobytes()) not in self._known:

@@ -47,9 +47,22 @@ def combine_with_squares(table: Array, rows: Array, coef: Array) -> Array:
     return totals.T
 
 
+def store_levels(values: Array, top: float, table: Array) -> None:
+    """table = values * top, to the nearest whole number"""
+    parts = _parts(len(values), values.size)
+    parallel_map(lambda part: _nearest(values[part], top, table[part]), parts)
+
+
 def _parts(length: int, entries: int) -> list[slice]:
     threads = team_size(length, STREAM_COST * entries)
     return [slice(k * length // threads, (k + 1) * length // threads) for k in range(threads)]
+
+
+@compiled
+def _nearest(values: Array, top: float, table: Array) -> None:
+    for i in range(len(values)):
+        for j in range(values.shape[1]):
+            table[i, j] = np.int32(values[i, j] * top + 0.5)
 
 
 @compiled

@@ -103,9 +103,10 @@ class WideGram(VectorGram):
         has_draft = is_int16 and HAS_VNNI and _DRAFT_FEATURES <= d <= grid.MOST_BYTES
         if self._rough is None:
             view = self._view(rounded)
-            if is_worth_caching(view, has_draft):
-                return CachedGram(view, np.dtype(np.float32), self.workspace.cache_bytes)
-            return view
+            if not is_worth_caching(view, has_draft):
+                return view
+            in_levels = is_int16 and isinstance(self.kernel, Gaussian)
+            return CachedGram(view, np.dtype(np.float32), self.workspace.cache_bytes, in_levels)
         if has_draft and self.n >= _DRAFT_ROWS:
             return self._view(grid.Rounded.of(self._given, rounded.grid._replace(middle=128)))
         return None

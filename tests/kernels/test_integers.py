@@ -151,3 +151,30 @@ def test_a_large_square_block_is_computed_from_one_triangle(dtype, error, paddin
     wanted = np.exp(-0.005 * cdist(X[rows], X[cols], "sqeuclidean"))
     np.testing.assert_allclose(gram.block(rows, cols, dtype), wanted, atol=error, rtol=0)
     assert gram.workspace.evaluations < 0.65 * wanted.size
+
+
+@pytest.mark.parametrize("gamma", [1e-7, 0.002, 0.05])
+def test_the_bound_holds_against_coefficients_that_line_up_the_errors_of_the_cache(gamma):
+    X = np.random.default_rng(0).normal(size=(600, 320))
+    gram, everyone = make_gram(Gaussian(gamma), X), np.arange(600)
+    K = np.exp(-gamma * cdist(X, X, "sqeuclidean"))
+    sums = gram.coarse().product(np.ones(600), dtype=np.float32)
+    errors = gram.coarse().block(None, None, np.float32) - K
+    assert gram.coarse()._table.dtype == np.uint16 and abs(errors).max() < 3e-5
+    np.testing.assert_allclose(sums, K.sum(axis=1), atol=600 * 1e-5)
+    few = gram.coarse().product(np.ones(600), everyone[::9], dtype=np.float32)
+    np.testing.assert_allclose(few, sums[::9])
+    coef = np.sign(errors[0])
+    values, blur, drift = gram.screen().product(coef, everyone, everyone)
+    assert (abs(values - K @ coef) < blur + drift * np.sqrt(coef @ K @ coef)).all()
+
+
+@pytest.mark.skipif(not HAS_VNNI, reason="this processor has no product of bytes")
+def test_the_bound_holds_for_kept_entries_of_pixels_that_were_stored_in_float32():
+    X = pixels(300, d=700).astype(np.float32).astype(float)
+    gram, coef, everyone = make_gram(Gaussian(0.01), X), X[:, 0] - 0.3, np.arange(300)
+    K = np.exp(-0.01 * cdist(X, X, "sqeuclidean"))
+    gram.coarse().product(coef, dtype=np.float32)
+    values, blur, drift = gram.screen().product(coef, everyone, everyone)
+    bound = blur + drift * np.sqrt(coef @ K @ coef)
+    assert (abs(values - K @ coef) < bound).all() and bound.max() < 1e-3

@@ -59,6 +59,7 @@ def test_a_screened_certificate_has_the_same_figures(name, limits):
 def test_a_search_that_begins_on_a_draft_ends_at_the_optimum(monkeypatch, name, detailed):
     monkeypatch.setattr("svmbench.kernels.wide._DRAFT_ROWS", 0)
     monkeypatch.setattr("svmbench.kernels.wide._DRAFT_FEATURES", 0)
+    monkeypatch.setattr("svmbench.solvers.block_smo.search.MOST_KEPT", 0)  # As a large one does.
     (formulation, y, C), gram = CASES[name], make_gram(KERNEL, X)
     exact = np.exp(-0.01 * cdist(X, X, "sqeuclidean"))
     draft = gram.coarse().coarse()
