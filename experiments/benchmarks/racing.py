@@ -4,6 +4,11 @@ from collections.abc import Callable, Mapping
 from statistics import median
 from time import perf_counter, sleep
 
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from svmbench.compute.threads import thread_count
+
 # A contender that takes this long is run only once.
 _LONG_SECONDS = 20
 # BLAS and OpenMP threads spin for a while after their work, which would slow the next contender.
@@ -30,3 +35,14 @@ def race(
     )
     print(f"{title}: {', '.join(cells)}", flush=True)
     return medians
+
+
+def matrix_product_rate() -> float:
+    """The machine's float32 multiply-adds a second."""
+    matrix, best = np.ones((2048, 2048), np.float32), np.inf
+    with threadpool_limits(thread_count()):
+        for _ in range(5):
+            start = perf_counter()
+            matrix @ matrix
+            best = min(best, perf_counter() - start)
+    return 2048**3 / best

@@ -16,15 +16,14 @@ import pstats
 import sys
 from collections.abc import Iterator, Mapping
 from statistics import geometric_mean, median
-from time import perf_counter, sleep
+from time import sleep
 
 import numpy as np
 from sklearn.datasets import make_classification
-from threadpoolctl import threadpool_limits
 
 import svmbench
 from svmbench.arrays import Array, Samples, is_sparse
-from svmbench.compute.threads import thread_count, using_threads
+from svmbench.compute.threads import using_threads
 from svmbench.core.backend import Solver
 from svmbench.core.control import Control
 from svmbench.core.lookup import make_solver
@@ -39,7 +38,7 @@ from svmbench.learning.training import solve
 from svmbench.results.ratios import PEER_GAP
 
 from .cases import CASES
-from .racing import SETTLE_SECONDS
+from .racing import SETTLE_SECONDS, matrix_product_rate
 
 _USUAL = Limits(gap_tol=None, kkt_tol=1e-3)
 # Multiply-adds in the exponential and the sum that follows it.
@@ -47,7 +46,7 @@ _EXP_COST = 7
 
 
 def costs() -> None:
-    rate = _matrix_product_rate()
+    rate = matrix_product_rate()
     print(f"float32 matrix product: {rate / 1e9:.0f} G multiply-adds a second")
     gaps, threads = [], []
     for name, (file, C, gamma) in CASES.items():
@@ -72,16 +71,6 @@ def costs() -> None:
             flush=True,
         )
     print(f"means: gap 1e-6 {geometric_mean(gaps):.2f}x, one thread {geometric_mean(threads):.2f}x")
-
-
-def _matrix_product_rate() -> float:
-    matrix, best = np.ones((2048, 2048), np.float32), np.inf
-    with threadpool_limits(thread_count()):
-        for _ in range(5):
-            start = perf_counter()
-            matrix @ matrix
-            best = min(best, perf_counter() - start)
-    return 2048**3 / best
 
 
 def _shares(problem: Problem) -> str:

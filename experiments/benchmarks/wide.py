@@ -4,6 +4,9 @@ Usage: python -m svmbench.experiments.benchmarks.wide [CASE ...]
 
 With no names it runs them all, which takes about 10 minutes. The first five need Fashion-MNIST:
 Debian's dataset-fashion-mnist, or its four files in the folder that FASHION_MNIST names.
+
+The limit is the time that a float32 matrix product takes for each problem's rows against its
+support vectors, which any fit must have seen. Integers may beat it.
 """
 
 import gzip
@@ -19,8 +22,9 @@ import numpy as np
 
 import svmbench
 from svmbench.arrays import Array
+from svmbench.study.workers.resources import Peak
 
-from .racing import race
+from .racing import matrix_product_rate, race
 
 _C, _NEW_ROWS, _PEER_CACHE_MB = 10, 10_000, 4000
 _SHIRT = 6
@@ -95,11 +99,25 @@ def ratios(name: str) -> list[float]:
     n, ours = len(y), field["svmbench"][0]
     ours.fit(X[:4000], y[:4000]).predict(X[n:])
     fits = {who: partial(model.fit, data[:n], y) for who, (model, data) in field.items()}
+    with (peak := Peak()).measuring():
+        ours.fit(X[:n], y)
     seconds = [race(f"fit {name}", fits)]
+    over = seconds[0]["svmbench"] * matrix_product_rate() / (_entries(ours, y) * X.shape[1])
+    print(f"  {over:.1f}x the limit; adds {peak.megabytes:.0f} MB", flush=True)
     if estimator == "SVC":
         jobs = {who: partial(model.predict, data[n:]) for who, (model, data) in field.items()}
         seconds.append(race(f"predict {name}", jobs))
     return [times["oneDAL"] / times["svmbench"] for times in seconds]
+
+
+def _entries(fitted: Any, y: Array) -> int:
+    """Rows times support vectors, over all problems."""
+    if len(fitted.dual_coef_) == 1:
+        return len(y) * len(fitted.support_)
+    sizes, own = np.bincount(y), y[fitted.support_]
+    rivals = np.arange(len(fitted.dual_coef_))[:, None]
+    rows = sizes[own] + sizes[rivals + (rivals >= own)]
+    return int(rows[fitted.dual_coef_ != 0].sum())
 
 
 def main(names: list[str]) -> None:
