@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
+from numba import literal_unroll
 
 from svmbench.arrays import Array, frozen
 from svmbench.compute.jit import compiled
@@ -21,6 +22,10 @@ from svmbench.core.protocol import Limits
 from svmbench.core.terms import Terms
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.pairs import PairBlocks, pair_product, pair_size
+
+_FEW = 4
+_FIGURES = len(Figures._fields)
+_COUNTS = slice(Figures._fields.index("n_sv"), Figures._fields.index("n_bounded") + 1)
 
 
 class Stack(NamedTuple):
@@ -57,16 +62,23 @@ class BatchSolver(Protocol):
         ...
 
 
-def certify_batch(batch: Batch, alpha: Array) -> tuple[list[Certificate | None], Array]:
+def certify_batch(
+    batch: Batch, alpha: Array, limits: Limits
+) -> tuple[list[Certificate | None], Array]:
     """Each problem's figures, and the settled multipliers.
 
-    A problem has None where `certify` would have more to do: if its multipliers are not feasible,
-    or its optimum may be zero. K's definiteness is left to the caller.
+    A problem has None if it misses the limits, or where `certify` would have more to do: if its
+    multipliers are not feasible, or its optimum may be zero. The caller sees to K's definiteness.
     """
     gram, terms, starts = batch.gram, batch.terms, batch.starts[:-1]
     roots = frozen(gram.lengths()[batch.rows])
     figures, valid, settled = _measure_each(batch.stack, alpha, roots, gram.entry_roundings)
-    proofs = [Certificate(*numbers) for numbers in figures]
+    columns = figures.tolist()
+    columns[_COUNTS] = figures[_COUNTS].astype(int).tolist()
+    proofs = list(map(Certificate, *columns))
+    # Mostly the worst of each figure meets the limits, which saves asking each problem.
+    if len(proofs) < _FEW or not Certificate(*figures.max(axis=1).tolist()).meets(limits):
+        valid &= [proof.meets(limits) for proof in proofs]
     features = gram.features()
     is_shifted = features is not None and features.shift.any()
     if terms.origin or terms.constant or is_shifted:
@@ -95,8 +107,10 @@ def beta_and_scores(stack: Stack, number: int, alpha: Array) -> tuple[Array, Arr
 @compiled
 def _measure_each(
     stack: Stack, alphas: Array, all_roots: Array, roundings: float
-) -> tuple[list[Figures], Array, Array]:
-    figures, valid, settled = [], np.empty(len(stack.sums), np.bool_), np.empty(len(alphas))
+) -> tuple[Array, Array, Array]:
+    """The figures have a column a problem: a tuple for each would cost more than measuring it."""
+    valid, settled = np.empty(len(stack.sums), np.bool_), np.empty(len(alphas))
+    figures = np.empty((_FIGURES, len(valid)))
     for number in range(len(valid)):
         start, dual = stack.starts[number], dual_of(stack, number)
         alpha, arrays = alphas[start : start + len(dual.y)], np.empty((3, len(dual.y)))
@@ -105,7 +119,10 @@ def _measure_each(
         norms = norms_of_expansion(beta, scores, beta, np.zeros(len(beta)), roots, roundings)
         point = Point(alpha, alpha, scores, best_offsets(dual, scores), roots)
         numbers = measure(dual, point, norms, arrays)
-        figures.append(numbers)
+        place = 0
+        for figure in literal_unroll(numbers):
+            figures[place, number] = figure
+            place += 1  # noqa: SIM113
         is_feasible = breach(alpha, dual.y, dual.C, dual.sums)[1]
         valid[number] = is_feasible and np.isfinite(numbers.b) and numbers.from_zero == np.inf
         for j in range(len(alpha)):

@@ -172,6 +172,8 @@ class Regressor(RegressorMixin, SVM):  # type: ignore[misc]
 
 
 def _troubles(result: Result) -> list[str]:
+    if result.status in _MET and not result.message:  # A constant model has a message.
+        return []
     certified = [(each, each.certificate) for each in result.answers if each and each.certificate]
     misses = [
         (proof.unproved[0] if proof.unproved else proof.gap, each.status, each.message)

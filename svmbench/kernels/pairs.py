@@ -9,7 +9,7 @@ import numpy as np
 
 from svmbench.arrays import Array
 from svmbench.compute.costs import READ_COST
-from svmbench.compute.jit import compiled, inlined, reassociated
+from svmbench.compute.jit import inlined, reassociated
 from svmbench.compute.threads import thread_count
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.stored import StoredGram, whole_matrix
@@ -30,7 +30,7 @@ def pair_grams(
 
     def joined(i: int, j: int) -> Gram:
         between = gram.block(groups[i], groups[j])
-        matrix = np.ascontiguousarray(np.block([[own[i], between], [transposed(between), own[j]]]))
+        matrix = np.ascontiguousarray(np.block([[own[i], between], [between.T, own[j]]]))
         return StoredGram(gram, np.concatenate([groups[i], groups[j]]), matrix)
 
     return joined
@@ -50,8 +50,6 @@ class PairBlocks(NamedTuple):
 
     first: Array
     between: Array
-    #: The transpose of `between`: reading that by columns would miss the cache at each entry.
-    back: Array
     second: Array
     spans: Array
 
@@ -68,15 +66,15 @@ def pair_row(blocks: PairBlocks, pair: int, row: int, out: Array) -> None:
     start, end, rival_start, rival_end = _span(blocks, pair)
     size = end - start
     if row < size:
-        ours, theirs = blocks.first[start + row], blocks.between[start + row]
+        ours, theirs = blocks.first[start + row, start:end], blocks.between[start + row]
+        for k in range(size):
+            out[k] = ours[k]
     else:
-        ours, theirs = (
-            blocks.back[rival_start + row - size],
-            blocks.second[rival_start + row - size],
-        )
-    ours, theirs, rest = ours[start:end], theirs[rival_start:rival_end], out[size:]
-    for k in range(len(ours)):
-        out[k] = ours[k]
+        place = rival_start + row - size
+        column, theirs = blocks.between[start:end, place], blocks.second[place]
+        for k in range(size):
+            out[k] = column[k]
+    theirs, rest = theirs[rival_start:rival_end], out[size:]
     for k in range(len(theirs)):
         rest[k] = theirs[k]
 
@@ -92,17 +90,6 @@ def pair_product(blocks: PairBlocks, pair: int, coef: Array) -> Array:
             for i in range(len(coef)):
                 sums[i] += weight * row[i]
     return sums
-
-
-@compiled
-def transposed(matrix: Array) -> Array:
-    """A few rows at a time, so that they stay in the cache while their columns are read."""
-    result = np.empty(matrix.shape[::-1])
-    for top in range(0, len(matrix), 16):
-        for j in range(matrix.shape[1]):
-            for i in range(np.uintp(top), np.uintp(min(top + 16, len(matrix)))):
-                result[j, i] = matrix[i, j]
-    return result
 
 
 @inlined

@@ -11,7 +11,7 @@ from svmbench.arrays import Array, is_sparse
 from svmbench.compute.costs import READ_COST
 from svmbench.compute.jit import compiled
 from svmbench.kernels.gram import Gram
-from svmbench.kernels.pairs import PairBlocks, own_block, transposed
+from svmbench.kernels.pairs import PairBlocks, own_block
 from svmbench.learning.classes import Classes
 
 # Small classes are joined into bands of up to this many rows, so that the blocks are not slivers.
@@ -51,8 +51,8 @@ def plan_batches(gram: Gram, classes: Classes, memory_limit: float) -> Plan:
         return Plan([])
     groups = _groups(small, classes.sizes)
     blocks = [8 * sum(classes.sizes[i] for i in group) ** 2 for group in groups]
-    # A batch adds the block between its bands twice, and the solver up to a pair's whole K.
-    each = 2 * max(blocks) + 8 * (2 * max(classes.sizes[i] for i in small)) ** 2
+    # A batch adds the block between its bands, and the solver up to a pair's whole K.
+    each = max(blocks) + 8 * (2 * max(classes.sizes[i] for i in small)) ** 2
     if (at_once := int((memory_limit - sum(blocks)) / each)) < 1:
         return Plan([])
     bands = [_band(gram, classes, group) for group in groups]
@@ -90,7 +90,7 @@ def _band(gram: Gram, classes: Classes, group: list[int]) -> _Band:
 def whole_problem(gram: Gram) -> PairBlocks:
     """The kernel values of a batch of one."""
     K = own_block(gram, np.arange(gram.n))
-    return PairBlocks(K, K, K, K, np.array([[0, gram.n, gram.n, gram.n]]))
+    return PairBlocks(K, K, K, np.array([[0, gram.n, gram.n, gram.n]]))
 
 
 def _gathered(gram: Gram, first: _Band, second: _Band) -> Gathered:
@@ -101,13 +101,7 @@ def _gathered(gram: Gram, first: _Band, second: _Band) -> Gathered:
         between = gram.block(first.rows, second.rows)
     spans = np.array([first.spans[i] + second.spans[j] for i, j in pairs])
     layout = _laid_out(np.array(pairs), spans, first.rows, second.rows)
-    return Gathered(
-        pairs,
-        PairBlocks(
-            first.K, between, between if first is second else transposed(between), second.K, spans
-        ),
-        *layout,
-    )
+    return Gathered(pairs, PairBlocks(first.K, between, second.K, spans), *layout)
 
 
 @compiled

@@ -16,6 +16,7 @@ from svmbench.core.problem import Problem
 from svmbench.core.protocol import Status
 from svmbench.core.solving import Answer, Options, answer
 from svmbench.core.terms import Variant
+from svmbench.core.trace import TracePoint
 from svmbench.kernels.gram import Gram
 from svmbench.learning.model import Model
 from svmbench.learning.reading import formulation_of, model_of
@@ -66,11 +67,12 @@ class Effort(Options):
         """
         alpha, iterations = self.solver.solve_batch(batch, self.limits)  # type: ignore[attr-defined]
         seconds = clock.seconds() / len(iterations)
-        proofs, settled = certify_batch(batch, alpha)
-        limits, optimal = self.limits, Status.OPTIMAL
+        proofs, settled = certify_batch(batch, alpha, self.limits)
+        # They share an empty trace: thousands more objects would set off the garbage collector.
+        optimal, no_trace = Status.OPTIMAL, list[TracePoint]()
         answers = [
-            Answer(optimal, "", seconds, steps, 0, proof if proof and proof.meets(limits) else None)
-            for proof, steps in zip(proofs, iterations.tolist(), strict=True)
+            Answer(optimal, "", seconds, steps, 0, proof, no_trace)
+            for steps, proof in zip(iterations.tolist(), proofs, strict=True)
         ]
         return answers, alpha, settled
 

@@ -139,11 +139,9 @@ class Gathering(ABC):
         )
         result.seconds += self.shared
         result.kernel_evals += self.gram.workspace.evaluations
-        figures = [
-            (p.b, p.rho, p.norm) if p else (b, 1.0, 0.0)
-            for p, b in zip(proofs, self.absent(), strict=True)
-        ]
-        b, rho, norm = np.array(figures).T
+        b = np.array([p.b if p else b for p, b in zip(proofs, self.absent(), strict=True)])
+        rho = np.array([p.rho if p else 1.0 for p in proofs])
+        norm = np.array([p.norm if p else 0.0 for p in proofs])
         scale, intercept = self.formulation.read(b, rho, self.gram.convexity.proved)
         norm = abs(scale) * norm_without_bias(norm, b, self._terms.constant)
         result.model = self._model(scale, np.ascontiguousarray(intercept), norm)

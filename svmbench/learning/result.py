@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -93,7 +94,8 @@ def _message(named: list[tuple[str, Answer]], status: Status) -> str:
 def _total(proofs: list[Certificate], n_sv: int, n_bounded: int) -> Certificate:
     upper = sum(proof.objective for proof in proofs)
     lower = sum(proof.dual_objective for proof in proofs)
-    largest = np.array([[vars(proof)[name] for name in _LARGEST] for proof in proofs]).max(axis=0)
+    # An array's maximum, as Python's own would pass over a NaN.
+    largest = np.array([[*map(attrgetter(name), proofs)] for name in _LARGEST]).max(axis=1)
     return Certificate(
         objective=upper,
         dual_objective=lower,
