@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from svmbench.arrays import Array
+from svmbench.compute.costs import nanoseconds
 from svmbench.core.control import Control
 from svmbench.core.problem import Problem
 from svmbench.core.protocol import Solution, Status
@@ -17,10 +18,12 @@ from .blocks import SMALL, BlockSolver
 from .selection import clearances, fill_up, growing_samples
 from .state import State
 
-# These four are in the search's unit, which is the margin where there is one.
+# These five are in the search's unit, which is the margin where there is one.
 # A sample is solved to this violation, as are all rows before their first recheck; a draft, to the
 # second. More digits would be undone by what comes next.
 _SAMPLE_TARGET, _ROUGH_TARGET = 0.5, 0.2
+# Where steps cost more than entries, the rows set aside are also rechecked at this violation.
+_MIDWAY = 0.02
 # Rows this close to violating come into play too, while the model is still rough.
 _ROUGH_ROOM = 0.2
 # A precision is given up when the error that it leaves in G could be this large.
@@ -33,6 +36,8 @@ _SHRINK_TO = 0.8
 # Newton solves that may pass without halving the violation: where rounding may be why, and at all.
 _FUTILE_IN_NOISE, _FUTILE = 4, 200
 _POLISH_NANOSECONDS = 1e9
+# What is at stake for each step so far: about three more, on a usual block.
+_STEP_NANOSECONDS = 1000
 _DOUBLE_ERROR = float(np.finfo(np.float64).eps)
 
 
@@ -122,6 +127,10 @@ class Search:
             return stopped
         if self._draft:
             self.raise_precision()
+        if _MIDWAY * self.unit > 3 * target and self._is_recheck_cheap():
+            if stopped := self._solve_active(_MIDWAY * self.unit):
+                return stopped
+            self._recheck(0.0)
         steps_at_recheck = -1
         while not (stopped := self._solve_active(target)):
             everyone = len(self.state.active.rows) == self.problem.size
@@ -225,6 +234,13 @@ class Search:
             near |= state.alpha[sample] != before
             state.update(sample[near])
         state.activate(sample[near] if near.any() else sample)
+
+    def _is_recheck_cheap(self) -> bool:
+        """Beside the steps so far, which foretell those that a late surprise would undo."""
+        active = self.state.active
+        entries = (self.problem.size - len(active.rows)) * np.count_nonzero(active.alpha)
+        cost = nanoseconds(entries * self.problem.gram.entry_cost)
+        return bool(0 < cost < _STEP_NANOSECONDS * self.steps)
 
     def _recheck(self, room: float) -> None:
         state, ends = self.state, self.state.active.ends()
