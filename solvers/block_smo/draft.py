@@ -101,10 +101,8 @@ def _descend(
             chosen = _one_a_row(places, room, len(K))
             seats, H, most = places[chosen], K, 4 * expected
         else:
-            most = min(_WORKING_SET, len(scratch) - 1)
-            chosen = (
-                in_play if is_few or size <= most else working_set(state, ends, chosen, most, 0.5)
-            )
+            wanted = size if is_few else min(_WORKING_SET, len(scratch) - 1)
+            chosen = in_play if size <= wanted else working_set(state, ends, chosen, wanted, 0.5)
             seats, H = np.arange(len(chosen)), _gathered(hessian, chosen)
             most = 2000 + _MOST_STEPS_A_ROW * len(H)
         each = step_nanoseconds(4 * len(H))

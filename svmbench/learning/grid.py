@@ -71,29 +71,18 @@ class Grid:
         **options: Any,
     ) -> None:
         solver, limits = backend_of(options.get("solver", "auto")), options.get("limits", Limits())
-        effort = Effort(
-            solver, limits, **{key: options[key] for key in _OF_EFFORT & options.keys()}
-        )
+        given = {key: options[key] for key in _OF_EFFORT & options.keys()}
+        effort, self._formulation, self._folds = Effort(solver, limits, **given), formulation, folds
         self._classes = options.get("classes", 2) if formulation.task == "classes" else 2
         self._strategy = strategy(options.get("multiclass", "ovo"))
         paths = len(folds) * (1 if self._classes <= 2 else self._strategy.count(self._classes))
         # The problems that are solved at once share as much memory again as the kernel values get.
         limits = replace(limits, memory_limit=effort.room / min(thread_count(), paths))
-        self._effort, self._formulation, self._folds = (
-            replace(effort, limits=limits),
-            formulation,
-            folds,
-        )
-        self._options: dict[str, Any] = options | {
-            "solver": solver,
-            "limits": limits,
-            "cache_bytes": None,
-        }
+        self._effort = replace(effort, limits=limits)
+        self._options = dict(options, solver=solver, limits=limits, cache_bytes=None)
         # Under an indefinite kernel, another start or other roundings may end at another point.
         is_convex, is_custom = gram.convexity.proved, isinstance(gram.kernel, Custom)
-        self.gram, self._room = (
-            _kept(gram, effort.room, vectors) if is_convex or is_custom else (gram, 0.0)
-        )
+        self.gram, self._room = _kept(gram, effort.room * (is_convex or is_custom), vectors)
         self._grams = [self.gram.subset(fold.train) for fold in folds]
         rows = 2 * gram.n / max(2, self._classes) if self._strategy.name == "ovo" else gram.n
         self._starts = is_convex and rows > _FEW_ROWS

@@ -94,7 +94,9 @@ class Poser:
         data, problem = part.train, None
         if len(data.labels) <= 2:
             problem = job.svm.pose(gram, data.y, job.C, data.weights)
-        return Posed(part, gram, problem, _warm_start(job, data), stored, shared)
+        # Under an indefinite kernel, the start decides where a run ends.
+        start = _warm_start(job, data) if gram.convexity.proved else None
+        return Posed(part, gram, problem, start, stored, shared)
 
     def _together(self, job: Job, solver: Solver, limits: Limits) -> Posed:
         def make() -> Grid:
