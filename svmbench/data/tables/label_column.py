@@ -132,12 +132,13 @@ def _rivals_of_last_pair(columns: list[_Column], takes_text: bool) -> list[_Colu
 
 def _among_classes(columns: list[_Column], limit: int) -> list[_Column]:
     """Where the last column has not two values. `limit` bounds the classes of one at an end."""
-    first, last, pairs = columns[0], columns[-1], [c for c in columns if c.has_two()]
+    first, last = columns[0], columns[-1]
     if last.has_more():
-        pairs = [c for c in pairs if c.is_varied() and c.is_apart()]
+        pairs = [c for c in columns if c.is_varied() and c.is_apart() and c.has_two()]
         if pairs == [first] and not (last.is_apart() or first.is_sex()):
             return pairs
         return [*pairs, *[first] * (first.has_more() and first.is_apart()), last]
+    pairs = [c for c in columns if c.has_two()]
     ends = [c for c in (first, last) if c.has_more(limit)]
     if pairs and (not ends or any(c.is_varied() for c in pairs)):
         # Amid a table, a sex or a scaled flag is more likely a feature of a regression.
