@@ -21,9 +21,6 @@ class Features(Protocol):
     def weights(self, coef: Array, rows: Array | None = None) -> Array:
         """w = X[rows]' coef. Zeros in coef cost nothing."""
 
-    def weights_of_each(self, coef: Array, rows: Array | None, parts: Array) -> Array:
-        """A w for each run parts[p]:parts[p + 1] of `coef` and `rows`."""
-
     def scores(self, w: Array, rows: Array | None = None) -> Array:
         """X[rows] w"""
 

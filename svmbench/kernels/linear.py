@@ -31,19 +31,16 @@ class LinearGram(VectorGram):
 
     def weights(self, coef: Array, rows: Array | None = None) -> Array:
         """w = X[rows]' coef. Zeros in coef cost nothing."""
-        rows = self._checked_rows(coef, rows)
+        rows = self._indices(rows)
+        if len(coef) != len(rows):
+            raise ValueError(f"coef has shape {coef.shape}, not {rows.shape}")
         # The parts depend on the data alone, so that the sum does not depend on the threads.
         cost = len(rows) * self.entry_cost
         parts = min(_MOST_PARTS, int(cost / max(_PART_COST, 20 * self.X.shape[1])))
         if parts < 2 or np.count_nonzero(coef != 0) * self.entry_cost < 2 * _PART_COST:
-            return self._weights(coef, rows, np.array([0, len(rows)]))[0]
-        ends = np.linspace(0, len(rows), parts + 1, dtype=np.intp)
-        each = parallel_map(lambda k: self._weights(coef, rows, ends[k : k + 2])[0], range(parts))
-        return reduce(operator.iadd, each)
-
-    def weights_of_each(self, coef: Array, rows: Array | None, parts: Array) -> Array:
-        """A w for each run parts[p]:parts[p + 1] of `coef` and `rows`."""
-        return self._weights(coef, self._checked_rows(coef, rows), parts)
+            return self._weights(coef, rows)
+        pieces = [*zip(np.array_split(coef, parts), np.array_split(rows, parts), strict=True)]
+        return reduce(operator.iadd, parallel_map(lambda piece: self._weights(*piece), pieces))
 
     def squared_columns(self, rows: Array) -> Array:
         """The diagonal of X[rows]' X[rows]."""
@@ -82,20 +79,14 @@ class LinearGram(VectorGram):
     def _uncentred(self) -> Gram:
         return LinearGram(self.kernel, self.given_samples(), centre=False).using(self.workspace)
 
-    def _checked_rows(self, coef: Array, rows: Array | None) -> Array:
-        rows = self._indices(rows)
-        if len(coef) != len(rows):
-            raise ValueError(f"coef has shape {coef.shape}, not {rows.shape}")
-        return rows
-
-    def _weights(self, coef: Array, rows: Array, parts: Array) -> Array:
+    def _weights(self, coef: Array, rows: Array) -> Array:
         X = self.packed
-        ws = np.zeros((len(parts) - 1, X.shape[1]))
+        w = np.zeros(X.shape[1])
         if is_sparse(X):
-            _add_sparse_rows(X.data, X.indices, X.indptr, rows, coef, parts, ws)
+            _add_sparse_rows(X.data, X.indices, X.indptr, rows, coef, w)
         else:
-            _add_dense_rows(X, rows, coef, parts, ws)
-        return ws
+            _add_dense_rows(X, rows, coef, w)
+        return w
 
 
 class _PaddedGram(LinearGram):
@@ -120,30 +111,29 @@ class _PaddedGram(LinearGram):
 
 
 @compiled
-def _used(coef: Array, first: int, end: int) -> Array:
+def _used(coef: Array) -> Array:
     """The places of the non-zeros, found with no branch for the processor to guess wrong."""
-    places, count = np.empty(end - first, np.uintp), 0
-    for j in range(np.uintp(first), np.uintp(end)):
+    places, count = np.empty(len(coef), np.uintp), 0
+    for j in range(len(coef)):
         places[np.uintp(count)] = j
         count += coef[j] != 0
     return places[:count]
 
 
 @reassociated
-def _add_dense_rows(X: Array, rows: Array, coef: Array, parts: Array, ws: Array) -> None:
+def _add_dense_rows(X: Array, rows: Array, coef: Array, w: Array) -> None:
     """Four rows at a time, or each would wait for the last one's w to be stored."""
-    for part, w in enumerate(ws):
-        used = _used(coef, parts[part], parts[part + 1])
-        for p in range(0, len(used) - 3, 4):
-            a, b, c, d = coef[used[p]], coef[used[p + 1]], coef[used[p + 2]], coef[used[p + 3]]
-            h, i = np.uintp(rows[used[p]]), np.uintp(rows[used[p + 1]])
-            j, m = np.uintp(rows[used[p + 2]]), np.uintp(rows[used[p + 3]])
-            for k in range(len(w)):
-                w[k] += a * X[h, k] + b * X[i, k] + c * X[j, k] + d * X[m, k]
-        for j in used[len(used) // 4 * 4 :]:
-            factor, row = coef[j], np.uintp(rows[j])
-            for k in range(len(w)):
-                w[k] += factor * X[row, k]
+    used = _used(coef)
+    for p in range(0, len(used) - 3, 4):
+        a, b, c, d = coef[used[p]], coef[used[p + 1]], coef[used[p + 2]], coef[used[p + 3]]
+        h, i = np.uintp(rows[used[p]]), np.uintp(rows[used[p + 1]])
+        j, m = np.uintp(rows[used[p + 2]]), np.uintp(rows[used[p + 3]])
+        for k in range(len(w)):
+            w[k] += a * X[h, k] + b * X[i, k] + c * X[j, k] + d * X[m, k]
+    for j in used[len(used) // 4 * 4 :]:
+        factor, row = coef[j], np.uintp(rows[j])
+        for k in range(len(w)):
+            w[k] += factor * X[row, k]
 
 
 @reassociated
@@ -159,13 +149,12 @@ def _dense_scores(X: Array, rows: Array, w: Array) -> Array:
 
 @reassociated
 def _add_sparse_rows(
-    values: Array, features: Array, starts: Array, rows: Array, coef: Array, parts: Array, ws: Array
+    values: Array, features: Array, starts: Array, rows: Array, coef: Array, w: Array
 ) -> None:
-    for part, w in enumerate(ws):
-        for j in _used(coef, parts[part], parts[part + 1]):
-            factor = coef[j]
-            for p in range(np.uintp(starts[rows[j]]), np.uintp(starts[rows[j] + 1])):
-                w[np.uintp(features[p])] += factor * values[p]
+    for j in _used(coef):
+        factor = coef[j]
+        for p in range(np.uintp(starts[rows[j]]), np.uintp(starts[rows[j] + 1])):
+            w[np.uintp(features[p])] += factor * values[p]
 
 
 @reassociated
