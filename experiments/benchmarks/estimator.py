@@ -9,6 +9,7 @@ the other parts generate their data.
 
 import os
 import sys
+import warnings
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
@@ -126,7 +127,8 @@ def family() -> None:
         ratios = []
         for rows, features in ((5000, 10), (15_000, 20), (50_000, 10)):
             X, y = generated(name, rows, features)
-            field = entries(X, name, **options)
+            # LIBSVM would take minutes on the largest, where oneDAL is the faster anyway.
+            field = entries(X, name, rows < 50_000 or name == "OneClassSVM", **options)
             ratios.append(race_fits(f"{name}, {rows} x {features}", X, y, field))
         summarise(name, ratios)
 
@@ -221,4 +223,5 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", module="sklearn")
     main(sys.argv[1:])
