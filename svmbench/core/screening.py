@@ -25,7 +25,7 @@ def screened_scores(problem: Problem, alpha: Array) -> Array | None:
     gram, beta = problem.gram, problem.beta(alpha)
     rough = alpha.reshape(-1, problem.n).max(axis=0) == 0
     support, rest = np.flatnonzero(~rough), np.flatnonzero(rough)
-    if (screen := gram.screen()) is None or screen.is_lossless or not len(support):
+    if (screen := gram.screen()) is None or screen.is_needless or not len(support):
         return None
     is_feasible = breach(alpha, problem.y, problem.C, problem.sums)[1]
     if not is_feasible or len(rest) < _ROWS_A_FEATURE * gram.entry_cost:

@@ -73,9 +73,9 @@ class Screen:
         self._constant = 0.0
 
     @property
-    def is_lossless(self) -> bool:
-        """Whether float64 entries come from the same integers, and so cost little more."""
-        return bool(self._rounded.grid.step) and self._rounded.is_exact
+    def is_needless(self) -> bool:
+        """Whether float64 costs little more: it has the same bytes, and no entry is kept."""
+        return bool(self._rounded.grid.step) and self._rounded.is_exact and not self._cached
 
     def plus_constant(self, constant: float) -> "Screen":
         other = copy.copy(self)
