@@ -79,7 +79,8 @@ class Grid:
         # The problems that are solved at once share as much memory again as the kernel values get.
         limits = replace(limits, memory_limit=effort.room / min(thread_count(), paths))
         self._effort = replace(effort, limits=limits)
-        self._options = dict(options, solver=solver, limits=limits, cache_bytes=None)
+        self._options: dict[str, Any] = dict(options, solver=solver, limits=limits)
+        self._options["cache_bytes"] = None
         # Under an indefinite kernel, another start or other roundings may end at another point.
         is_convex, is_custom = gram.convexity.proved, isinstance(gram.kernel, Custom)
         self.gram, self._room = _kept(gram, effort.room * (is_convex or is_custom), vectors)
