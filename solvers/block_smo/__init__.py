@@ -20,6 +20,9 @@ _FIRST_TARGET = 1e-3
 _LONGEST_LEAP = 1e5
 # The integers' errors are put right at this many times the target, unless below this share of it.
 _COARSE_REACH, _QUIET = 3, 0.1
+# Errors that are left move a violation by up to this many typical ones. Aiming lower costs a few
+# steps; a certificate that fails costs a second one.
+_WORST_NOISE = 6
 # Rounds that may pass without halving the distance to the tolerance.
 _PATIENCE = 4
 
@@ -102,8 +105,10 @@ def _with_one_certificate(search: Search, control: Control) -> Solution | None:
     problem, target = search.problem, 0.9 * min(control.kkt_tol or 0, 0.1)
     if search.descend(_COARSE_REACH * target):
         return None
-    if search.is_coarse and search.whole_noise() > _QUIET * target:
-        search.verify(roughly=True)
+    if (noise := search.whole_noise()) <= _QUIET * target:
+        target -= _WORST_NOISE * noise
+    elif search.is_coarse:
+        search.verify()
     if search.descend(target):
         return None
     alpha = make_feasible(search.state.multipliers(), problem.y, problem.C, problem.sums)

@@ -88,7 +88,8 @@ class Search:
             near = state.clearances(state.active.ends())[sample] <= _ROUGH_ROOM * self.unit
             state.sharpen(self._coarse, sample[near] if near.any() else sample)
             return
-        self.single, self._coarse = self._is_rough, None
+        is_rougher = self._coarse and self._coarse.single_error > self.problem.gram.single_error
+        self.single, self._coarse = bool(is_rougher), None
         self._restart(self.state.multipliers())
 
     def whole_noise(self) -> float:
@@ -97,11 +98,6 @@ class Search:
         return (
             self._error * roots.max() * math.sqrt(((self.state.multipliers() * roots) ** 2).sum())
         )
-
-    @property
-    def _is_rough(self) -> bool:
-        """Whether the integers lose more than float32 does."""
-        return bool(self._coarse and self._coarse.single_error > self.problem.gram.single_error)
 
     @property
     def _error(self) -> float:
@@ -158,11 +154,8 @@ class Search:
             state.aim_at(problem.y * (problem.r + np.minimum(doubts, _LARGEST_CUSHION * self.unit)))
         self._blocks.newton(state.active, target, 0.0, _POLISH_NANOSECONDS)
 
-    def verify(self, roughly: bool = False) -> float:
-        """The violation, with G in float64 for every variable that it could depend on.
-
-        `roughly` allows float32, where that is finer than the search and saves time.
-        """
+    def verify(self) -> float:
+        """The violation, with G in float64 for every variable that it could depend on."""
         state = self.state
         if self.problem.size <= SMALL:  # Nothing was set aside, and one product does it.
             state.alpha[:] = state.active.alpha
@@ -176,8 +169,7 @@ class Search:
             elif self.control.gap_tol or not self._has_margin:  # Every support vector enters P.
                 state.update((state.alpha > 0).nonzero()[0])
             is_kept = int(np.count_nonzero(state.alpha)) <= MOST_KEPT
-            single = roughly and self._is_rough and not is_kept
-            state.activate(state.verify(self.is_coarse and is_kept, single))
+            state.activate(state.verify(self.is_coarse and is_kept))
         return state.ends().violation
 
     def _restart(self, alpha: Array) -> None:

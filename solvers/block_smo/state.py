@@ -121,16 +121,15 @@ class State:
             taken.append(order[:start])
         return np.concatenate(taken)
 
-    def verify(self, with_support: bool, single: bool) -> Array:
+    def verify(self, with_support: bool) -> Array:
         """Recompute G in float64 wherever its error could matter, and return those variables.
 
         A multiplier at a bound whose G is safely on the right side adds nothing to the gap or to
         any KKT residual, whatever G's last digits are. That is most of them.
         `with_support` takes all support vectors if half of them are in doubt: their triangle of K
-        is little more, and is kept for the certificate. `single` makes do with float32.
+        is little more, and is kept for the certificate.
         """
         beta, done = self._beta(), np.zeros(len(self.G), bool)
-        ledger = Ledger(self.exact, self.aims, np.float32) if single else self._exact
         wanted, support = self._in_doubt(), self.alpha > 0
         with_support = with_support and 2 * (wanted & support).sum() > support.sum()
         wanted |= with_support & support
@@ -138,8 +137,8 @@ class State:
             wanted[:: -(-len(done) // _SPOT_CHECKS)] = True
         while len(rows := wanted.nonzero()[0]):
             self._rough.update(rows, beta)
-            ledger.update(rows, beta)
-            exact = ledger.G[rows]
+            self._exact.update(rows, beta)
+            exact = self._exact.G[rows]
             errors = np.abs(exact - self.G[rows]) / self._roots[rows]
             self._error = max(self._error, float(errors.max()), 1e-300)
             self.G[rows], done[rows] = exact, True
