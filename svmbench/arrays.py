@@ -25,6 +25,14 @@ def frozen(array: Array) -> Array:
     return view
 
 
+def stacked(first: Samples, second: Samples) -> Samples:
+    if not is_sparse(first):
+        return np.concatenate([first, second])
+    from scipy.sparse import vstack
+
+    return vstack([first, second], format="csr")
+
+
 def as_matrix(X: Any, check_finite: bool = True) -> Samples:
     """X as a finite, read-only float64 matrix: C-ordered, or canonical CSR if it is sparse."""
     try:

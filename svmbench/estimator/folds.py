@@ -93,14 +93,6 @@ def take(values: Any, rows: Array) -> Any:
     return values.iloc[rows] if hasattr(values, "iloc") else values[rows]
 
 
-def stacked(first: Samples, second: Samples) -> Samples:
-    if not is_sparse(first):
-        return np.concatenate([first, second])
-    from scipy.sparse import vstack
-
-    return vstack([first, second], format="csr")
-
-
 def are_same(X: Samples, Z: Samples) -> bool:
     if X is Z or X.shape != Z.shape or is_sparse(X) != is_sparse(Z):
         return X is Z

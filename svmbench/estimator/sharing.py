@@ -8,16 +8,16 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from svmbench.arrays import Array, Samples
+from svmbench.arrays import Array, Samples, stacked
 from svmbench.compute.machine import available_memory
 from svmbench.compute.threads import thread_count
 from svmbench.estimator import inputs
 from svmbench.estimator.base import SVM
-from svmbench.estimator.folds import Fold, Rows, are_same, stacked
+from svmbench.estimator.folds import Fold, Rows, are_same
 from svmbench.estimator.inputs import Targets
 from svmbench.estimator.kernel_svm import KernelSVM
 from svmbench.estimator.parameters import check_parameters
-from svmbench.kernels.build import make_gram
+from svmbench.kernels.build import settled
 from svmbench.kernels.functions import Kernel, Precomputed
 from svmbench.learning import grid
 from svmbench.learning.model import Model
@@ -90,9 +90,7 @@ def _apart(estimator: SVM, each: _Posed) -> _Samples:
 def _posed(estimator: SVM, fold: Fold, weight_key: str) -> _Posed:
     probe, weights = copy(estimator), fold.params_of(fold.train).get(weight_key)
     X, targets = probe._checked(fold.training_rows(), fold.targets(fold.train), weights)
-    kernel = probe._kernel(X)
-    if getattr(kernel, "gamma", 0) is None:  # It is to come from the training rows alone.
-        kernel = make_gram(kernel, X, check=False).kernel
+    kernel = settled(probe._kernel(X), X)
     held_out = inputs.samples(probe, fold.held_out, probe._kind(), reset=False)
     seen = {name: value for name, value in vars(probe).items() if name.endswith("_in_")}
     return _Posed(fold, targets, kernel, X.shape, held_out, seen)

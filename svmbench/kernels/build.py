@@ -44,6 +44,11 @@ def make_gram(kernel: Kernel, X: Any, check: bool | Check = True) -> Gram:
     return gram
 
 
+def settled(kernel: Kernel, X: Any) -> Kernel:
+    """With the default gamma of these samples, for a `Gram` that also holds others."""
+    return _bind(kernel, X).kernel if getattr(kernel, "gamma", 0) is None else kernel
+
+
 def check_psd(kernel: Kernel, X: Any) -> Definiteness:
     """Whether a kernel is positive semidefinite on these samples, and its smallest eigenvalue."""
     gram = _bind(kernel, X)

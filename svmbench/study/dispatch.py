@@ -140,7 +140,7 @@ class Dispatcher:
         start: tuple[float, Array | Path] | None = None
         for run in chain:
             answer: Array | Path | None
-            if run.id in self._finished and run.is_together:
+            if run.id in self._finished and run.together:
                 continue
             if run.id in self._finished:
                 answer = path if (path := model_path(self._folder, run.id)).is_file() else None

@@ -16,8 +16,8 @@ class Job:
 
     `metrics` holds a scorer's name or a function for each NAME of `train_NAME` and `test_NAME`.
     `start` is the previous answer along a path of C: its alpha, or its model file's contents.
-    `shares_folds` says that one Gram matrix may serve every fold, and `together` that the
-    folds are also solved side by side.
+    `shares_folds` says that one Gram matrix may serve every fold. `together` lists the folds that
+    are solved side by side with this one, if any are.
     """
 
     split: Split
@@ -34,7 +34,7 @@ class Job:
     debug: bool
     reuse: bool
     shares_folds: bool
-    together: bool
+    together: tuple[int, ...]
     about: dict[str, Any]
     start: tuple[float, Array | bytes] | None = None
 

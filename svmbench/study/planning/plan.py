@@ -67,7 +67,7 @@ class Plan:
             debug=self._request.debug,
             reuse=rules["reuse"],
             shares_folds=setting.shares_folds and run.fold is not None,
-            together=run.is_together,
+            together=run.together,
             about=self.describe(run),
         )
 

@@ -10,6 +10,10 @@ from svmbench.study.component import Component
 from svmbench.study.fingerprint import fingerprint
 from svmbench.study.inputs import Inputs, Split
 from svmbench.study.planning.keys import PerRow
+from svmbench.study.provenance import cores
+
+# Entries of the samples of the folds that are solved at once. Each takes about 24 bytes.
+_MOST_COPIED = 3e7
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +57,13 @@ class Cut:
         fits_gamma = self.kernel.built_in and set(widths) == {None}
         is_raw = self.split.scale == "none" and self.keys["missing"] != "impute"
         return is_raw and not fits_gamma
+
+    @cached_property
+    def folds_at_once(self) -> int:
+        """Of those that need a kernel each: one a core, if their copies of the samples fit."""
+        data = self.inputs.data
+        is_numeric = data.schema.layout == "features"
+        return min(cores(), int(_MOST_COPIED / (data.n * data.d))) if is_numeric else 0
 
 
 class Machine(NamedTuple):
@@ -108,13 +119,18 @@ class Run(NamedTuple):
         return C.total / self.n if isinstance(C, PerRow) else C or 1.0
 
     @property
-    def is_together(self) -> bool:
-        """Whether it is solved beside its setting's other folds. Only our fast solvers can be."""
-        setting = self.setting
+    def together(self) -> tuple[int, ...]:
+        """The folds that are solved side by side with it, which only our fast solvers can do."""
+        setting, cut = self.setting, self.setting.cut
         is_fast = setting.solver.built_in and setting.solver.name in ("auto", "block_smo", "newton")
         is_plain = setting.rules["trace"] is not True and not isinstance(setting.machine.C, PerRow)
-        is_fast &= setting.cut.kernel.built_in
-        return self.fold is not None and setting.shares_folds and is_fast and is_plain
+        is_apt = setting.rules["reuse"] and is_fast and is_plain and cut.kernel.built_in
+        if self.fold is None or not is_apt:
+            return ()
+        folds = tuple(range(cut.split.cv or 0))
+        if setting.shares_folds or not (count := cut.folds_at_once):
+            return folds * setting.shares_folds
+        return folds[self.fold // count * count :][:count]
 
     @property
     def path(self) -> Hashable:
@@ -123,12 +139,11 @@ class Run(NamedTuple):
         if not setting.rules["reuse"]:
             return None
         same = setting.machine.svm, setting.machine.multiclass, setting.solver, id(setting.rules)
-        fold = "all" if self.is_together else self.fold
-        return setting.cut, fold, self.repeat, self.solver_seed, same
+        return setting.cut, self.together or self.fold, self.repeat, self.solver_seed, same
 
     @property
     def gram(self) -> Hashable:
         """Under `reuse`, what is equal for the runs that share a Gram matrix; else None."""
         setting = self.setting
-        fold = None if setting.shares_folds else self.fold
+        fold = None if setting.shares_folds else self.together or self.fold
         return (setting.cut, fold) if setting.rules["reuse"] else None

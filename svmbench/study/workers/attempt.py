@@ -67,8 +67,8 @@ class Attempt:
             return solve(posed.problem, **how)
         how |= {"classes": len(data.labels), "labels": data.labels, "multiclass": job.multiclass}
         try:
-            if posed.grid:
-                return posed.grid.fit(job.C)[job.split.fold or 0].result
+            if posed.together:
+                return posed.together().result
             return train(posed.gram, data.y, job.svm, job.C, data.weights, **how)
         except InputError as refusal:  # Its problems are posed only now.
             return refusal

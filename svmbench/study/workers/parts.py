@@ -8,8 +8,10 @@ import numpy as np
 
 from svmbench.arrays import Array, is_sparse
 from svmbench.data import Dataset, Scaler
+from svmbench.kernels.functions import Kernel
 from svmbench.learning.model import Model
 from svmbench.study.inputs import Inputs, Split
+from svmbench.study.job import Job
 from svmbench.study.models import SavedModel
 from svmbench.study.models.rows import StoredRows
 
@@ -43,6 +45,11 @@ class Part:
         train = replace(train, X=scaler.transform(train.X))
         test = test and replace(test, X=scaler.transform(test.X))
         return cls(inputs, split, train, test, scaler, train_rows, test_rows)
+
+    def kernel(self, job: Job) -> Kernel:
+        """The job's kernel, for rows that were scaled but perhaps not centred."""
+        free_bias = job.svm.variant.bias == "free" and job.svm.task != "novelty"
+        return self.scaler.kernel_for(job.kernel.kernel(), free_bias)
 
     def points(self) -> Array | None:
         """The training rows with their labels, if they can be drawn in a plane."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 from svmbench.arrays import Array
@@ -16,13 +17,14 @@ from svmbench.kernels.functions import Gaussian, Sigmoid
 from svmbench.kernels.gram import Gram
 from svmbench.kernels.stored import store
 from svmbench.learning.climbing import moved_start
-from svmbench.learning.grid import Fold, Grid
+from svmbench.learning.grid import Fit
 from svmbench.learning.model import Model
 from svmbench.study.inputs import Inputs
 from svmbench.study.job import Job
 from svmbench.study.models.files import stored_start
 from svmbench.study.models.saved import with_unseen
 from svmbench.study.workers.parts import Part
+from svmbench.study.workers.together import Together
 
 Kept = TypeVar("Kept")
 
@@ -31,8 +33,8 @@ Kept = TypeVar("Kept")
 class Posed:
     """Many classes have no one `problem`.
 
-    `shared` is the stored matrix of all folds, with the rows of the whole that it covers. A `grid`
-    solves all folds at the first job of each C, and keeps the answers for the other jobs.
+    `shared` is the stored matrix of all folds, with the rows of the whole that it covers.
+    `together` gives the answer, where the folds are solved side by side.
     """
 
     part: Part
@@ -41,7 +43,7 @@ class Posed:
     warm_start: Array | None
     stored: bool
     shared: tuple[Gram, Array] | None
-    grid: Grid | None = None
+    together: Callable[[], Fit] | None = None
 
     @property
     def fitted(self) -> dict[str, Any]:
@@ -52,7 +54,7 @@ class Posed:
     def test_values(self, model: Model) -> Array:
         part = self.part
         assert part.test is not None
-        if self.grid and (values := self.grid.last[part.split.fold or 0].held_out) is not None:
+        if self.together and (values := self.together().held_out) is not None:
             return values
         if self.shared and part.test_rows is not None:
             gram, covered = self.shared
@@ -72,7 +74,7 @@ class Poser:
         memory_limit = limits.memory_limit or 0
         if job.together:
             return self._together(job, solver, limits)
-        self._kept.pop("grid", None)
+        self._kept.pop("together", None)
         part = self._keep("part", job.split, lambda: Part.of(self._inputs, job.split))
         # The limits decide whether a supplied matrix gets its proof.
         shared, kernel = None, (job.kernel.digest, job.limits.time_limit, job.limits.memory_limit)
@@ -84,9 +86,7 @@ class Poser:
         def bind() -> tuple[Gram, bool]:
             if shared:
                 return shared[0].subset(shared[1].searchsorted(part.train_rows)), True
-            free_bias = job.svm.variant.bias == "free" and job.svm.task != "novelty"
-            function = part.scaler.kernel_for(job.kernel.kernel(), free_bias)
-            gram = make_gram(function, part.train.X, _check(job, memory_limit))
+            gram = make_gram(part.kernel(job), part.train.X, _check(job, memory_limit))
             kept = store(gram, memory_limit) if job.reuse else gram
             return kept, kept is not gram
 
@@ -99,29 +99,17 @@ class Poser:
         return Posed(part, gram, problem, start, stored, shared)
 
     def _together(self, job: Job, solver: Solver, limits: Limits) -> Posed:
-        def make() -> Grid:
+        def make() -> Together:
             self._kept.clear()
-            whole = Part.of(self._inputs, replace(job.split, fold=None))
-            splits = (replace(job.split, fold=fold) for fold in range(job.split.cv or 0))
-            folds = [_fold(Part.of(self._inputs, s, bare=True), whole.train_rows) for s in splits]
             check = _check(job, limits.memory_limit or 0)
-            gram = make_gram(job.kernel.kernel(), whole.train.X, check)
-            how = {"solver": solver, "limits": limits, "seed": job.solver_seed}
-            how |= {"classes": len(whole.train.labels), "multiclass": job.multiclass}
-            return Grid(gram, job.svm, folds, bool(job.metrics), labels=whole.train.labels, **how)
+            return Together(self._inputs, job, solver, limits, check)
 
         posing = replace(job.split, fold=None), job.kernel.digest, job.svm, job.multiclass
-        solving = (
-            job.solver.digest,
-            job.solver_seed,
-            job.limits,
-            job.about["repeat"],
-            not job.metrics,
-        )
-        grid = self._keep("grid", (posing, solving), make)
-        is_bare = not job.metrics and self._inputs.data.d > 2
-        part = Part.of(self._inputs, job.split, is_bare)
-        return Posed(part, grid.gram, None, None, True, None, grid)
+        solving = job.solver.digest, job.solver_seed, job.limits, job.about["repeat"]
+        folds = self._keep("together", (posing, solving, job.together, not job.metrics), make)
+        place = job.together.index(job.split.fold or 0)
+        fit = partial(folds.fit, job.C, place)
+        return Posed(folds.part(place), folds.gram(place), None, None, True, None, fit)
 
     def _shared(self, job: Job, memory_limit: float) -> tuple[Gram, Array] | None:
         self._kept.pop("gram", None)  # It may be a view that keeps the last matrix alive.
@@ -141,12 +129,6 @@ class Poser:
         if isinstance(value := self._kept[slot][1], InputError):
             raise InputError(str(value))
         return value
-
-
-def _fold(part: Part, covered: Array) -> Fold:
-    assert part.test_rows is not None
-    rows = covered.searchsorted(part.train_rows), covered.searchsorted(part.test_rows)
-    return Fold(*rows, part.train.y, part.train.weights)
 
 
 def _check(job: Job, memory_limit: float) -> Check:

@@ -106,9 +106,7 @@ def _run(job: Job, limits: Limits) -> Outcome:
         return refused(refusal, "problem")
     channel.tell(row=posed.fitted)
     attempt = Attempt(job, posed, limits, metrics)
-    if job.debug:
-        return attempt.made(solver)
-    if posed.grid:
+    if job.debug or posed.together:
         return attempt.made(solver)
     if job.solver.built_in and job.kernel.built_in:
         _warm_up(job, solver, posed)
