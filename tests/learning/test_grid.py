@@ -130,7 +130,10 @@ def test_products_are_those_of_the_whole_matrix():
 
 @pytest.mark.parametrize(
     "keys",
-    [{"data": "breast_cancer"}, {"data": "iris"}, {"data": "progression", "svm": "nu_svr"}],
+    [
+        *({"data": "breast_cancer"}, {"data": "iris"}, {"data": "progression", "svm": "nu_svr"}),
+        *({"data": name, "scale": "minmax"} for name in ("breast_cancer", "iris")),
+    ],
     ids=str,
 )
 def test_a_study_with_reuse_has_the_rows_of_one_without(keys, tmp_path):
