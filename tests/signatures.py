@@ -40,6 +40,8 @@ def pytest_sessionfinish(session):
         signatures.write(used)
     elif config.option.new_signatures or config.option.add_signatures:
         signatures.write(used | set(filter(signatures.is_current, listed)))
+    elif unlisted := sorted(used - listed):
+        config.stash[_VERDICT], session.exitstatus = unlisted, pytest.ExitCode.TESTS_FAILED
 
 
 def pytest_terminal_summary(terminalreporter, config):

@@ -27,6 +27,18 @@ def test_every_line_fits_todays_functions():
         assert signatures.describe(*signatures.parse(line)) == line, "run `make signatures`"
 
 
+@pytest.mark.parametrize(("dtype", "status"), [("f8", 0), ("f4", 1)])
+def test_a_signature_outside_the_list_fails_the_tests(tmp_path, dtype, status):
+    (file := tmp_path / "test_it.py").write_text(
+        "import numpy as np\nfrom svmbench.compute.reductions import dot\n"
+        f"def test_it(): assert dot(np.ones(2, '{dtype}'), np.ones(2)) == 2"
+    )
+    plugin = "-p", "tests.signatures", "-p", "no:cacheprovider"
+    run = python("-m", "pytest", *plugin, file, NUMBA_CACHE_DIR=str(tmp_path))
+    assert "1 passed" in run.stdout and run.returncode == status
+    assert ("dot(f4[:], f8[:])" in run.stdout) == bool(status)
+
+
 def test_the_build_has_what_the_list_imports_and_its_code_loads_without_the_compiler():
     code = """if True:
         import sys
