@@ -88,7 +88,7 @@ class BlockSolver:
             block = _choose(active, ends, everyone if settled else self._size, active.previous, 0.5)
         most = min(2000 + _STEPS_A_ROW * len(block), (control.max_iter or math.inf) - self.steps)
         K, state = active.block(block), active.copy_of(block)
-        steps = block_steps(K, K.diagonal(), None, state, 0.9 * target, share, int(most))
+        steps = block_steps(K, K.diagonal().copy(), None, state, 0.9 * target, share, int(most))
         self.steps += steps
         self._smo_nanoseconds += steps * step_nanoseconds(len(block) * K.itemsize)
         active.previous = block

@@ -154,3 +154,13 @@ def test_costly_entries_are_computed_once_for_both_triangles():
     rows, cols = rng.integers(1500, size=(2, 900))
     wanted = K[np.ix_(rows, cols)] @ coef[:900]
     np.testing.assert_allclose(gram.product(coef[:900], rows, cols), wanted, atol=1e-12)
+
+
+def test_a_float32_product_of_wide_rows_uses_one_triangle():
+    X, coef = np.split(np.random.default_rng(0).normal(size=(2500, 801)), [800], axis=1)
+    squares = (X**2).sum(axis=1)
+    K = np.exp((2 * X @ X.T - squares - squares[:, None]) / 800)
+    gram = make_gram(Gaussian(1 / 800), X).using(workspace := Workspace())
+    found = gram.product(coef.ravel(), dtype=np.float32)
+    assert found == pytest.approx(K @ coef.ravel(), abs=1e-3)
+    assert workspace.evaluations < 0.7 * K.size
