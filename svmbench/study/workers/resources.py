@@ -4,6 +4,7 @@ import ctypes
 import os
 import re
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
@@ -21,7 +22,7 @@ _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "BLIS")
 _ALLOWED = thread_count()
 _STATUS, _RESET = Path("/proc/self/status"), Path("/proc/self/clear_refs")
 _WORTH_TRIMMING = 4e6
-_SAMPLE_SECONDS = 0.01
+_SAMPLE_SECONDS, _FRESH_SECONDS = 0.01, 0.05
 # What imports and compiling may add to this process, which no solver can budget for.
 _OVERHEAD = 256e6
 
@@ -34,7 +35,13 @@ def thread_share(share: Share, cores: int) -> int:
 
 
 def memory_share(share: Share) -> float:
-    return available_memory() / 2 / share.neighbours
+    return _free_memory(int(time.monotonic() / _FRESH_SECONDS)) / 2 / share.neighbours
+
+
+@lru_cache(maxsize=1)
+def _free_memory(moment: int) -> int:
+    """Brief runs share a reading, which costs a tenth of one of them."""
+    return available_memory()
 
 
 @lru_cache(maxsize=1)
@@ -82,10 +89,8 @@ class Peak:
 
     @contextmanager
     def measuring(self) -> Iterator[None]:
-        if self._cold:
-            _release_freed_memory()
+        self._before = _lean_resident() if self._cold else _resident()
         is_exact = _reset_high_water()
-        self._before = _resident()
         done = threading.Event()
         if self._limit or not is_exact:
             threading.Thread(target=self._sample, args=(done,), daemon=True).start()
@@ -119,14 +124,14 @@ def _memory_of_children() -> int:
     return total
 
 
-def _release_freed_memory() -> None:
-    """What the allocator kept from earlier runs would hide the needs of the next."""
+def _lean_resident() -> int:
+    """Less what the allocator kept from earlier runs, which would hide the needs of the next."""
     global _lowest
     if (resident := _resident()) > _lowest + _WORTH_TRIMMING and os.name == "posix":
         getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
-        _lowest = _resident()
-    else:
-        _lowest = min(_lowest, resident)
+        resident = _lowest = _resident()
+    _lowest = min(_lowest, resident)
+    return resident
 
 
 def _reset_high_water() -> bool:
