@@ -2,9 +2,9 @@
 
 Usage: python -m svmbench.experiments.benchmarks.estimator [PART ...] [CASE ...]
 
-The parts are small, family, linear, precomputed, search, predict and mnist. With no names it runs
-them all and every case, which takes about an hour. The cases, predict and mnist need SVMBENCH_DATA;
-the other parts generate their data.
+The parts are small, family, linear, precomputed, predict and mnist. With no names it runs
+them all and every case, which takes about half an hour. The cases, predict and mnist need
+SVMBENCH_DATA; the other parts generate their data.
 """
 
 import os
@@ -19,11 +19,10 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from sklearn import model_selection, svm
+from sklearn import svm
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler, normalize, scale
+from sklearn.preprocessing import normalize, scale
 
 import svmbench
 from svmbench.arrays import Array, Samples, is_sparse
@@ -161,29 +160,6 @@ def precomputed() -> None:
     race_fits("fit a precomputed matrix of 10,000 rows", K, y, entries(K, kernel="precomputed"))
 
 
-def search() -> None:
-    for name, rows, features, classes, scaled in (
-        ("SVC", 8000, 16, 2, False),
-        ("SVC", 8000, 16, 5, False),
-        ("SVR", 8000, 16, 0, False),
-        ("SVC", 8000, 16, 2, True),
-        ("SVC", 5000, 512, 2, False),
-        ("SVC", 5000, 512, 2, True),
-    ):
-        X, y = generated(name, rows, features, classes)
-        grid = {"C": np.geomspace(0.1, 30, 6), "gamma": np.geomspace(0.25, 2, 4) / features}
-        jobs = {}
-        for peer, (model, convert) in entries(X, name).items():
-            prefix = f"{name.lower()}__" if scaled else ""
-            model = make_pipeline(StandardScaler(), model) if scaled else model
-            kind = svmbench.GridSearchCV if peer == "svmbench" else model_selection.GridSearchCV
-            # oneDAL's fits use every core themselves.
-            options = {"n_jobs": None if "oneDAL" in peer else -1}
-            finder = kind(model, {prefix + key: values for key, values in grid.items()}, **options)
-            jobs[peer] = partial(finder.fit, convert(X), y)
-        race(f"search {name}, {rows} x {features}, {classes} classes, {scaled=}", jobs)
-
-
 def predict() -> None:
     """Every estimator is fitted on our support vectors, which is quick and gives the same model."""
     name, C, gamma = CASES["a9a"]
@@ -211,7 +187,7 @@ def large(case: str) -> float:
 
 
 def main(names: list[str]) -> None:
-    parts = {p.__name__: p for p in (small, family, linear, precomputed, search, predict, mnist)}
+    parts = {p.__name__: p for p in (small, family, linear, precomputed, predict, mnist)}
     ratios = []
     for name in names or [*parts, *CASES]:
         if name in parts:
