@@ -34,6 +34,11 @@ def test_without_a_bias_no_multiplier_may_be_left_in_doubt(seed):
     assert (results["block_smo"].status, faults) == (Status.OPTIMAL, [])
 
 
+@pytest.mark.parametrize("seed", [500435, 504932])
+def test_a_peer_that_runs_off_gives_no_nan(seed):
+    assert stress.examine(seed, ["libsvm"], time_limit=20)[1] == []
+
+
 def test_nearly_semidefinite_matrices_earn_no_false_optimal(capfd):
     seeds = [*range(40), 159, 211, 223]
     outcomes = [stress.examine_matrix(seed, ["auto", "osqp"], 0.05) for seed in seeds]

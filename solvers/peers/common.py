@@ -21,6 +21,7 @@ from svmbench.kernels.functions import Gaussian, Kernel, Linear, Polynomial, Sig
 
 LAYOUTS = ("auto", "dense", "csr")
 # Every peer's own default but LIBLINEAR's, whose tolerance means something else.
+_SQUARE_OVERFLOWS = 1e150
 _FIRST_TOLERANCE = 1e-3
 _LEAST_TOLERANCE = 1e-13
 # A tenth of the tolerance must bring the certificate at least this much closer, twice running.
@@ -110,7 +111,7 @@ def dual_solution(
     # oneDAL gives no bias where it has no support vector.
     beta, b = np.zeros(problem.n), next(map(float, np.ravel(fitted.intercept_)), None)
     beta[data.rows[np.ravel(fitted.support_).astype(int)]] = np.ravel(coef)
-    if not (np.isfinite(beta).all() and np.isfinite(b or 0)):
+    if not (np.abs(beta).max() < _SQUARE_OVERFLOWS and np.isfinite(b or 0)):
         raise not_finite(problem)
     alpha, total = np.maximum(problem.y * problem.spread(beta), 0), np.abs(problem.sums).sum()
     if problem.variant.svm == "nu_svc" and (size := np.abs(beta).sum()):
