@@ -20,8 +20,8 @@ from svmbench.errors import Unsupported
 from svmbench.kernels.functions import Gaussian, Kernel, Linear, Polynomial, Sigmoid
 
 LAYOUTS = ("auto", "dense", "csr")
-# Every peer's own default but LIBLINEAR's, whose tolerance means something else.
 _SQUARE_OVERFLOWS = 1e150
+# Every peer's own default but LIBLINEAR's, whose tolerance means something else.
 _FIRST_TOLERANCE = 1e-3
 _LEAST_TOLERANCE = 1e-13
 # A tenth of the tolerance must bring the certificate at least this much closer, twice running.
